@@ -1,0 +1,210 @@
+"""How the model is spelled in C++. The templates decide what is printed; this decides the words."""
+
+from dataclasses import dataclass
+
+from .. import expression, layout, spelling
+from .. import model as m
+from .text import string_literal
+
+
+def int_type(type_: m.Int) -> str:
+    return f"std::{'' if type_.signed else 'u'}int{type_.size * 8}_t"
+
+
+def int_literal(value: int) -> str:
+    if value == -(1 << 63):
+        return "INT64_MIN"
+    return spelling.number(value) + "U" * (value >= 1 << 63)
+
+
+@dataclass(frozen=True)
+class Cpp:
+    """Spells types as they are seen from the namespace of `schema`."""
+
+    schema: m.Schema
+
+    def name(self, declaration: m.Declaration, inner_namespace: str = "") -> str:
+        if declaration.schema.namespace == self.schema.namespace:
+            return declaration.name
+        return f"::{declaration.schema.namespace}::{inner_namespace}{declaration.name}"
+
+    def literal(self, type_: m.Scalar | m.String, value: int | str) -> str:
+        if isinstance(type_, m.String):
+            return string_literal(str(value))
+        if isinstance(value, str):
+            return value
+        if isinstance(type_, m.Enumerated):
+            return f"{self.name(type_.enum)}::{spelling.scalar(type_, value)}"
+        text = spelling.scalar(type_, value)
+        if isinstance(type_, m.Bool):
+            return text
+        return f'ddgen::fourcc("{text}")' if text[0].isalpha() else int_literal(value)
+
+    def codec(self, type_: m.Type, storage: str = "") -> str:
+        """`storage` replaces the codec of the integer under a bool or an enum."""
+        match type_:
+            case m.Int(allowed=allowed):
+                plain = f"ddgen::{'I' if type_.signed else 'U'}{type_.size * 8}{'Be' * type_.big_endian}"
+                bounds = ", ".join(int_literal(bound) for interval in allowed for bound in interval)
+                return storage or (f"ddgen::In<{plain}, {bounds}>" if allowed else plain)
+            case m.Bool():
+                return f"ddgen::As<bool, {storage}>" if storage else "ddgen::Bool"
+            case m.Enumerated(enum, base):
+                return f"ddgen::{'As' if enum.open else 'ClosedEnum'}<{self.name(enum)}, {storage or self.codec(base)}>"
+            case m.Reserved(size) | m.Align(size):
+                return f"ddgen::{type(type_).__name__}<{size}>"
+            case m.Array(item, count):
+                return f"ddgen::Array<{count}, {self.codec(item)}>"
+            case m.Counted(item, prefix) | m.Sized(item, prefix):
+                return f"ddgen::{type(type_).__name__}<{self.codec(prefix)}, {self.codec(item)}>"
+            case m.Repeated(item) | m.NonEmpty(item):
+                return f"ddgen::{type(type_).__name__}<{self.codec(item)}>"
+            case m.Bits(word):
+                return self.codec(word)
+            case m.Struct() | m.Run():
+                return f"{self.name(type_)}::Codec"
+        return "ddgen::String" if isinstance(type_, m.String) else "ddgen::Blob"
+
+    def field_codec(self, field: m.Field) -> str:
+        if isinstance(field.computed, m.Number) and isinstance(field.type, m.Scalar):
+            base = m.storage(field.type)
+            plain = m.Int(base.size, base.signed, base.big_endian)
+            return f"ddgen::Constant<{self.codec(plain)}, {self.literal(base, field.computed.value)}>"
+        return self.codec(field.type)
+
+    def bit_codec(self, bits: m.Bits, member: m.BitField) -> str:
+        number = int_type(m.storage(member.type))
+        return self.codec(
+            member.type, f"ddgen::BitField<{self.codec(bits.word)}, {member.shift}, {member.width}, {number}>"
+        )
+
+    def tag_alias(self, run: m.Run, tag: m.Tag) -> str:
+        return f"{self.name(run)}::{spelling.pascal(tag.name)}Tag"
+
+    def tag_type(self, run: m.Run, tag: m.Tag) -> str:
+        rules = " | ".join(f"ddgen::k{flag.title()}" for flag in spelling.flags(tag))
+        arguments = ["Frame", self.literal(run.tag_type, tag.number), f'"{tag.name}"', self.codec(tag.type), rules]
+        return f"ddgen::Tag<{', '.join(filter(None, arguments))}>"
+
+    def value_type(self, type_: m.Type) -> str:
+        """The owning form."""
+        match inner := m.payload(type_):
+            case m.Int():
+                return int_type(inner)
+            case m.Bool():
+                return "bool"
+            case m.Enumerated(enum):
+                return self.name(enum)
+            case m.String():
+                return "std::string"
+            case m.Array(item, count):
+                return f"std::array<{self.value_type(item)}, {count}>"
+            case m.Counted(item) | m.Repeated(item):
+                return f"std::vector<{self.value_type(item)}>"
+            case m.Run():
+                return f"std::vector<{self.name(inner)}::Entry>"
+            case m.Struct() | m.AbiStruct():
+                return self.name(inner)
+        return "ddgen::Buffer"
+
+    def view_type(self, type_: m.Type) -> str:
+        """The borrowing form."""
+        match inner := m.payload(type_):
+            case m.String():
+                return "std::string_view"
+            case m.Bytes():
+                return "ddgen::Bytes"
+            case m.Array(item) | m.Counted(item) | m.Repeated(item):
+                return f"ddgen::List<{self.codec(item)}>"
+            case m.Run():
+                return f"ddgen::List<{self.codec(inner.frame)}>"
+            case m.Struct():
+                return f"{self.name(inner)}::View"
+        return self.value_type(inner)
+
+    def tag_member_type(self, tag: m.Tag) -> str:
+        value = self.value_type(tag.type)
+        return f"std::vector<{value}>" if tag.many else value if tag.required else f"std::optional<{value}>"
+
+    def attribute_type(self, attribute: m.Attribute) -> str:
+        plain = self.view_type(attribute.type)
+        return f"std::optional<{plain}>" if attribute.optional else plain
+
+    def wire_member(self, slot: layout.Slot) -> str:
+        """A member of a packed struct, with the raw integers of the wire."""
+        type_, extents = slot.type, ""
+        while isinstance(type_, m.Array):
+            extents += f"[{type_.count}]"
+            type_ = type_.item
+        if isinstance(type_, m.Struct):
+            return f"{self.name(type_, 'wire::')} {slot.name}{extents}"
+        if isinstance(type_, m.Reserved):
+            return f"std::uint8_t {slot.name}[{type_.size}]"
+        assert isinstance(type_, m.Scalar | m.Bits)
+        return f"{int_type(type_.word if isinstance(type_, m.Bits) else m.storage(type_))} {slot.name}{extents}"
+
+    def cursor(self, struct: m.Struct, field: m.Field) -> str:
+        """Where a field starts, inside a member of the struct's View."""
+        index = struct.fields.index(field)
+        if index == 0:
+            return "at_"
+        if slot := next((slot for slot in layout.prefix(struct) if slot.field is field and slot.size), None):
+            return f"at_.after(offsetof(wire::{struct.name}, {slot.name}))"
+        return f"after_{struct.fields[index - 1].name}_()"
+
+    def covered(self, struct: m.Struct, crc: m.Crc32) -> str:
+        """The bytes under a checksum, inside a member of the struct's View."""
+        names = [field.name for field in struct.fields]
+        first, behind = struct.fields[names.index(crc.first)], struct.fields[names.index(crc.last) + 1]
+        return f"{self.cursor(struct, first)}.until({self.cursor(struct, behind)})"
+
+    def cursor_after(self, struct: m.Struct, field: m.Field) -> str:
+        if struct.length_of(field):
+            return f"{self.cursor(struct, field)}.after({self.length(struct, field)})"
+        return f"{self.codec(field.type)}::skip({self.cursor(struct, field)})"
+
+    def length(self, struct: m.Struct, field: m.Field, view: str = "") -> str:
+        """The byte length that an earlier field gives to `field`."""
+        source = struct.length_of(field)
+        assert source and isinstance(source.computed, m.SizeOf)
+        return f"{view}{source.name}()" + (f" - {source.computed.bias}U" if source.computed.bias else "")
+
+    def bounded_cursor(self, struct: m.Struct, field: m.Field) -> str:
+        limit = f".first({self.length(struct, field)})" if struct.length_of(field) else ""
+        return self.cursor(struct, field) + limit
+
+    def condition(self, condition: m.Expression) -> str:
+        def leaf(operand: m.Number | m.Reference) -> str:
+            if isinstance(operand, m.Reference):
+                return f"ddgen::exact(self.{'().'.join(operand.path)}())"
+            type_ = m.Enumerated(operand.enum, operand.enum.storage) if operand.enum else m.Int(8)
+            return f"ddgen::exact({self.literal(type_, operand.value)})"
+
+        return expression.render(condition, leaf).replace(" and ", " && ").replace(" or ", " || ")
+
+    def abi_type(self, type_: m.Type) -> str:
+        match type_:
+            case m.Opaque(name):
+                return name
+            case m.Pointer(m.Pointer() as item, const):
+                return f"{self.abi_type(item)}{' const' * const}*"
+            case m.Pointer(item, const):
+                return f"{'const ' * const}{self.abi_type(item)}*"
+            case m.Array(item, count):
+                return f"std::array<{self.abi_type(item)}, {count}>"
+            case m.Signature(args, returns):
+                return f"{self.abi_type(returns)}({', '.join(self.abi_member(arg) for arg in args)})"
+        return self.value_type(type_)
+
+    def abi_member(self, field: m.Field) -> str:
+        if isinstance(field.type, m.Signature):
+            args = ", ".join(self.abi_member(arg) for arg in field.type.args)
+            return f"{self.abi_type(field.type.returns)} (*{field.name})({args})"
+        return f"{self.abi_type(field.type)} {field.name}"
+
+
+def located_fields(struct: m.Struct) -> list[m.Field]:
+    """The fields whose end a View has to find by skipping: for the next field, or for raw()."""
+    placed = {slot.field for slot in layout.prefix(struct) if slot.size}
+    followers = [*struct.fields[1:], None]
+    return [field for field, follower in zip(struct.fields, followers, strict=True) if follower not in placed]

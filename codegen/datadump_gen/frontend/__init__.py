@@ -1,0 +1,29 @@
+"""The front end: schema files in, a checked model out."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from .. import model as m
+from ..checks import check_schemas
+from ..diagnostics import SchemaError
+from .loader import Loader
+
+
+def load_schemas(paths: Iterable[str | Path]) -> list[m.Schema]:
+    """One schema for each path. Raises SchemaError with every mistake in them and their imports."""
+    loader = Loader()
+    schemas = []
+    for path in paths:
+        with loader.report.recovering():
+            schemas.append(loader.load(Path(path)))
+    if diagnostics := [*loader.report.diagnostics, *check_schemas(with_imports(schemas))]:
+        raise SchemaError(*diagnostics)
+    return schemas
+
+
+def load_schema(path: str | Path) -> m.Schema:
+    return load_schemas([path])[0]
+
+
+def with_imports(schemas: Iterable[m.Schema]) -> list[m.Schema]:
+    return list(dict.fromkeys(each for schema in schemas for each in schema.closure))

@@ -1,0 +1,130 @@
+"""Turns schema files into the model, following imports and going on after mistakes."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from .. import model as m
+from ..diagnostics import SchemaError, Span, mistake
+from ..spelling import pascal
+from . import abi, document, values, wire
+from .binding import bind_condition
+from .document import Node, Record, Report
+from .scope import Scope
+
+_SETTINGS = ("doc", "namespace", "endian", "c_prefix", "imports", "root")
+_SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions")
+
+D = TypeVar("D", bound=m.Declaration)
+
+
+class _FileLoader:
+    def __init__(self, record: Record, scope: Scope) -> None:
+        self._record = record
+        self._scope = scope
+        self._report = record.node.report
+
+    def load(self) -> None:
+        schema = self._scope.schema
+        self._read("constants", values.read_constant, schema.constants)
+        self._read("enums", values.read_enum, schema.enums)
+        # Structs and runs may be used before they are declared, so all get their names first.
+        structs = self._declare("structs", m.Struct, schema.structs)
+        runs = self._declare("tlvs", m.Run, schema.runs)
+        abi_structs = self._declare("abi", m.AbiStruct, schema.abi)
+        self._fill(structs, wire.fill_struct)
+        self._fill(runs, wire.fill_run)
+        self._fill(abi_structs, abi.fill_abi_struct)
+        self._read("mappings", values.read_mapping, schema.mappings)
+        self._read("functions", abi.read_function, schema.functions)
+        for struct in schema.structs:
+            self._bind(struct, struct.checks, struct.members)
+        for run in schema.runs:
+            self._bind(run, run.whens, list(run.accepted))
+        if root := self._record.get("root"):
+            with self._report.recovering():
+                schema.root = self._scope.require(root.text(), root.span, m.Struct, "struct")
+
+    def _entries(self, section: str) -> list[tuple[Node, Node]]:
+        with self._report.recovering():
+            return self._record.entries(section)
+        return []
+
+    def _read(self, section: str, read: Callable[[Node, Node, Scope], D], into: list[D]) -> None:
+        for key, node in self._entries(section):
+            try:
+                into.append(read(key, node, self._scope))
+            except SchemaError as error:
+                self._report.diagnostics += error.diagnostics
+                self._scope.dropped.add(key.text())
+
+    def _declare(self, section: str, kind: type[D], into: list[D]) -> dict[D, Node]:
+        bodies = {kind(key.text(), key.span, "", self._scope.schema): node for key, node in self._entries(section)}
+        into.extend(bodies)
+        return bodies
+
+    def _fill(self, bodies: dict[D, Node], fill: Callable[[D, Node, Scope], None]) -> None:
+        for declaration, node in bodies.items():
+            with self._report.recovering(declaration):
+                fill(declaration, node, self._scope)
+
+    def _bind(self, owner: m.Declaration, rules: list[m.Check] | list[m.When], members: list[m.Member]) -> None:
+        for rule in rules if owner.complete else []:
+            with self._report.recovering():
+                rule.condition = bind_condition(rule.condition, rule.span, members, self._scope)
+
+
+def _setting(record: Record, key: str, pattern: str, example: str, default: str) -> str:
+    if not (node := record.get(key)):
+        return default
+    if not re.fullmatch(pattern, node.text()):
+        raise mistake(node.span, f"'{node.text()}' is not a valid {key}", f"write it like {example}")
+    return node.text()
+
+
+class Loader:
+    """Loads each file once, however often it is imported. Mistakes gather in `report`."""
+
+    def __init__(self) -> None:
+        self.report = Report()
+        self._schemas: dict[str, m.Schema] = {}
+        self._loading: list[str] = []
+
+    def load(self, path: Path, wanted_at: Span | None = None) -> m.Schema:
+        """Raises SchemaError only if nothing could be made of the file."""
+        top = document.read(path, self.report, wanted_at)
+        identity = os.path.realpath(path)
+        if wanted_at and identity in self._loading:
+            raise mistake(wanted_at, f"{path.name} imports itself", "move what both files need into a third")
+        if identity not in self._schemas:
+            self._loading.append(identity)
+            try:
+                self._schemas[identity] = self._build(path, top.record((*_SETTINGS, *_SECTIONS)))
+            finally:
+                self._loading.pop()
+        return self._schemas[identity]
+
+    def _build(self, path: Path, record: Record) -> m.Schema:
+        schema = m.Schema(path, (record.get("namespace") or record.node).span)
+        scope = Scope(schema)
+        with self.report.recovering():
+            default = re.sub(r"[^a-z0-9]+", "_", path.stem.lower()).strip("_")
+            schema.namespace = _setting(record, "namespace", r"[a-z][a-z0-9_]*(::[a-z][a-z0-9_]*)*", "a::b", default)
+            default = pascal(schema.namespace.replace("::", "_"))
+            schema.c_prefix = _setting(record, "c_prefix", r"[A-Z][A-Za-z0-9]*", "MyLibrary", default)
+        with self.report.recovering():
+            schema.doc = record.text("doc")
+            if endian := record.get("endian"):
+                schema.big_endian = endian.choice("little", "big") == "big"
+        if imports := record.get("imports"):
+            names = imports.items() if imports.is_list else [imports]
+            loaded = []
+            for name in names:
+                with self.report.recovering():
+                    loaded.append(self.load(path.parent / name.text(), name.span))
+            schema.imports = list(dict.fromkeys(loaded))
+            scope.lacks_an_import = len(loaded) < len(names)
+        _FileLoader(record, scope).load()
+        return schema

@@ -1,0 +1,101 @@
+"""The model in the schema's own words, for messages and documents."""
+
+import re
+
+from . import expression
+from . import model as m
+
+
+def pascal(name: str) -> str:
+    return "".join(word[:1].upper() + word[1:] for word in name.split("_"))
+
+
+def snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
+
+def number(value: int) -> str:
+    """Decimal for what people count, hexadecimal for what they recognise by its bits."""
+    return f"0x{value:X}" if value > 0xFFFF else str(value)
+
+
+def scalar(type_: m.Scalar, value: int) -> str:
+    if isinstance(type_, m.Bool):
+        return "true" if value else "false"
+    if isinstance(type_, m.Enumerated) and (known := type_.enum.by_value(value)):
+        return known.name
+    if m.storage(type_).fourcc and re.fullmatch(rb"[A-Za-z]\w{3}", value.to_bytes(4, "big")):
+        return value.to_bytes(4, "big").decode()
+    return number(value)
+
+
+def intervals(allowed: tuple[tuple[int, int], ...]) -> str:
+    return "|".join(number(low) if low == high else f"{number(low)}..{number(high)}" for low, high in allowed)
+
+
+def _without_rules(type_: m.Type) -> str:
+    match type_:
+        case m.Int() | m.Opaque() | m.Struct() | m.Run() | m.AbiStruct():
+            return type_.name
+        case m.Enumerated(enum):
+            return enum.name
+        case m.Reserved(size) | m.Align(size):
+            return f"{type(type_).__name__.lower()}({size})"
+        case m.Array(item, count):
+            return f"array({count}) {_without_rules(item)}"
+        case m.Counted(item, prefix) | m.Sized(item, prefix):
+            return f"{type(type_).__name__.lower()}({prefix.name}) {_without_rules(item)}"
+        case m.Repeated(item):
+            return f"repeated {_without_rules(item)}"
+        case m.NonEmpty(item):
+            return _without_rules(item)
+        case m.Pointer(item, const):
+            return f"ptr {'const ' * const}{_without_rules(item)}"
+        case m.Bits(word):
+            return f"bits of {word.name}"
+        case m.Signature(args, returns):
+            return f"({', '.join(f'{arg.name}: {phrase(arg.type)}' for arg in args)}) -> {phrase(returns)}"
+        case m.Overlay(members):
+            return " or ".join(phrase(member.type) for member in members)
+    return type(type_).__name__.lower()
+
+
+def phrase(type_: m.Type) -> str:
+    words = [_without_rules(type_)]
+    for layer in m.layers(type_):
+        if isinstance(layer, m.NonEmpty):
+            words.append("nonempty")
+        elif isinstance(layer, m.Int) and layer.allowed:
+            words.append(f"in {intervals(layer.allowed)}")
+    return " ".join(words)
+
+
+def computed(field: m.Field) -> str:
+    match field.computed:
+        case m.SizeOf(target, bias):
+            return f"size({target})" + (f" + {bias}" if bias else "")
+        case m.Crc32(first, last):
+            return f"crc32({first}..{last})"
+        case m.Number(value) if isinstance(field.type, m.Scalar):
+            return scalar(field.type, value)
+    return ""
+
+
+def field_phrase(field: m.Field) -> str:
+    demand = " nonzero" if isinstance(field.type, m.Scalar) else " nonnull"
+    return phrase(field.type) + demand * field.nonzero + (f" = {computed(field)}" if field.computed else "")
+
+
+def flags(holder: m.Tag | m.Demand) -> list[str]:
+    names = ("required", "many", "first", "last", "nonempty", "refused")
+    return [name for name in names if getattr(holder, name, False)]
+
+
+def condition(node: m.Expression) -> str:
+    def leaf(operand: m.Number | m.Reference) -> str:
+        if isinstance(operand, m.Reference):
+            return ".".join(operand.path)
+        known = operand.enum.by_value(operand.value) if operand.enum else None
+        return known.name if known else number(operand.value)
+
+    return expression.render(node, leaf)
