@@ -1,0 +1,173 @@
+// Part of the library that code from datadump-gen stands on: what a refusal says.
+#pragma once
+
+#include <array>
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+namespace ddgen {
+
+// Holds every value of every wire integer, so that rules are checked without wrapping.
+__extension__ using Exact = __int128;
+
+enum class ErrorKind : std::uint8_t {
+  truncated,        // the bytes end inside a part of fixed size
+  overrun,          // a length reaches past its container
+  count_too_large,  // a count promises more items than the bytes could hold
+  trailing_bytes,   // a value does not fill its container
+  wrong_constant,
+  wrong_checksum,
+  out_of_range,
+  unknown_enum,
+  empty,
+  check_failed,
+  duplicate_tag,
+  missing_tag,
+  refused_tag,
+  unknown_tag,
+  misplaced_tag,  // a tag that must be first or last is not
+  does_not_fit,   // encoding only: a length, count or bit field is too large for its place
+  no_room,        // encoding only: the caller's buffer is too small
+};
+
+[[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
+  constexpr std::array kNames{"truncated",      "overrun",      "count_too_large", "trailing_bytes", "wrong_constant",
+                              "wrong_checksum", "out_of_range", "unknown_enum",    "empty",          "check_failed",
+                              "duplicate_tag",  "missing_tag",  "refused_tag",     "unknown_tag",    "misplaced_tag",
+                              "does_not_fit",   "no_room"};
+  static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::no_room) + 1);
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+// What is wrong, apart from where. `subject` and `bounds` refer to static storage.
+struct Problem {
+  ErrorKind kind = ErrorKind::truncated;
+  Exact found = 0;
+  Exact wanted = 0;
+  std::string_view subject = {};       // the name of an enum or of a check
+  std::span<const Exact> bounds = {};  // pairs of lowest and highest allowed value
+};
+
+// The first rule that a message breaks. Filling one in allocates nothing; only the texts do.
+class Error {
+ public:
+  static constexpr std::size_t kMaxDepth = 24;
+
+  [[nodiscard]] ErrorKind kind() const { return problem_.kind; }
+  // Counted from the first byte of the message.
+  [[nodiscard]] std::size_t offset() const { return offset_; }
+
+  // Such as "ops[3].inputs[0].size". Empty if the fault is in the message as a whole.
+  [[nodiscard]] std::string path() const {
+    std::string text;
+    for (std::size_t level = depth_; level-- > 0;) {
+      const Step& step = steps_[level];
+      if (step.name == nullptr) {
+        text.append("[").append(std::to_string(step.index)).append("]");
+      } else {
+        text.append(text.empty() ? "" : ".").append(step.name);
+      }
+    }
+    return text;
+  }
+
+  // Such as "items[3].colour at byte 412: 9 is not a Colour".
+  [[nodiscard]] std::string message() const {
+    return path().append(depth_ == 0 ? "at byte " : " at byte ").append(std::to_string(offset_)) + ": " + reason();
+  }
+
+  // A failing codec calls set(); its callers then add their step of the path, innermost first.
+  [[gnu::cold, gnu::noinline]] void set(const Problem& problem, std::size_t offset) {
+    problem_ = problem;
+    offset_ = offset;
+  }
+  [[gnu::cold, gnu::noinline]] void add_step(const char* name, std::size_t index) {
+    assert(depth_ < kMaxDepth);  // the generator refuses schemas that nest deeper
+    steps_[depth_++] = {name, index};
+  }
+
+ private:
+  struct Step {
+    const char* name;  // null for an index
+    std::size_t index;
+  };
+
+  static std::string decimal(Exact value) {
+    return value < 0 ? std::to_string(static_cast<std::int64_t>(value))
+                     : std::to_string(static_cast<std::uint64_t>(value));
+  }
+
+  // Large constants are recognised by their bits.
+  static std::string pattern(Exact value) {
+    if (value <= 0xFFFF) return decimal(value);
+    std::string digits;
+    for (; value != 0; value /= 16) digits += "0123456789ABCDEF"[static_cast<std::size_t>(value % 16)];
+    return std::string("0x").append(digits.rbegin(), digits.rend());
+  }
+
+  [[nodiscard]] std::string intervals() const {
+    std::string text;
+    for (std::size_t i = 0; i < problem_.bounds.size(); i += 2) {
+      text.append(i == 0 ? "" : "|").append(decimal(problem_.bounds[i]));
+      if (problem_.bounds[i + 1] != problem_.bounds[i]) text.append("..").append(decimal(problem_.bounds[i + 1]));
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string reason() const {
+    const std::string found = decimal(problem_.found);
+    const std::string wanted = decimal(problem_.wanted);
+    const std::string subject(problem_.subject);
+    switch (problem_.kind) {
+      case ErrorKind::truncated:
+      case ErrorKind::no_room: return "needs " + wanted + " bytes but has " + found;
+      case ErrorKind::overrun: return "length " + wanted + " exceeds the " + found + " bytes that remain";
+      case ErrorKind::count_too_large: return "count " + wanted + " cannot fit in the " + found + " bytes that remain";
+      case ErrorKind::trailing_bytes: return found + (problem_.found == 1 ? " byte is" : " bytes are") + " left over";
+      case ErrorKind::wrong_constant:
+      case ErrorKind::wrong_checksum: return pattern(problem_.found) + " should be " + pattern(problem_.wanted);
+      case ErrorKind::out_of_range: return found + " is not in " + intervals();
+      case ErrorKind::unknown_enum:
+        return found + (subject.find_first_of("AEIO") == 0 ? " is not an " : " is not a ") + subject;
+      case ErrorKind::empty: return "must not be empty";
+      case ErrorKind::check_failed: return "check " + subject + " fails";
+      case ErrorKind::duplicate_tag: return "the tag occurs a second time";
+      case ErrorKind::missing_tag: return "a required tag is missing";
+      case ErrorKind::refused_tag: return "the tag is not allowed here";
+      case ErrorKind::unknown_tag: return "tag " + pattern(problem_.found) + " is unknown";
+      case ErrorKind::misplaced_tag: return "the tag must come " + subject;
+      case ErrorKind::does_not_fit: return found + " is above the limit of " + wanted;
+    }
+    return {};
+  }
+
+  Problem problem_;
+  std::size_t offset_ = 0;
+  std::size_t depth_ = 0;
+  std::array<Step, kMaxDepth> steps_{};
+};
+
+// A value or the Error that prevented it. Asking for the one that is not there is a bug in the caller.
+template <class T>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : state_(std::in_place_index<0>, std::move(value)) {}  // NOLINT(google-explicit-constructor)
+  Result(const Error& error) : state_(std::in_place_index<1>, error) {}  // NOLINT(google-explicit-constructor)
+
+  explicit operator bool() const { return state_.index() == 0; }
+  const T& operator*() const& { return std::get<0>(state_); }
+  T operator*() && { return std::get<0>(std::move(state_)); }
+  const T* operator->() const { return &std::get<0>(state_); }
+  [[nodiscard]] const Error& error() const { return std::get<1>(state_); }
+
+ private:
+  std::variant<T, Error> state_;
+};
+
+}  // namespace ddgen

@@ -1,0 +1,285 @@
+// Part of the library that code from datadump-gen stands on: moving through bytes.
+//
+// Every schema type has a codec, a class of static members:
+//   View, Value          the borrowing and the owning form
+//   kMinSize, kFixed     the least size on the wire, and whether it is the only one
+//   validate(Reader&)    checks one value and steps over it; false once the Error is filled in
+//   view(Cursor)         the value that starts at the cursor  } only for bytes that have been
+//   skip(Cursor)         the cursor behind it                 } validated: these check nothing
+//   own(View)            a Value that no longer refers to the bytes
+//   write(Writer&, const Value&)
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "ddgen_error.hpp"
+
+namespace ddgen {
+
+using Bytes = std::span<const std::byte>;
+using Buffer = std::vector<std::byte>;
+
+template <class T>
+[[nodiscard]] constexpr Exact exact(T value) {
+  return static_cast<Exact>(value);
+}
+
+// The CRC-32 of zlib and PNG.
+[[nodiscard]] inline std::uint32_t crc32(Bytes bytes) {
+  static constexpr auto kTable = [] {
+    std::array<std::uint32_t, 256> table{};
+    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+      table[byte] = byte;
+      for (int bit = 0; bit < 8; ++bit) table[byte] = (table[byte] >> 1) ^ (0xEDB88320 * (table[byte] & 1));
+    }
+    return table;
+  }();
+  std::uint32_t crc = 0xFFFFFFFF;
+  for (const std::byte byte : bytes) crc = kTable[(crc ^ std::to_integer<std::uint32_t>(byte)) & 0xFF] ^ (crc >> 8);
+  return ~crc;
+}
+
+// A position in a message, and the end of the container that the position is in.
+struct Cursor {
+  const std::byte* origin = nullptr;  // the message's first byte
+  const std::byte* at = nullptr;
+  const std::byte* end = nullptr;
+
+  [[nodiscard]] static Cursor over(Bytes bytes) { return {bytes.data(), bytes.data(), bytes.data() + bytes.size()}; }
+
+  [[nodiscard]] std::size_t offset() const { return static_cast<std::size_t>(at - origin); }
+  [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end - at); }
+  [[nodiscard]] Cursor after(std::size_t size) const { return {origin, at + size, end}; }
+  [[nodiscard]] Cursor before(std::size_t size) const { return {origin, at - size, end}; }
+  [[nodiscard]] Cursor first(std::size_t size) const { return {origin, at, at + size}; }
+  [[nodiscard]] Bytes rest() const { return {at, end}; }
+  [[nodiscard]] Bytes until(Cursor later) const { return {at, later.at}; }
+};
+
+// Walks untrusted bytes. A member that returns false has recorded why.
+class Reader {
+ public:
+  Reader(Cursor cursor, Error& error) : cursor_(cursor), error_(&error) {}
+
+  [[nodiscard]] Cursor cursor() const { return cursor_; }
+  [[nodiscard]] std::size_t remaining() const { return cursor_.remaining(); }
+
+  [[nodiscard]] bool need(std::size_t size) const {
+    return size <= remaining() || fail({.kind = ErrorKind::truncated, .found = remaining(), .wanted = size}, cursor_);
+  }
+
+  [[nodiscard]] bool skip(std::size_t size) {
+    if (!need(size)) return false;
+    cursor_.at += size;
+    return true;
+  }
+
+  template <class Codec>
+  [[nodiscard]] bool field(const char* name) {
+    return Codec::validate(*this) || within(name);
+  }
+
+  // A field whose length an earlier field gave.
+  template <class Codec>
+  [[nodiscard]] bool field(const char* name, std::uint64_t length) {
+    return bounded<Codec>(length, cursor_) || within(name);
+  }
+
+  // A value that fills the next `length` bytes. The length itself was read at `source`.
+  template <class Codec>
+  [[nodiscard]] bool bounded(std::uint64_t length, Cursor source) {
+    if (length > remaining()) return fail({.kind = ErrorKind::overrun, .found = remaining(), .wanted = length}, source);
+    const Cursor value = cursor_.first(length);
+    cursor_.at = value.end;
+    return fills<Codec>(value);
+  }
+
+  // A value that fills `container`. The reader does not move.
+  template <class Codec>
+  [[nodiscard]] bool fills(Cursor container) const {
+    Reader inner(container, *error_);
+    return Codec::validate(inner) &&
+           (inner.remaining() == 0 ||
+            fail({.kind = ErrorKind::trailing_bytes, .found = inner.remaining()}, inner.cursor_));
+  }
+
+  template <class Codec>
+  [[nodiscard]] bool checksum(const char* name, Bytes covered) {
+    const Cursor at = cursor_;
+    if (!field<Codec>(name)) return false;
+    const Problem problem{.kind = ErrorKind::wrong_checksum, .found = Codec::view(at), .wanted = crc32(covered)};
+    return problem.found == problem.wanted || fail(problem, at) || within(name);
+  }
+
+  [[nodiscard]] bool check(const char* name, bool holds, Cursor start) const {
+    return holds || fail({.kind = ErrorKind::check_failed, .subject = name}, start);
+  }
+
+  // These three return false, so that they can end a chain of `||`.
+  [[nodiscard]] bool fail(const Problem& problem, Cursor at) const {
+    error_->set(problem, at.offset());
+    return false;
+  }
+  [[nodiscard]] bool within(const char* name) const {
+    if (name != nullptr) error_->add_step(name, 0);
+    return false;
+  }
+  [[nodiscard]] bool within_item(std::size_t index) const {
+    error_->add_step(nullptr, index);
+    return false;
+  }
+
+ private:
+  Cursor cursor_;
+  Error* error_;
+};
+
+// Writes a message, or only measures it when it has no buffer. The buffer is at least as large as
+// the same value measured, so nothing here checks for room.
+class Writer {
+ public:
+  Writer(std::byte* buffer, Error& error) : buffer_(buffer), error_(&error) {}
+
+  [[nodiscard]] std::size_t position() const { return position_; }
+
+  bool append(Bytes bytes) {
+    if (buffer_ != nullptr && !bytes.empty()) std::memcpy(buffer_ + position_, bytes.data(), bytes.size());
+    position_ += bytes.size();
+    return true;
+  }
+
+  // Returns where the zeros start.
+  std::size_t zeros(std::size_t size) {
+    if (buffer_ != nullptr) std::memset(buffer_ + position_, 0, size);
+    return std::exchange(position_, position_ + size);
+  }
+
+  template <class Int>
+  bool put(typename Int::Value value) {
+    if (buffer_ != nullptr) Int::store(buffer_ + position_, value);
+    position_ += Int::kMinSize;
+    return true;
+  }
+
+  // Sets bits of the integer at `at`, or fails if `value` is above `limit`.
+  template <class Int>
+  [[nodiscard]] bool patch(std::size_t at, Exact value, unsigned shift = 0,
+                           std::uint64_t limit = std::numeric_limits<typename Int::Value>::max()) {
+    if (value < 0 || value > limit) return fail({.kind = ErrorKind::does_not_fit, .found = value, .wanted = limit}, at);
+    if (buffer_ != nullptr) {
+      const std::uint64_t bits = static_cast<std::uint64_t>(value) << shift;
+      Int::store(buffer_ + at, static_cast<typename Int::Value>(Int::load(buffer_ + at) | bits));
+    }
+    return true;
+  }
+
+  template <class Codec>
+  [[nodiscard]] bool field(const char* name, const typename Codec::Value& value) {
+    return Codec::write(*this, value) || within(name);
+  }
+
+  // Writes a body, then puts its length plus `bias` into the zeros at `length_at`.
+  template <class Int, class Body>
+  [[nodiscard]] bool measured(std::size_t length_at, std::uint64_t bias, const Body& body) {
+    const std::size_t start = position_;
+    return body() && patch<Int>(length_at, exact(position_ - start) + bias);
+  }
+
+  template <class Int, class Body>
+  [[nodiscard]] bool sized(const Body& body) {
+    return measured<Int>(zeros(Int::kMinSize), 0, body);
+  }
+
+  template <class Int>
+  void checksum(std::size_t begin, std::size_t end) {
+    put<Int>(buffer_ == nullptr ? 0 : crc32({buffer_ + begin, end - begin}));
+  }
+
+  [[nodiscard]] bool fail(const Problem& problem, std::size_t at) const {
+    error_->set(problem, at);
+    return false;
+  }
+  [[nodiscard]] bool within(const char* name) const { return Reader({}, *error_).within(name); }
+  [[nodiscard]] bool within_item(std::size_t index) const { return Reader({}, *error_).within_item(index); }
+
+ private:
+  std::byte* buffer_;
+  std::size_t position_ = 0;
+  Error* error_;
+};
+
+// Flattening lets the compiler keep a Reader or a Writer in registers through the whole message.
+// Under a sanitizer it would only make the build slow.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define DDGEN_FLATTEN
+#else
+#define DDGEN_FLATTEN [[gnu::flatten]]
+#endif
+
+template <class Codec>
+DDGEN_FLATTEN Result<typename Codec::View> parse(Bytes bytes) {
+  Error error;
+  const Cursor start = Cursor::over(bytes);
+  if (!Reader(start, error).fills<Codec>(start)) return error;
+  return Codec::view(start);
+}
+
+template <class Codec>
+DDGEN_FLATTEN Result<std::size_t> measure(const typename Codec::Value& value) {
+  Error error;
+  Writer counter(nullptr, error);
+  if (!Codec::write(counter, value)) return error;
+  return counter.position();
+}
+
+// Fills `exactly`, whose size measure() gave. The parser then reads the result, so that the encoder
+// cannot accept anything that the parser refuses, and both give the same error.
+template <class Codec>
+DDGEN_FLATTEN Result<std::size_t> write_checked(std::span<std::byte> exactly, const typename Codec::Value& value) {
+  Error error;
+  Writer writer(exactly.data(), error);
+  if (!Codec::write(writer, value)) return error;
+  const auto parsed = Codec::Value::parse(exactly);
+  if (!parsed) return parsed.error();
+  return exactly.size();
+}
+
+template <class Codec>
+Result<std::size_t> encode_into(std::span<std::byte> buffer, const typename Codec::Value& value) {
+  const auto size = measure<Codec>(value);
+  if (!size) return size.error();
+  if (*size <= buffer.size()) return write_checked<Codec>(buffer.first(*size), value);
+  Error error;
+  error.set({.kind = ErrorKind::no_room, .found = buffer.size(), .wanted = *size}, 0);
+  return error;
+}
+
+template <class Codec>
+Result<Buffer> encode(const typename Codec::Value& value) {
+  const auto size = measure<Codec>(value);
+  if (!size) return size.error();
+  Buffer buffer(*size);
+  const auto written = write_checked<Codec>(buffer, value);
+  if (!written) return written.error();
+  return buffer;
+}
+
+// Copies a fixed-size entry out of memory that someone else may be changing, then checks the copy.
+template <class Message>
+Result<Message> load(std::span<const std::byte, Message::Codec::kMinSize> slot) {
+  std::array<std::byte, Message::Codec::kMinSize> copy{};
+  std::copy(slot.begin(), slot.end(), copy.begin());
+  const auto view = Message::parse(copy);
+  if (!view) return view.error();
+  return view->to_value();
+}
+
+}  // namespace ddgen

@@ -1,0 +1,40 @@
+# The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
+wire_schemas = ['dump_info', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
+abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
+
+schema_files = []
+outputs = ['ddgen.hpp', 'ddgen_error.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp']
+foreach name : wire_schemas + abi_schemas
+  schema_files += files(name + '.yaml')
+  outputs += [name + '.hpp', name + '.cpp'] + (name in abi_schemas ? [name + '.h'] : [])
+endforeach
+
+install_dirs = []
+foreach output : outputs
+  install_dirs += output.endswith('.h') ? get_option('includedir') / 'datadump' : false
+endforeach
+
+generated = custom_target(
+  'schemas',
+  input: schema_files,
+  output: outputs,
+  depfile: 'schemas.d',
+  command: [datadump_gen, 'generate', '@INPUT@', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@'],
+  env: datadump_gen_env,
+  install: true,
+  install_dir: install_dirs,
+)
+install_data(schema_files, install_dir: get_option('datadir') / 'datadump' / 'schema')
+
+generated_headers = []
+foreach output : generated.to_list()
+  if not output.full_path().endswith('.cpp')
+    generated_headers += output
+  endif
+endforeach
+
+schema_dep = declare_dependency(
+  sources: generated_headers,
+  include_directories: top,
+  link_with: static_library('datadump_schema', generated),
+)
