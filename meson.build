@@ -1,0 +1,20 @@
+project(
+  'datadump',
+  'cpp', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'warning_level=3', 'libdir=lib'],
+)
+
+# Only what is marked for export leaves a binary: the plugin shares a process with other people's code.
+add_project_arguments('-fvisibility=hidden', '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: ['c', 'cpp'])
+add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
+
+# Headers are named from the top: "runtime/capture/registry.hpp", or "schema/dump_info.hpp" for generated ones.
+top = include_directories('.')
+
+subdir('codegen')
+subdir('schema')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,1 @@
+# Tests of the generator and of the code that it generates.
