@@ -1,5 +1,7 @@
 // The library that code from datadump-gen stands on. This file adds runs of tagged frames to its parts.
-#pragma once
+// Guards, not #pragma once: every output directory has a copy, and one program may include several.
+#ifndef DDGEN_HPP
+#define DDGEN_HPP
 
 #include <algorithm>
 #include <array>
@@ -241,3 +243,5 @@ class Run : public Greedy {
 };
 
 }  // namespace ddgen
+
+#endif  // DDGEN_HPP

@@ -1,5 +1,6 @@
 // Part of the library that code from datadump-gen stands on: what a refusal says.
-#pragma once
+#ifndef DDGEN_ERROR_HPP
+#define DDGEN_ERROR_HPP
 
 #include <array>
 #include <cassert>
@@ -171,3 +172,5 @@ class [[nodiscard]] Result {
 };
 
 }  // namespace ddgen
+
+#endif  // DDGEN_ERROR_HPP

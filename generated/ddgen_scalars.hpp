@@ -1,5 +1,6 @@
 // Part of the library that code from datadump-gen stands on: the codecs of numbers and padding.
-#pragma once
+#ifndef DDGEN_SCALARS_HPP
+#define DDGEN_SCALARS_HPP
 
 #include <algorithm>
 #include <array>
@@ -182,3 +183,5 @@ struct Symbol {
 };
 
 }  // namespace ddgen
+
+#endif  // DDGEN_SCALARS_HPP

@@ -1,5 +1,6 @@
 // Part of the library that code from datadump-gen stands on: the codecs of strings and lists.
-#pragma once
+#ifndef DDGEN_SEQUENCES_HPP
+#define DDGEN_SEQUENCES_HPP
 
 #include <algorithm>
 #include <array>
@@ -223,3 +224,5 @@ struct NonEmpty : Inner {
 };
 
 }  // namespace ddgen
+
+#endif  // DDGEN_SEQUENCES_HPP

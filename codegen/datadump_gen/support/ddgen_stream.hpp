@@ -8,7 +8,8 @@
 //   skip(Cursor)         the cursor behind it                 } validated: these check nothing
 //   own(View)            a Value that no longer refers to the bytes
 //   write(Writer&, const Value&)
-#pragma once
+#ifndef DDGEN_STREAM_HPP
+#define DDGEN_STREAM_HPP
 
 #include <algorithm>
 #include <array>
@@ -283,3 +284,5 @@ Result<Message> load(std::span<const std::byte, Message::Codec::kMinSize> slot) 
 }
 
 }  // namespace ddgen
+
+#endif  // DDGEN_STREAM_HPP
