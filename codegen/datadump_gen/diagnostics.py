@@ -67,6 +67,10 @@ class SchemaError(Exception):
         super().__init__("\n\n".join(map(str, self.diagnostics)))
 
 
+class UsageError(ValueError):
+    """A request that cannot be met, though no file is at fault."""
+
+
 def mistake(span: Span, message: str, hint: str, note: Note | None = None) -> SchemaError:
     """An exception that abandons the item being read; the reader goes on with the next one."""
     return SchemaError(Diagnostic(span, message, hint, note))

@@ -85,6 +85,7 @@ def prefix(struct: m.Struct) -> tuple[Slot, ...]:
     return tuple(slots)
 
 
+@cache
 def prefix_size(struct: m.Struct) -> int:
     return sum(slot.size for slot in prefix(struct))
 
@@ -100,16 +101,17 @@ def _round_up(size: int, boundary: int) -> int:
     return -(-size // boundary) * boundary
 
 
-def _size_and_alignment(type_: m.Type, pointer_size: int) -> tuple[int, int]:
+def c_size(type_: m.Type, pointer_size: int) -> tuple[int, int]:
+    """The size and the alignment of a type in C."""
     match type_:
         case m.Array(item, count):
-            size, alignment = _size_and_alignment(item, pointer_size)
+            size, alignment = c_size(item, pointer_size)
             return size * count, alignment
         case m.AbiStruct():
             inner = abi_layout(type_, pointer_size)
             return inner.size, inner.alignment
         case m.Overlay(members):
-            sizes, alignments = zip(*(_size_and_alignment(each.type, pointer_size) for each in members), strict=True)
+            sizes, alignments = zip(*(c_size(each.type, pointer_size) for each in members), strict=True)
             return _round_up(max(sizes), max(alignments)), max(alignments)
     size = fixed_size(type_) or pointer_size
     return size, size
@@ -122,7 +124,7 @@ def abi_layout(struct: m.AbiStruct, pointer_size: int = 8, revision: int | None 
     end, widest = 0, 1
     for each in struct.fields:
         if revision is None or each.since <= revision:
-            size, alignment = _size_and_alignment(each.type, pointer_size)
+            size, alignment = c_size(each.type, pointer_size)
             slots.append(Slot(each.name, each, each.type, _round_up(end, alignment), size))
             end, widest = slots[-1].offset + size, max(widest, alignment)
     return AbiLayout(tuple(slots), _round_up(end, widest), widest)
@@ -144,6 +146,14 @@ def parts(composite: Composite) -> list[Composite]:
     if isinstance(composite, m.Run):
         return [composite.frame, *(part for tag in composite.tags for part in _contained(tag.type))]
     return [part for each in composite.fields for part in _contained(each.type)]
+
+
+def reachable(composite: Composite) -> list[Composite]:
+    """`composite` and all that it holds at any depth, outermost first."""
+    found = [composite]
+    for each in found:
+        found += [part for part in dict.fromkeys(parts(each)) if part not in found]
+    return found
 
 
 def definition_order(schema: m.Schema) -> list[Composite]:

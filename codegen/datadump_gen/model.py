@@ -5,8 +5,9 @@ Types are immutable values. Declarations compare by identity and remember where 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -26,6 +27,10 @@ class Int:
     @property
     def name(self) -> str:
         return "fourcc" if self.fourcc else f"{'i' if self.signed else 'u'}{self.size * 8}"
+
+    @property
+    def byte_order(self) -> Literal["big", "little"]:
+        return "big" if self.big_endian else "little"
 
     @property
     def min(self) -> int:
@@ -64,6 +69,21 @@ def storage(scalar: Scalar) -> Int:
     if isinstance(scalar, Bool):
         return Int(1, allowed=((0, 1),))
     return scalar.storage if isinstance(scalar, Enumerated) else scalar
+
+
+def accepted_intervals(scalar: Scalar, width: int | None = None) -> tuple[tuple[int, int], ...]:
+    """The numbers that a parser accepts, as sorted intervals that do not touch. `width` is that of a bit field."""
+    if isinstance(scalar, Enumerated) and not scalar.enum.open:
+        intervals = sorted((each.value, each.value) for each in scalar.enum.values)
+    else:
+        intervals = [(0, (1 << width) - 1)] if width else sorted(storage(scalar).intervals)
+    merged = intervals[:1]
+    for low, high in intervals[1:]:
+        if low <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        else:
+            merged.append((low, high))
+    return tuple(merged)
 
 
 # Other wire types
@@ -416,6 +436,7 @@ class Schema:
     span: Span = field(repr=False)
     doc: str = field(default="", repr=False)
     namespace: str = ""
+    states_namespace: bool = False
     c_prefix: str = ""
     big_endian: bool = False
     root: Struct | None = field(default=None, repr=False)
@@ -433,8 +454,13 @@ class Schema:
         return [*self.constants, *self.enums, *self.structs, *self.runs, *self.mappings, *self.abi, *self.functions]
 
     @property
+    def c_types(self) -> list[Type]:
+        """The type of each ABI field and each function."""
+        return [*(each.type for struct in self.abi for each in struct.fields), *(f.signature for f in self.functions)]
+
+    @cached_property
     def closure(self) -> list[Schema]:
-        """This schema and all that it imports, each after its own imports."""
+        """This schema and all that it imports, each after its own imports. For a schema that has been loaded."""
         return list(dict.fromkeys([*(each for imported in self.imports for each in imported.closure), self]))
 
 
@@ -449,6 +475,17 @@ def innermost(type_: Type) -> Type:
     return list(layers(type_))[-1]
 
 
+def leaves(type_: Type) -> Iterator[Type]:
+    """The innermost type, or those of each argument, result and alternative."""
+    inner = innermost(type_)
+    if isinstance(inner, Signature):
+        yield from (leaf for each in (inner.returns, *(arg.type for arg in inner.args)) for leaf in leaves(each))
+    elif isinstance(inner, Overlay):
+        yield from (leaf for member in inner.members for leaf in leaves(member.type))
+    else:
+        yield inner
+
+
 def payload(type_: Type) -> Type:
     """A type without the wrappers that leave its value as it is."""
     return payload(type_.item) if isinstance(type_, Sized | NonEmpty) else type_
@@ -457,6 +494,13 @@ def payload(type_: Type) -> Type:
 def run_of(type_: Type) -> Run | None:
     inner = payload(type_)
     return inner if isinstance(inner, Run) else None
+
+
+def follow(members: Sequence[Member], path: Sequence[str]) -> list[Member]:
+    """The member that each name of a bound reference stands for."""
+    member = next(each for each in members if each.name == path[0])
+    inner = payload(member.type)
+    return [member, *(follow(inner.members, path[1:]) if isinstance(inner, Struct) else [])]
 
 
 def is_sequence(type_: Type) -> bool:

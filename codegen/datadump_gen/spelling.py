@@ -86,6 +86,10 @@ def field_phrase(field: m.Field) -> str:
     return phrase(field.type) + demand * field.nonzero + (f" = {computed(field)}" if field.computed else "")
 
 
+def result(mapping: m.Mapping, case: m.Case) -> str:
+    return case.result if isinstance(case.result, str) else scalar(mapping.target, case.result)
+
+
 def flags(holder: m.Tag | m.Demand) -> list[str]:
     names = ("required", "many", "first", "last", "nonempty", "refused")
     return [name for name in names if getattr(holder, name, False)]

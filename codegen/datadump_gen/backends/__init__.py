@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from .. import layout, spelling
 from .. import model as m
 from .render import PACKAGE, render
 
@@ -16,3 +17,23 @@ def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
         if schema.abi or schema.functions:
             files[f"{stem}.h"] = render("abi.h.j2", schema)
     return files
+
+
+def reference_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
+    """By file name: a Markdown page for each schema, and their index."""
+    ordered = sorted(schemas, key=lambda schema: schema.path.name)
+    pages = {f"{schema.path.stem}.md": render("reference.md.j2", schema) for schema in ordered}
+    return {"README.md": render("reference_index.md.j2", ordered[0], schemas=ordered)} | pages
+
+
+def fuzzer_name(message: m.Struct) -> str:
+    return f"{message.schema.path.stem}_{spelling.snake(message.name)}_fuzzer"
+
+
+def fuzzer_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
+    """By file name: a libFuzzer target for each message of the schemas."""
+    return {
+        f"{fuzzer_name(message)}.cpp": render("fuzzer.cpp.j2", schema, message=message)
+        for schema in schemas
+        for message in layout.messages(schema)
+    }

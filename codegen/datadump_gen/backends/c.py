@@ -1,20 +1,9 @@
 """How the model is spelled in the C header of an ABI."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .. import model as m
 from ..spelling import snake
-
-
-def _leaves(type_: m.Type) -> Iterator[m.Type]:
-    inner = m.innermost(type_)
-    if isinstance(inner, m.Signature):
-        yield from (leaf for each in (inner.returns, *(arg.type for arg in inner.args)) for leaf in _leaves(each))
-    elif isinstance(inner, m.Overlay):
-        yield from (leaf for member in inner.members for leaf in _leaves(member.type))
-    else:
-        yield inner
 
 
 @dataclass(frozen=True)
@@ -23,8 +12,7 @@ class C:
 
     @property
     def _used(self) -> list[m.Type]:
-        types = [field.type for struct in self.schema.abi for field in struct.fields]
-        return [leaf for each in (*types, *(f.signature for f in self.schema.functions)) for leaf in _leaves(each)]
+        return [leaf for each in self.schema.c_types for leaf in m.leaves(each)]
 
     @property
     def enums(self) -> list[m.Enum]:

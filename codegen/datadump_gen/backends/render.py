@@ -8,7 +8,7 @@ import jinja2
 
 from .. import layout, spelling
 from .. import model as m
-from . import c, cpp, text
+from . import c, cpp, markdown, text
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -29,6 +29,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(m=m, layout=layout, spelling=spelling, located_fields=cpp.located_fields)
     environment.filters.update(
         comment=text.comment,
+        markdown=text.markdown,
         one_line=text.one_line,
         string_literal=text.string_literal,
         int_literal=cpp.int_literal,
@@ -43,4 +44,5 @@ def _environment() -> jinja2.Environment:
 
 
 def render(template: str, schema: m.Schema, **context: object) -> str:
-    return _environment().get_template(template).render(schema=schema, cpp=cpp.Cpp(schema), c=c.C(schema), **context)
+    spellers = {"cpp": cpp.Cpp(schema), "c": c.C(schema), "md": markdown.Markdown(schema)}
+    return _environment().get_template(template).render(schema=schema, **spellers, **context)

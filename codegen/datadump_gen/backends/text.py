@@ -1,4 +1,4 @@
-"""Keeps a schema's free text as text in the code that is generated from it."""
+"""Keeps a schema's free text as text in the code and the pages that are generated from it."""
 
 import re
 import textwrap
@@ -6,6 +6,10 @@ import textwrap
 from ..diagnostics import printable
 
 COLUMNS = 120
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# Code spans; what is markup anywhere; underscores outside words; and what opens a block at the start of a line.
+_MARKUP = re.compile(r"(?P<code>`[^`|<]+`(?!`))|[&<>\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|^\d+[.)](?= |$)")
 
 
 def one_line(text: str) -> str:
@@ -17,6 +21,15 @@ def comment(text: str, indent: int = 0) -> str:
     lines = textwrap.wrap(one_line(text), COLUMNS - 3 - indent, break_on_hyphens=False)
     # A backslash at the end, or its trigraph, would pull the next line of code into the comment.
     return "".join(f"{'':{indent}}// {line}{' //' * line.endswith((chr(92), '??/'))}\n" for line in lines)
+
+
+def markdown(text: str) -> str:
+    """One line that renders as `text`, in a paragraph or a table cell. Only simple `code` spans keep their meaning."""
+
+    def escape(match: re.Match[str]) -> str:
+        return match["code"] or _ENTITIES.get(match[0]) or f"{match[0][:-1]}\\{match[0][-1]}"
+
+    return _MARKUP.sub(escape, one_line(text))
 
 
 def string_literal(text: str) -> str:

@@ -9,30 +9,37 @@ from ..diagnostics import Diagnostic
 from .abi import check_abi
 from .names import check_file_names, check_names, check_namespaces
 from .values import check_enums, check_mappings
-from .wire import check_runs, check_structs
+from .wire import MAX_DEPTH, check_runs, check_structs, too_deep
 
 
-def _check_cycles(schema: m.Schema) -> Iterator[Diagnostic]:
+def _check_nesting(schema: m.Schema, levels: dict[layout.Composite, int]) -> Iterator[Diagnostic]:
+    """Later passes recurse through declarations. `levels` gathers how many lie below each."""
     try:
-        layout.definition_order(schema)
+        order = layout.definition_order(schema)
     except CycleError as error:
         cycle: list[layout.Composite] = error.args[1][::-1]
         route = " -> ".join(each.name for each in cycle)
         yield Diagnostic(cycle[0].span, f"'{cycle[0].name}' contains itself: {route}", "make one of the links 'bytes'")
+        return
+    for each in order:
+        levels[each] = 1 + max((levels.get(part, 0) for part in layout.parts(each)), default=0)
+        if levels[each] == 2 * MAX_DEPTH:  # a run and its struct are two levels, but one step of a path
+            yield too_deep(each)
 
 
 def check_schemas(schemas: list[m.Schema]) -> Iterator[Diagnostic]:
     """`schemas` holds each file after those that it imports."""
     yield from check_file_names(schemas)
     yield from check_namespaces(schemas)
-    cyclic: set[m.Schema] = set()
+    unmeasurable: set[m.Schema] = set()
+    levels: dict[layout.Composite, int] = {}
     for schema in schemas:
         yield from check_enums(schema)
         yield from check_mappings(schema)
-        if cycles := list(_check_cycles(schema)):
-            cyclic.add(schema)
-            yield from cycles
-        measurable = cyclic.isdisjoint(schema.closure)
+        if faults := list(_check_nesting(schema, levels)):
+            unmeasurable.add(schema)
+            yield from faults
+        measurable = unmeasurable.isdisjoint(schema.closure)
         yield from check_names(schema, measurable=measurable)
         if measurable:
             yield from check_structs(schema)

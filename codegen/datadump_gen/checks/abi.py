@@ -32,6 +32,16 @@ def _check_type(type_: m.Type, span: Span, *, in_struct: bool) -> Iterator[Diagn
         yield Diagnostic(span, f"'{spelling.phrase(type_)}' is not a C type here", hint)
 
 
+def _check_growth(struct: m.AbiStruct) -> Iterator[Diagnostic]:
+    """The size is all that tells revisions apart, so none may fit in the padding at the end of the one before."""
+    for earlier, later in pairwise(struct.fields):
+        for pointer_size in {8, *(pin.pointer_size for pin in struct.pins)} if later.since > earlier.since else ():
+            before, after = (layout.abi_layout(struct, pointer_size, each.since).size for each in (earlier, later))
+            if before == after:
+                message = f"revision {later.since} of '{struct.name}' is {after} bytes, like the one before"
+                yield Diagnostic(later.span, message, "make it larger, such as with a spare field")
+
+
 def _check_struct(struct: m.AbiStruct) -> Iterator[Diagnostic]:
     for field in struct.fields:
         yield from _check_type(field.type, field.span, in_struct=True)
@@ -44,7 +54,8 @@ def _check_struct(struct: m.AbiStruct) -> Iterator[Diagnostic]:
     for earlier, later in pairwise(struct.fields):
         if later.since < earlier.since:
             message = f"'{later.name}' is older than the field before it"
-            yield Diagnostic(later.span, message, f"an ABI grows at its end: add 'since: {earlier.since}'")
+            hint = f"an ABI grows at its end, a revision at a time: add 'since: {earlier.since + 1}' to start one"
+            yield Diagnostic(later.span, message, hint)
     if not is_whole(struct):
         return
     if not struct.fields or struct.fields[0].since != 1:
@@ -52,6 +63,8 @@ def _check_struct(struct: m.AbiStruct) -> Iterator[Diagnostic]:
     elif len(struct.revisions) > 1 and not struct.size_field:
         message = f"a reader cannot tell the revisions of '{struct.name}' apart"
         yield Diagnostic(struct.span, message, "start it with 'struct_size: u32 = size(self)'")
+    else:
+        yield from _check_growth(struct)
     size_type = struct.size_field.type if struct.size_field else None
     if isinstance(size_type, m.Int) and layout.abi_layout(struct).size > size_type.max:
         yield Diagnostic(struct.span, f"the size of '{struct.name}' does not fit in its first field", "make that a u32")

@@ -3,6 +3,7 @@
 import errno
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from .. import layout
 from .. import model as m
@@ -23,6 +24,10 @@ _MACROS = frozenset(
     """alloca assert errno i386 linux offsetof stderr stdin stdout unix va_arg va_copy va_end va_start
     BUFSIZ EOF NULL NDEBUG WEOF""".split()
 ) | frozenset(errno.errorcode.values())
+# Those that read like the name of a format, and so could be taken for a namespace.
+_C_FUNCTIONS = frozenset(
+    "abs clock div exit free index link log main random read remove rename select signal system time write".split()
+)
 _C_TYPEDEFS = re.compile(r"u?int(8|16|32|64)_t|size_t")
 
 # What generated code itself declares in each scope.
@@ -105,10 +110,18 @@ def _check_abi_fields(fields: Iterable[m.Field], taken: Iterable[str] = ()) -> I
             yield from _check_abi_fields(field.type.members)
 
 
+def default_namespace(path: Path) -> str:
+    """The file's name, made usable: a schema is not at fault for being called new.yaml."""
+    word = re.sub(r"[^a-z0-9]+", "_", path.stem.lower()).strip("_")
+    is_usable = word[:1].isalpha() and word not in {*_KEYWORDS, *_MACROS, *_TAKEN_NAMESPACES, *_C_FUNCTIONS}
+    return word if is_usable and not _C_TYPEDEFS.fullmatch(word) else f"schema_{word}".rstrip("_")
+
+
 def check_names(schema: m.Schema, *, measurable: bool) -> Iterator[Diagnostic]:
     for word in schema.namespace.split("::"):
-        if word or schema.declarations:
-            yield from _check_spelling(m.Named(word, schema.span, ""), _TAKEN_NAMESPACES)
+        yield from _check_spelling(m.Named(word, schema.span, ""), _TAKEN_NAMESPACES)
+    if (outermost := schema.namespace.split("::")[0]) in _C_FUNCTIONS:
+        yield Diagnostic(schema.span, f"the C library defines '{outermost}'", f"nest it, as in 'app::{outermost}'")
     for each in schema.declarations:
         if isinstance(each, m.Enum | layout.Composite):
             yield from _check_spelling(each, _TAKEN_TYPES, is_type=True)

@@ -25,6 +25,10 @@ def _depth(type_: m.Type) -> int:
     return 0
 
 
+def too_deep(composite: layout.Composite) -> Diagnostic:
+    return Diagnostic(composite.span, f"'{composite.name}' is nested more than {MAX_DEPTH} deep", "flatten it")
+
+
 def _check_type(owner: m.Field | m.Tag) -> Iterator[Diagnostic]:
     inner = m.innermost(owner.type)
     if isinstance(inner, layout.Composite) and not is_whole(inner):
@@ -126,7 +130,7 @@ def check_structs(schema: m.Schema) -> Iterator[Diagnostic]:
         if not struct.fields:
             yield Diagnostic(struct.span, f"struct '{struct.name}' has no fields", "for no bytes, use 'array(0) u8'")
         if _depth(struct) > MAX_DEPTH:
-            yield Diagnostic(struct.span, f"'{struct.name}' is nested more than {MAX_DEPTH} deep", "flatten it")
+            yield too_deep(struct)
         yield from _check_extents(struct)
 
 

@@ -9,9 +9,12 @@ from ..diagnostics import SchemaError
 from .loader import Loader
 
 
-def load_schemas(paths: Iterable[str | Path]) -> list[m.Schema]:
-    """One schema for each path. Raises SchemaError with every mistake in them and their imports."""
-    loader = Loader()
+def load_schemas(paths: Iterable[str | Path], include: Iterable[str | Path] = ()) -> list[m.Schema]:
+    """One schema for each path. Raises SchemaError with every mistake in them and their imports.
+
+    An import that is not beside the file that names it is looked for in the directories of `include`.
+    """
+    loader = Loader([Path(directory) for directory in include])
     schemas = []
     for path in paths:
         with loader.report.recovering():
@@ -21,8 +24,8 @@ def load_schemas(paths: Iterable[str | Path]) -> list[m.Schema]:
     return schemas
 
 
-def load_schema(path: str | Path) -> m.Schema:
-    return load_schemas([path])[0]
+def load_schema(path: str | Path, include: Iterable[str | Path] = ()) -> m.Schema:
+    return load_schemas([path], include)[0]
 
 
 def with_imports(schemas: Iterable[m.Schema]) -> list[m.Schema]:

@@ -6,6 +6,7 @@ text until the schema says what they are, so `on` is no boolean and `010` is not
 
 from __future__ import annotations
 
+import glob
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -165,7 +166,7 @@ def _span_at(source: Source, text_before: str) -> Span:
     return Span(source, len(lines), len(lines[-1]) + 1)
 
 
-def _source(path: Path, text: str) -> Source:
+def source_of(path: Path, text: str) -> Source:
     return Source(path, tuple(_LINE_BREAK.split(text)))
 
 
@@ -173,10 +174,10 @@ def compose(path: Path, data: bytes, report: Report) -> Node:
     try:
         text = decode_text(data)
     except UnicodeDecodeError as error:
-        source = _source(path, data.decode(errors="replace"))
+        source = source_of(path, data.decode(errors="replace"))
         span = _span_at(source, data[: error.start].decode(errors="replace"))
         raise mistake(span, "this is not UTF-8 text", "save the file as UTF-8") from None
-    source = _source(path, text)
+    source = source_of(path, text)
     try:
         raw = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
@@ -195,6 +196,13 @@ def compose(path: Path, data: bytes, report: Report) -> Node:
     return Node(raw, source, report)
 
 
+def _import_hint(path: Path) -> str:
+    """The usual cause is a copy of a schema that has left its imports behind."""
+    nearby = sorted(glob.glob(f"*/{glob.escape(path.name)}"))  # noqa: PTH207
+    directory = Path(nearby[0]).parent if nearby else "DIR"
+    return f"put it beside the file that imports it, or name its directory with '-I {directory}'"
+
+
 def read(path: Path, report: Report, wanted_at: Span | None = None) -> Node:
     """Reads a schema file. If it cannot be read, the mistake is placed at `wanted_at`."""
     span = wanted_at or Span(Source(path))
@@ -203,7 +211,7 @@ def read(path: Path, report: Report, wanted_at: Span | None = None) -> Node:
             data = file.read(MAX_SCHEMA_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
-        hint = "imports are relative to the file that names them" if wanted_at else "check the path"
+        hint = _import_hint(path) if wanted_at else "check the path"
         raise mistake(span, f"cannot read {path}: {reason}", hint) from None
     if len(data) > MAX_SCHEMA_BYTES:
         raise mistake(span, f"{path} is larger than 1 MiB", "split it into files that import each other")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from .. import model as m
+from ..checks.names import default_namespace
 from ..diagnostics import SchemaError, Span, mistake
 from ..spelling import pascal
 from . import abi, document, values, wire
@@ -16,6 +17,8 @@ from .scope import Scope
 
 _SETTINGS = ("doc", "namespace", "endian", "c_prefix", "imports", "root")
 _SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions")
+
+MAX_IMPORT_DEPTH = 32
 
 D = TypeVar("D", bound=m.Declaration)
 
@@ -87,18 +90,21 @@ def _setting(record: Record, key: str, pattern: str, example: str, default: str)
 class Loader:
     """Loads each file once, however often it is imported. Mistakes gather in `report`."""
 
-    def __init__(self) -> None:
+    def __init__(self, include: list[Path]) -> None:
         self.report = Report()
+        self._include = include
         self._schemas: dict[str, m.Schema] = {}
         self._loading: list[str] = []
 
     def load(self, path: Path, wanted_at: Span | None = None) -> m.Schema:
         """Raises SchemaError only if nothing could be made of the file."""
-        top = document.read(path, self.report, wanted_at)
-        identity = os.path.realpath(path)
+        identity = os.path.realpath(path) if "\0" not in str(path) else ""
         if wanted_at and identity in self._loading:
             raise mistake(wanted_at, f"{path.name} imports itself", "move what both files need into a third")
+        if wanted_at and len(self._loading) > MAX_IMPORT_DEPTH:
+            raise mistake(wanted_at, f"imports are nested more than {MAX_IMPORT_DEPTH} deep", "join some of the files")
         if identity not in self._schemas:
+            top = document.read(path, self.report, wanted_at)
             self._loading.append(identity)
             try:
                 self._schemas[identity] = self._build(path, top.record((*_SETTINGS, *_SECTIONS)))
@@ -106,11 +112,16 @@ class Loader:
                 self._loading.pop()
         return self._schemas[identity]
 
+    def _find(self, name: str, importer: Path) -> Path:
+        candidates = [directory / name for directory in (importer.parent, *self._include)]
+        return next(filter(os.path.exists, candidates), candidates[0])
+
     def _build(self, path: Path, record: Record) -> m.Schema:
         schema = m.Schema(path, (record.get("namespace") or record.node).span)
         scope = Scope(schema)
+        schema.states_namespace = record.get("namespace") is not None
+        schema.namespace = default = default_namespace(path)
         with self.report.recovering():
-            default = re.sub(r"[^a-z0-9]+", "_", path.stem.lower()).strip("_")
             schema.namespace = _setting(record, "namespace", r"[a-z][a-z0-9_]*(::[a-z][a-z0-9_]*)*", "a::b", default)
             default = pascal(schema.namespace.replace("::", "_"))
             schema.c_prefix = _setting(record, "c_prefix", r"[A-Z][A-Za-z0-9]*", "MyLibrary", default)
@@ -119,11 +130,11 @@ class Loader:
             if endian := record.get("endian"):
                 schema.big_endian = endian.choice("little", "big") == "big"
         if imports := record.get("imports"):
-            names = imports.items() if imports.is_list else [imports]
+            names = imports.items() if imports.is_list else [imports] if imports.raw.value else []
             loaded = []
             for name in names:
                 with self.report.recovering():
-                    loaded.append(self.load(path.parent / name.text(), name.span))
+                    loaded.append(self.load(self._find(name.text(), path), name.span))
             schema.imports = list(dict.fromkeys(loaded))
             scope.lacks_an_import = len(loaded) < len(names)
         _FileLoader(record, scope).load()

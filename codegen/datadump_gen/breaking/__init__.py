@@ -1,0 +1,110 @@
+"""Tells what a change to a schema breaks: stored and travelling bytes, built binaries, or only source code."""
+
+from collections.abc import Hashable, Sequence
+
+from .. import layout
+from .. import model as m
+from ..frontend import with_imports
+from . import abi, values, wire
+from .findings import Change, Comparison, Impact, Subject
+
+__all__ = ["Change", "Impact", "compare"]
+
+
+def _compare_declarations(c: Comparison, old: m.Declaration, new: m.Declaration) -> None:
+    if isinstance(old, m.Struct | m.Run) and isinstance(new, m.Struct | m.Run):
+        wire.compare_types(c, old, new, Subject(new.name, new.span))
+    elif isinstance(old, m.AbiStruct) and isinstance(new, m.AbiStruct):
+        abi.compare_abi_structs(c, old, new)
+    elif isinstance(old, m.Enum) and isinstance(new, m.Enum):
+        values.compare_enums(c, old, new)
+    elif isinstance(old, m.Constant) and isinstance(new, m.Constant):
+        values.compare_constants(c, old, new)
+    elif isinstance(old, m.Mapping) and isinstance(new, m.Mapping):
+        values.compare_mappings(c, old, new)
+    elif isinstance(old, m.Function) and isinstance(new, m.Function):
+        abi.compare_functions(c, old, new)
+
+
+def _content(declaration: m.Declaration) -> Hashable:
+    """What a declaration keeps when it is only renamed."""
+    match declaration:
+        case m.Struct(fields=parts) | m.AbiStruct(fields=parts):
+            return tuple(part.name for part in parts)
+        case m.Enum():
+            return tuple(value.name for value in declaration.values)
+        case m.Function(symbol=symbol):
+            return symbol
+    return declaration
+
+
+def _match(c: Comparison, olds: list[m.Declaration], news: list[m.Declaration]) -> dict[m.Declaration, m.Declaration]:
+    """By full name; what is left by name alone, then by a use that led to both, then by content."""
+    matches: dict[m.Declaration, m.Declaration] = {}
+    for is_same in (
+        lambda old, new: (old.schema.namespace, old.name) == (new.schema.namespace, new.name),
+        lambda old, new: old.name == new.name,
+        lambda old, new: (old, new) in c.compared,
+        lambda old, new: _content(old) == _content(new),
+    ):
+        taken = set(matches.values())
+        free = [new for new in news if new not in taken]
+        for old in (old for old in olds if old not in matches):
+            if new := next((new for new in free if type(new) is type(old) and is_same(old, new)), None):
+                matches[old] = new
+                free.remove(new)
+                _compare_declarations(c, old, new)
+    return matches
+
+
+def _abi_only_enums(schemas: list[m.Schema]) -> set[m.Enum]:
+    def enums(types: list[m.Type]) -> set[m.Enum]:
+        return {leaf.enum for each in types for leaf in m.leaves(each) if isinstance(leaf, m.Enumerated)}
+
+    in_c = [each for schema in schemas for each in schema.c_types]
+    on_wire = [member.type for schema in schemas for struct in schema.structs for member in struct.members]
+    return enums(in_c) - enums(on_wire)
+
+
+def _report_removal(c: Comparison, old: m.Declaration) -> None:
+    subject = Subject(old.name, old.span)
+    if old in layout.messages(old.schema):
+        c.add(Impact.WIRE, "message-removed", subject, "was removed, so its bytes have no reader")
+    elif isinstance(old, m.Function | m.AbiStruct):
+        c.add(Impact.ABI, "removed", subject, "was removed")
+    else:
+        c.add(Impact.SOURCE, "removed", subject, "was removed")
+
+
+def _report_new_name(c: Comparison, old: m.Declaration, new: m.Declaration) -> None:
+    if old.name != new.name:
+        c.add(Impact.SOURCE, "renamed", Subject(new.name, new.span), f"was called '{old.name}'")
+    before, after = old.schema, new.schema
+    # A default comes from the file's name, and the old file is often a copy under another one.
+    if before.namespace != after.namespace and (before.states_namespace or after.states_namespace):
+        c.add(Impact.SOURCE, "namespace-changed", Subject(after.namespace, after.span), f"was {before.namespace}")
+    elif before.c_prefix != after.c_prefix and before.namespace == after.namespace and before.c_types:
+        c.add(Impact.SOURCE, "c-prefix-changed", Subject(after.c_prefix, after.span), f"was {before.c_prefix}")
+
+
+def compare(old: m.Schema | Sequence[m.Schema], new: m.Schema | Sequence[m.Schema]) -> list[Change]:
+    """Every change between two schemas, or two sets of them, imports included. The gravest come first."""
+    c = Comparison()
+    before, after = (with_imports([each] if isinstance(each, m.Schema) else each) for each in (old, new))
+    c.abi_only_enums = _abi_only_enums(before)
+    if isinstance(old, m.Schema) and isinstance(new, m.Schema) and old.root and new.root:
+        wire.compare_structs(c, old.root, new.root)
+    olds, news = ([each for schema in side for each in schema.declarations] for side in (before, after))
+    matches = _match(c, olds, news)
+    for each in olds:
+        if each in matches:
+            _report_new_name(c, each, matches[each])
+        else:
+            _report_removal(c, each)
+    for each in set(news) - set(matches.values()):
+        c.add(Impact.SAFE, "added", Subject(each.name, each.span), "is new")
+
+    def rank(change: Change) -> tuple[object, ...]:
+        return list(Impact).index(change.impact), change.span.source.path, change.span.line, str(change)
+
+    return sorted(set(c.changes), key=rank)

@@ -1,0 +1,99 @@
+"""Changes to scalars, enums, constants and mappings."""
+
+from .. import model as m
+from .. import spelling
+from .findings import Comparison, Impact, Subject
+
+
+def _covers(outer: tuple[tuple[int, int], ...], inner: tuple[tuple[int, int], ...]) -> bool:
+    return all(any(low <= first and last <= high for low, high in outer) for first, last in inner)
+
+
+def retyped(c: Comparison, impact: Impact, old: m.Type, new: m.Type, subject: Subject) -> None:
+    c.add(impact, "type-changed", subject, f"was '{spelling.phrase(old)}' and is '{spelling.phrase(new)}'")
+
+
+def compare_scalars(
+    c: Comparison, impact: Impact, old: m.Scalar, new: m.Scalar, subject: Subject, width: int | None = None
+) -> None:
+    """`width` is that of a bit field, whose word is compared by its owner."""
+    before, after = m.storage(old), m.storage(new)
+    had, has = m.accepted_intervals(old, width), m.accepted_intervals(new, width)
+    if not width and before.big_endian != after.big_endian and before.size == after.size and impact is Impact.WIRE:
+        c.add(impact, "byte-order-changed", subject, f"is now {after.byte_order}-endian")
+    if isinstance(old, m.Enumerated) and isinstance(new, m.Enumerated):
+        compare_enums(c, old.enum, new.enum)
+    elif not width and (before.size != after.size or (before.signed != after.signed and not _covers(has, had))):
+        retyped(c, impact, old, new, subject)
+    else:
+        ranges = f"from {spelling.intervals(had)} to {spelling.intervals(has)}"
+        if not _covers(has, had):
+            c.add(impact, "range-narrowed", subject, f"goes {ranges}")
+        elif has != had:
+            c.add(Impact.CAUTION, "range-widened", subject, f"goes {ranges}; old readers refuse the new values")
+        if type(old) is not type(new) or before.signed != after.signed:
+            retyped(c, Impact.SOURCE, old, new, subject)
+
+
+def compare_enums(c: Comparison, old: m.Enum, new: m.Enum) -> None:
+    if not c.begin(old, new):
+        return
+    impact = Impact.ABI if old in c.abi_only_enums else Impact.WIRE
+    whole = Subject(new.name, new.span)
+    if old.storage.name != new.storage.name:
+        retyped(c, impact, old.storage, new.storage, whole)
+    c.rule_toggled(impact, "enum-closure", whole, "closed", had=not old.open, has=not new.open)
+    for before, after, subject in c.pair(f"{new.name}.", old.attributes, new.attributes, id):
+        if not before:
+            c.add(Impact.SAFE, "attribute-added", subject, "is new")
+        elif not after:
+            c.add(Impact.SOURCE, "attribute-removed", subject, "was removed")
+        elif (spelling.phrase(before.type), before.optional) != (spelling.phrase(after.type), after.optional):
+            c.add(Impact.SOURCE, "type-changed", subject, "has another type")
+    kept = {attribute.name for attribute in new.attributes}
+    for was, now, subject in c.pair(f"{new.name}.", old.values, new.values, lambda each: each.value):
+        if was and now:
+            if was.value != now.value:
+                c.add(impact, "enum-value-renumbered", subject, f"was {was.value} and is {now.value}")
+            for name, value in was.attributes.items():
+                if name in kept and (later := now.attributes.get(name, "absent")) != value:
+                    c.add(impact, "attribute-changed", subject, f"had {name} {value}, which is now {later}")
+        elif was:
+            c.add(impact, "enum-value-removed", subject, "was removed")
+        elif old.open:
+            c.add(Impact.SAFE, "enum-value-added", subject, "is new")
+        else:
+            c.add(Impact.CAUTION, "enum-value-added", subject, "is new; old readers refuse it, as the enum is closed")
+
+
+def compare_constants(c: Comparison, old: m.Constant, new: m.Constant) -> None:
+    subject = Subject(new.name, new.span)
+    if old.value != new.value:
+        before, after = (
+            spelling.number(each) if isinstance(each, int) else f"'{each}'" for each in (old.value, new.value)
+        )
+        impact = Impact.ABI if old.schema.abi or old.schema.functions else Impact.WIRE
+        c.add(impact, "constant-changed", subject, f"was {before} and is {after}")
+    elif spelling.phrase(old.type) != spelling.phrase(new.type):
+        retyped(c, Impact.SOURCE, old.type, new.type, subject)
+
+
+def _results(mapping: m.Mapping) -> dict[int | None, m.Case]:
+    """By the number that is mapped, so that renaming a value changes nothing here."""
+    numbers = {value.name: value.value for value in mapping.source.values}
+    cases: dict[int | None, m.Case] = {numbers[case.name]: case for case in mapping.cases}
+    return cases | ({None: mapping.unlisted} if mapping.unlisted else {})
+
+
+def compare_mappings(c: Comparison, old: m.Mapping, new: m.Mapping) -> None:
+    types = [f"{each.source.name} to {spelling.phrase(each.target)}" for each in (old, new)]
+    if types[0] != types[1]:
+        c.add(Impact.SOURCE, "type-changed", Subject(new.name, new.span), f"mapped {types[0]} and maps {types[1]}")
+    had = _results(old)
+    for number, case in _results(new).items():
+        subject = Subject(f"{new.name}({'unlisted' if number is None else case.name})", case.span)
+        if number not in had:
+            c.add(Impact.SAFE, "mapping-case-added", subject, "is new")
+        elif had[number].result != case.result:
+            before, after = spelling.result(old, had[number]), spelling.result(new, case)
+            c.add(Impact.ABI, "mapping-changed", subject, f"gave {before} and gives {after}")

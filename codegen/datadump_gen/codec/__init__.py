@@ -1,0 +1,41 @@
+"""A second implementation of every schema's codec, which interprets the model instead of generating code."""
+
+from .. import layout
+from .. import model as m
+from ..diagnostics import UsageError, suggest
+from . import pieces, text
+from .errors import DescriptionError, MessageError
+from .parser import parse
+from .text import Description
+
+__all__ = ["Description", "DescriptionError", "MessageError", "decode", "encode", "find_message"]
+
+
+def find_message(schema: m.Schema, name: str | None = None) -> m.Struct:
+    """The struct of that name in the schema or its imports; by default the root, or the only message."""
+    if name is not None:
+        structs = {struct.name: struct for file in schema.closure for struct in file.structs}
+        if name not in structs:
+            raise UsageError(f"{schema.path} has no struct '{name}'; {suggest(name, structs)}")
+        return structs[name]
+    candidates = [schema.root] if schema.root else layout.messages(schema)
+    if not candidates:
+        raise UsageError(f"{schema.path} declares no struct, so it describes no message")
+    if len(candidates) > 1:
+        names = ", ".join(each.name for each in candidates)
+        raise UsageError(f"{schema.path} has no root; choose a message with --type: {names}")
+    return candidates[0]
+
+
+def decode(schema: m.Schema, data: bytes, type: str | None = None) -> Description:
+    """The text form of a message, ready for json.dumps(). Raises MessageError."""
+    message = find_message(schema, type)
+    return text.describe(message, parse(message, bytes(data)))
+
+
+def encode(schema: m.Schema, description: Description, type: str | None = None) -> bytes:
+    """The bytes of a message. Raises DescriptionError, or MessageError for what a parser would refuse."""
+    message = find_message(schema, type)
+    data = pieces.write(pieces.build_message(message, text.interpret(message, description)))
+    parse(message, data)
+    return data

@@ -1,0 +1,281 @@
+"""Values to bytes, by way of a tree of the pieces that stand on the wire.
+
+Writing the tree computes every count, length, checksum and gap. Because it does so afresh each time, a fixture can
+damage one piece and leave the rest of the message sound.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+
+from .. import model as m
+from .errors import DescriptionError, Steps
+from .values import Entry, StructValue, Value
+
+
+@dataclass(eq=False)
+class Piece:
+    _: KW_ONLY
+    nonempty: bool = False
+    start: int = 0  # where it was last written
+    end: int = 0
+
+    def write(self, out: bytearray) -> None:
+        self.start = len(out)
+        self._write(out)
+        self.end = len(out)
+
+    def _write(self, out: bytearray) -> None:
+        raise NotImplementedError
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        """The pieces directly inside, each with the path that an error in it has."""
+        return iter(())
+
+
+class _TooLargeError(Exception):
+    def __init__(self, number: Number) -> None:
+        self.number = number
+
+
+@dataclass(eq=False)
+class Number(Piece):
+    type: m.Scalar
+    value: int = 0
+    computed: m.Computed | None = None
+    bits: m.BitField | None = None
+    forced: int | None = None  # written in place of the value
+
+    @property
+    def written(self) -> int:
+        return self.value if self.forced is None else self.forced
+
+    def _bytes(self) -> bytes:
+        storage = m.storage(self.type)
+        return self.written.to_bytes(storage.size, storage.byte_order, signed=storage.signed)
+
+    def _write(self, out: bytearray) -> None:
+        out += self._bytes()
+
+    def settle(self, out: bytearray, value: int) -> None:
+        """Fills in a number that was not known when its place was written."""
+        self.value = value
+        if value > m.storage(self.type).max:
+            raise _TooLargeError(self)
+        out[self.start : self.end] = self._bytes()
+
+
+@dataclass(eq=False)
+class Word(Piece):
+    type: m.Int
+    members: dict[m.BitField, Number]
+
+    def _write(self, out: bytearray) -> None:
+        for number in self.members.values():
+            number.start, number.end = self.start, self.start + self.type.size
+        Number(self.type, sum(number.written << each.shift for each, number in self.members.items())).write(out)
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        return ((number, (*path[:-1], each.name)) for each, number in self.members.items())
+
+
+@dataclass(eq=False)
+class Raw(Piece):
+    content: bytes
+
+    def _write(self, out: bytearray) -> None:
+        out += self.content
+
+
+@dataclass(eq=False)
+class Padding(Piece):
+    type: m.Reserved | m.Align
+
+    def _write(self, out: bytearray) -> None:
+        out += bytes(self.type.size if isinstance(self.type, m.Reserved) else -len(out) % self.type.boundary)
+
+
+@dataclass(eq=False)
+class Items(Piece):
+    item_type: m.Type
+    content: list[Piece]
+    count: Number | None = None
+
+    def _write(self, out: bytearray) -> None:
+        if self.count:
+            self.count.write(out)
+            self.count.settle(out, len(self.content))
+        for item in self.content:
+            item.write(out)
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        if self.count:
+            yield self.count, path
+        yield from ((item, (*path, index)) for index, item in enumerate(self.content))
+
+
+@dataclass(eq=False)
+class Box(Piece):
+    """A container that its content must fill: the whole message, or whatever has a length."""
+
+    content: Piece
+    content_type: m.Type
+    length: Number | None = None
+    prefixed: bool = False  # the length stands right here, not in an earlier field
+    excess: int = 0  # zeros to add behind the content; if negative, bytes to cut from it
+
+    @property
+    def bias(self) -> int:
+        return self.length.computed.bias if self.length and isinstance(self.length.computed, m.SizeOf) else 0
+
+    def _write(self, out: bytearray) -> None:
+        if self.length and self.prefixed:
+            self.length.write(out)
+        self.content.write(out)
+        out[len(out) + min(self.excess, 0) :] = bytes(max(self.excess, 0))
+        if self.length:
+            self.length.settle(out, len(out) - self.content.start + self.bias)
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        if self.length and self.prefixed:
+            yield self.length, path
+        yield self.content, path
+
+
+@dataclass(eq=False)
+class Record(Piece):
+    struct: m.Struct
+    fields: dict[str, Piece]
+
+    def _write(self, out: bytearray) -> None:
+        for piece in self.fields.values():
+            piece.write(out)
+            if isinstance(piece, Number) and isinstance(crc := piece.computed, m.Crc32):
+                piece.settle(out, zlib.crc32(out[self.fields[crc.first].start : self.fields[crc.last].end]))
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        for each in self.struct.fields:
+            yield self.fields[each.name], path if m.run_of(each.type) else (*path, each.name)
+
+
+@dataclass(eq=False)
+class Frame(Record):
+    tag: m.Tag | None
+
+    @property
+    def box(self) -> Box:
+        box = self.fields["value"]
+        assert isinstance(box, Box)
+        return box
+
+
+@dataclass(eq=False)
+class Run(Piece):
+    run: m.Run
+    frames: list[Frame]
+
+    def _write(self, out: bytearray) -> None:
+        for frame in self.frames:
+            frame.write(out)
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        return ((frame, (*path, "frame", index)) for index, frame in enumerate(self.frames))
+
+    def value_paths(self, path: Steps) -> Iterator[tuple[Frame, Steps]]:
+        """Each frame of a known tag, with the path that an error in its value has."""
+        counts = dict.fromkeys(self.run.tags, 0)
+        for frame in self.frames:
+            if tag := frame.tag:
+                yield frame, (*path, tag.name, counts[tag]) if tag.many else (*path, tag.name)
+                counts[tag] += 1
+
+
+def build(type_: m.Type, value: Value) -> Piece:
+    match type_:
+        case m.Int() | m.Bool() | m.Enumerated():
+            return Number(type_, value)
+        case m.Struct():
+            return Record(type_, _build_fields(type_, value))
+        case m.Run():
+            return Run(type_, [build_frame(type_, entry) for entry in value])
+        case m.Sized(item, prefix):
+            return Box(build(item, value), item, Number(prefix), prefixed=True)
+        case m.Array(item) | m.Counted(item) | m.Repeated(item):
+            count = Number(type_.prefix) if isinstance(type_, m.Counted) else None
+            return Items(item, [build(item, each) for each in value], count)
+        case m.NonEmpty(item):
+            piece = build(item, value)
+            piece.nonempty = True
+            return piece
+    return Raw(value)
+
+
+def _build_fields(struct: m.Struct, value: StructValue) -> dict[str, Piece]:
+    pieces: dict[str, Piece] = {}
+    lengths: dict[str, Number] = {}
+    for each in struct.fields:
+        type_, computed = each.type, each.computed
+        if isinstance(type_, m.Reserved | m.Align):
+            pieces[each.name] = Padding(type_)
+        elif isinstance(type_, m.Bits):
+            members = {member: Number(member.type, value[member.name], bits=member) for member in type_.named}
+            pieces[each.name] = Word(type_.word, members)
+        elif computed and isinstance(type_, m.Scalar):
+            pieces[each.name] = number = Number(
+                type_, computed.value if isinstance(computed, m.Number) else 0, computed
+            )
+            if isinstance(computed, m.SizeOf):
+                lengths[computed.target] = number
+        else:
+            piece = build(type_, value[each.name])
+            pieces[each.name] = Box(piece, type_, lengths[each.name]) if each.name in lengths else piece
+    return pieces
+
+
+def build_frame(run: m.Run, entry: Entry) -> Frame:
+    if not entry.tag:
+        return Frame(run.frame, _build_fields(run.frame, entry.value), None)
+    frame = Frame(run.frame, _build_fields(run.frame, {"tag": entry.tag.number, "value": b""}), entry.tag)
+    frame.box.content, frame.box.content_type = build(entry.tag.type, entry.value), entry.tag.type
+    return frame
+
+
+def build_message(message: m.Struct, value: StructValue) -> Box:
+    return Box(build(message, value), message)
+
+
+@dataclass(frozen=True)
+class Place:
+    piece: Piece
+    path: Steps
+    container: Box
+
+
+def places(message: Box) -> Iterator[Place]:
+    """Every piece of a message, in wire order."""
+    tag_paths: dict[Piece, Steps] = {}
+
+    def visit(piece: Piece, path: Steps, container: Box) -> Iterator[Place]:
+        path = tag_paths.get(piece, path)
+        yield Place(piece, path, container)
+        if isinstance(piece, Run):
+            tag_paths.update((frame.box.content, steps) for frame, steps in piece.value_paths(path))
+        for part, steps in piece.parts(path):
+            yield from visit(part, steps, piece if isinstance(piece, Box) and part is piece.content else container)
+
+    return visit(message, (), message)
+
+
+def write(message: Box) -> bytes:
+    """Raises DescriptionError if a length or a count is too large for its place."""
+    out = bytearray()
+    try:
+        message.write(out)
+    except _TooLargeError as error:
+        number, paths = error.number, {place.piece: place.path for place in places(message)}
+        measured = next((box.content for box in paths if isinstance(box, Box) and box.length is number), number)
+        reason = f"a length or count of {number.value} is above the limit of {m.storage(number.type).max}"
+        raise DescriptionError(paths[measured], reason, "shorten it") from None
+    return bytes(out)
