@@ -1,0 +1,109 @@
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <initializer_list>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/codegen/messages.hpp"
+#include "tests/support/catch.hpp"
+
+namespace {
+
+ddgen::Buffer read_file(const std::filesystem::path& path) {
+  ddgen::Buffer bytes(std::filesystem::file_size(path));
+  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  return bytes;
+}
+
+ddgen::Buffer bytes_of(std::initializer_list<int> numbers) {
+  ddgen::Buffer bytes;
+  for (const int number : numbers) bytes.push_back(static_cast<std::byte>(number));
+  return bytes;
+}
+
+// What a parser made of a fixture, in the words of the manifest.
+template <class Message>
+nlohmann::json outcome(const ddgen::Buffer& bytes) {
+  const auto view = Message::parse(bytes);
+  if (view) return {{"valid", true}, {"error", nullptr}, {"path", nullptr}, {"offset", nullptr}};
+  const ddgen::Error& error = view.error();
+  return {{"valid", false}, {"error", name(error.kind())}, {"path", error.path()}, {"offset", error.offset()}};
+}
+
+void check_fixtures(const std::string& message, nlohmann::json (*parse)(const ddgen::Buffer&)) {
+  const auto directory = std::filesystem::path(kFixtureDirectory) / message;
+  auto manifest = nlohmann::json::parse(std::ifstream(directory / "manifest.json"));
+  REQUIRE(manifest.size() >= 3);
+  for (nlohmann::json& expected : manifest) {
+    const std::string file = expected["file"];
+    expected.erase("file");
+    INFO(message << ": " << file);
+    CHECK(parse(read_file(directory / file)).dump() == expected.dump());
+  }
+}
+
+features::Scalars valid_scalars() { return {.grid = {{{1, 2}, {3, 4}}}}; }
+
+}  // namespace
+
+TEST_CASE("every parser gives each of its fixtures the result that the manifest states") {
+  for_each_message([]<class Message>(const char* message) { check_fixtures(message, outcome<Message>); });
+}
+
+TEST_CASE("views find tags in any order, and tell an absent one from an empty one") {
+  const auto bytes = bytes_of({0, 12, 3, 1, 'a', 1, 1, 0, 4, 0, 3, 2, 'b', 'c', 0xEE});
+  const auto strict = features::Strict::parse(bytes);
+  REQUIRE(strict);
+  CHECK(strict->mode() == features::Shade::dark);
+  CHECK(std::vector(strict->notes().begin(), strict->notes().end()) == std::vector<std::string_view>{"a", "bc"});
+  CHECK(strict->has_label());
+  CHECK(strict->label().empty());
+  CHECK_FALSE(strict->lamp().has_value());
+  CHECK(strict->raw_mode().data() == &bytes[5]);
+}
+
+TEST_CASE("the encoder refuses a value that is too large for its place") {
+  auto scalars = valid_scalars();
+  scalars.hops = 64;
+  CHECK(encode(scalars).error().message() == "hops at byte 8: 64 is above the limit of 63");
+
+  const features::Lists lists{.names = {"a", std::string(256, 'b')}};
+  CHECK(encode(lists).error().message() == "names[1] at byte 6: 256 is above the limit of 255");
+}
+
+TEST_CASE("the encoder refuses what the parser would, with the parser's error") {
+  auto scalars = valid_scalars();
+  scalars.corners[1].y = 6;
+  CHECK(encode(scalars).error().message() == "corners[1].y at byte 40: 6 is not in -5..5|100");
+  CHECK(encode(features::Strict{}).error().message() == "notes at byte 2: a required tag is missing");
+}
+
+TEST_CASE("encode_into leaves a buffer that is too small untouched") {
+  ddgen::Buffer buffer(49, std::byte{7});
+  CHECK(encode_into(buffer, valid_scalars()).error().kind() == ddgen::ErrorKind::no_room);
+  CHECK(buffer == ddgen::Buffer(49, std::byte{7}));
+  buffer.resize(60);
+  CHECK(*encode_into(buffer, valid_scalars()) == 50);
+}
+
+TEST_CASE("forwarded frames are written before the tag that must be last") {
+  const features::Loose loose{.start = 1, .samples = {{}}, .forwarded = bytes_of({0, 5, 0, 77, 9, 0, 0, 0})};
+  CHECK(*encode(loose) ==
+        bytes_of({0, 6, 0, 1, 0, 1, 0, 0, 0, 5, 0, 2, 0, 0, 0, 0, 0, 5, 0, 77, 9, 0, 0, 0, 0, 4, 0, 4}));
+}
+
+TEST_CASE("a mapping can give the symbols of a header") {
+  CHECK(records::to_errno(records::Status::ok) == 0);
+  CHECK(records::to_errno(records::Status::no_memory) == ENOMEM);
+}
+
+TEST_CASE("an ABI struct is checked only as far as its provider's revision goes") {
+  records::Api api{.closed = [](void*) {}};
+  CHECK(violation(api) == "submit is null");
+  api.struct_size = records::Api::size_in_revision(1);
+  CHECK(violation(api).empty());
+  --api.struct_size;
+  CHECK(violation(api) == "struct_size is too small");
+}

@@ -1,0 +1,163 @@
+import json
+import re
+import shutil
+
+import pytest
+
+from datadump_gen import compare, load_schema, load_schemas
+
+BASE = """\
+namespace: demo
+root: File
+constants: {limit: u32 = 9}
+enums:
+  Kind: {type: u8, values: {plain: 0, rich: 1}}
+  Code: {type: u32, open: true, attributes: {label: string}, values: {fine: {value: 0, label: OK}}}
+  Mode: {type: u32, values: {slow: 0, fast: 1}}
+structs:
+  Tlv: {fields: {tag: u16, length: u16 = size(value), value: bytes}}
+  Span: {fields: {low: u16, high: u16 in 0..100}, checks: {ordered: low <= high}}
+  File:
+    fields:
+      magic: u8 = 7
+      flags: {bits: u8, lsb_first: {on: 1, rest: {width: 7, type: reserved}}}
+      spare: reserved(4)
+      tags: Tags
+  Ping: {fields: {serial: u32}}
+tlvs:
+  Tags:
+    frame: Tlv
+    tags: {kind: Kind @1 required, title: string @2, spans: counted(u16) Span @3}
+    when: {kind == rich: {title: required}}
+mappings:
+  to_number: {from: Code, to: i32, cases: {fine: 0}, unlisted: -1}
+abi:
+  Point: {fields: {x: i32, y: i32}}
+  Api:
+    fields:
+      struct_size: u32 = size(self)
+      move: {args: {to: ptr const Point, dx: i32, dy: i32}, returns: Mode}
+      stop: {args: {}, since: 2}
+functions:
+  entry: {symbol: demo_entry, returns: ptr const Api}
+"""
+LAST_ENTRY = "stop: {args: {}, since: 2}"
+
+# What is replaced, by what, and each change that must be reported.
+EDITS = [
+    ("Span @3", "Span @3, note: string @4", "safe tag-added"),
+    (LAST_ENTRY, LAST_ENTRY + "\n      go: {args: {}, since: 3}", "safe field-appended"),
+    ("spare: reserved(4)", "id: u16\n      spare: reserved(2)", "safe reserved-used"),
+    ("rest: {width: 7", "up: 2, rest: {width: 5", "safe reserved-used"),
+    ("  Ping:", "  Pong: {fields: {n: u8}}\n  Ping:", "safe added"),
+    ("  Ping: {", "  Ping: {doc: Words., ", ""),
+    ("title: string @2, spans: counted(u16) Span @3", "spans: counted(u16) Span @3, title: string @2", ""),
+    ("rich: 1}", "rich: 1, bold: 2}", "caution enum-value-added"),
+    ("0..100", "0..200", "caution range-widened"),
+    (", checks: {ordered: low <= high}", "", "caution check-removed"),
+    ("{title: required}", "{}", "caution when-removed"),
+    ("string @2", "string @2 many", "source members-changed, caution single-removed"),
+    ("title", "heading", "source renamed"),
+    ("low", "least", "source renamed"),
+    ("Span", "Range", "source renamed"),
+    ("Ping", "Probe", "source renamed"),
+    ("rich", "fancy", "source renamed"),
+    ("move:", "shift:", "source renamed"),
+    ("title: string", "title: bytes", "source type-changed"),
+    ("namespace: demo", "namespace: other", "source namespace-changed"),
+    ("constants: {limit: u32 = 9}", "", "source removed"),
+    ("ptr const Point", "ptr Point", "source type-changed"),
+    ("string @2", "string @5", "wire tag-renumbered"),
+    ("string @2", "string @2 required", "wire required-added"),
+    ("string @2", "string @2 nonempty", "wire nonempty-added"),
+    ("Span @3", "Span @3, id: u8 @4 required", "wire required-tag-added"),
+    ("Span @3", "Span @3, old: u8 @4 refused", "wire refused-added"),
+    (", spans: counted(u16) Span @3", "", "wire tag-removed"),
+    ("counted(u16)", "counted(u32)", "wire type-changed"),
+    ("frame: Tlv", "frame: Tlv\n    unknown: refuse", "wire strictness-added"),
+    ("{title: required}", "{title: required, spans: required}", "wire when-added"),
+    ("low: u16, high: u16 in 0..100", "high: u16 in 0..100, low: u16", "wire field-moved, wire field-moved"),
+    ("low: u16", "low: u32", "wire type-changed"),
+    ("low: u16", "low: i16", "wire type-changed"),
+    ("0..100", "0..99", "wire range-narrowed"),
+    ("low <= high", "low < high", "wire check-added, caution check-removed"),
+    ("serial: u32", "serial: u32, extra: u8", "wire field-added"),
+    ("spare: reserved(4)", "id: u32 in 1..9", "wire field-added"),
+    ("      magic: u8 = 7\n", "", "wire field-removed"),
+    ("reserved(4)", "reserved(8)", "wire field-moved"),
+    ("serial: u32", "serial: u32, pad: align(8)", "wire padding-changed"),
+    ("on: 1, rest: {width: 7", "on: 2, rest: {width: 6", "wire width-changed"),
+    ("lsb_first", "msb_first", "wire field-moved"),
+    ("u8 = 7", "u8 = 8", "wire constant-changed"),
+    ("size(value)", "size(value) + 4", "wire range-narrowed, wire constant-changed"),
+    ("plain: 0, rich: 1", "plain: 2, rich: 1", "wire enum-value-renumbered"),
+    ("plain: 0, rich: 1", "rich: 1", "wire enum-value-removed"),
+    ("label: OK", "label: FINE", "wire attribute-changed"),
+    ("  Ping: {fields: {serial: u32}}\n", "", "wire message-removed"),
+    ("fast: 1", "fast: 2", "abi enum-value-renumbered"),
+    ("cases: {fine: 0}", "cases: {fine: 1}", "abi mapping-changed"),
+    ("u32 = 9", "u32 = 10", "abi constant-changed"),
+    ("y: i32}}", "y: i32, z: i32}}", "abi field-added"),
+    ("x: i32, y: i32", "y: i32, x: i32", "abi field-moved, abi field-moved"),
+    (LAST_ENTRY, LAST_ENTRY + "\n      go: {args: {}, since: 2}", "abi field-added"),
+    ("      " + LAST_ENTRY + "\n", "", "abi field-removed"),
+    ("since: 2", "since: 3", "abi revision-changed"),
+    ("dx: i32, dy: i32", "dx: i32", "abi type-changed"),
+    ("dx: i32, dy: i32", "dy: i32, dx: i32", "abi argument-moved, abi argument-moved"),
+    ("dx: i32", "dx: i64", "abi type-changed"),
+    ("demo_entry", "demo_main", "abi symbol-changed"),
+]
+
+
+@pytest.mark.parametrize(("before", "after", "expected"), EDITS)
+def test_each_edit_is_reported_under_its_rule_and_nothing_else(write, before, after, expected):
+    edited = re.sub(rf"(?<!s){re.escape(before)}", after, BASE)
+    assert edited != BASE
+    changes = compare(load_schema(write("old.yaml", BASE)), load_schema(write("new.yaml", edited)))
+    assert sorted(f"{each.impact.value} {each.rule}" for each in changes) == sorted(filter(None, expected.split(", ")))
+
+
+def test_byte_order_matters_to_the_wire_only(write):
+    changes = compare(load_schema(write("old.yaml", BASE)), load_schema(write("new.yaml", BASE + "endian: big")))
+    assert {each.impact.value for each in changes} == {"wire"}
+    assert "Ping.serial is now big-endian" in [each.message for each in changes]
+
+
+def test_a_schema_does_not_differ_from_itself(product_schemas, test_schemas):
+    paths = [*product_schemas, *test_schemas]
+    assert compare(load_schemas(paths), load_schemas(paths)) == []
+
+
+def test_a_break_has_a_location_and_status_1(gen, write):
+    write("old.yaml", BASE)
+    write("new.yaml", BASE.replace("string @2", "string @5"))
+    outcome = gen("breaking", "old.yaml", "new.yaml")
+    assert outcome.status == 1
+    assert outcome.stdout == "new.yaml:21:36: wire break: Tags.title was @2 and is @5 [tag-renumbered]\n"
+    [change] = json.loads(gen("breaking", "old.yaml", "new.yaml", "--json").stdout)
+    assert change.items() >= {"impact": "wire", "breaking": True, "rule": "tag-renumbered", "line": 21}.items()
+
+
+def test_only_strict_fails_on_a_caution(gen, write):
+    paths = write("old.yaml", BASE), write("new.yaml", BASE.replace("0..100", "0..200"))
+    assert (gen("breaking", *paths).status, gen("breaking", *paths, "--strict").status) == (0, 1)
+
+
+def test_a_lone_copy_borrows_the_imports_of_the_other_side(gen, dump_info):
+    shutil.copy(dump_info.path, "copy.yaml")
+    for paths in (("copy.yaml", dump_info.path), (dump_info.path, "copy.yaml")):
+        outcome = gen("breaking", *paths)
+        assert (outcome.status, outcome.stdout) == (0, "")
+        assert "both sides import the same tensor_types.yaml" in outcome.stderr
+
+
+def test_a_change_in_an_import_is_found_through_files_and_directories(gen, write):
+    for side, width in (("old", "u8"), ("new", "u16")):
+        write(f"{side}/part.yaml", f"structs: {{Part: {{fields: {{n: {width}}}}}}}")
+        write(f"{side}/whole.yaml", "imports: [part.yaml]\nstructs: {Whole: {fields: {part: Part}}}")
+    for paths in (("old", "new"), ("old/whole.yaml", "new/whole.yaml")):
+        assert gen("breaking", *paths).stdout.startswith("new/part.yaml:1:27: wire break: Part.n was 'u8' and is 'u16'")
+
+
+def test_a_mistake_in_either_schema_is_status_2(gen, write):
+    assert gen("breaking", write("old.yaml", BASE), write("new.yaml", "structs: 5")).status == 2

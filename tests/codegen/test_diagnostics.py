@@ -1,0 +1,174 @@
+"""Every mistake in a schema gets its place, its wording and a hint."""
+
+import random
+import re
+
+import pytest
+
+from datadump_gen import SchemaError, compare, load_schema, make_fixtures
+from datadump_gen.backends import fuzzer_files, reference_files, source_files
+
+MAPPING = "mappings: {^f: {from: E, to: u8, cases: {a: 1}}}\n"
+FRAME = "structs: {F: {fields: {tag: u8, value: sized(u8) bytes}}}\n"
+
+
+def fields(text):
+    return f"structs: {{A: {{fields: {{{text}}}}}}}"
+
+
+def tags(text, more=""):
+    return f"{FRAME}tlvs: {{T: {{frame: F, tags: {{{text}}}{more}}}}}"
+
+
+# The ^ marks where the error must point. Then come a part of its message and a part of its hint.
+MISTAKES = [
+    ("^strucs: {}", "unknown key 'strucs'", "did you mean 'structs'?"),
+    ("endian: ^middle", "'middle' is not allowed here", "little"),
+    ("namespace: ^a.b", "not a valid namespace", "a::b"),
+    ("namespace: ^time", "the C library defines 'time'", "app::time"),
+    ("root: ^Nothing", "unknown struct 'Nothing'", "nothing of that kind"),
+    ("imports: [^absent.yaml]", "No such file", "-I"),
+    ("imports: [^s.yaml]", "imports itself", "a third"),
+    ("structs: {a: b\n^", "not valid YAML", "indent"),
+    ("doc: a^\x07", "control character", "remove it"),
+    ("structs: ^[A]", "expected keys with values", "name: value"),
+    (fields("n: ^u33"), "unknown type 'u33'", "did you mean 'u3"),
+    (fields("n: counted(u32) ^Strng"), "unknown type 'Strng'", "did you mean 'string'?"),
+    (fields("n: u8, ^n: u8"), "duplicate key 'n'", "rename"),
+    (fields("^class: u8"), "'class' is a C++ keyword", "class_value"),
+    (fields("^errno: u8"), "the C library defines 'errno'", "another name"),
+    (fields("^parse: u8"), "generated code already uses 'parse'", "another name"),
+    (fields("^Big: u8"), "not a valid name", "block_count"),
+    (fields("n_size: u8, ^n: sized(u8) bytes"), "both give the name 'n_size'", "rename one"),
+    (fields("n: u8 = ^256"), "256 does not fit in u8", "0..255"),
+    (fields("n: u8 in 5..^1"), "the range 5..1 is empty", "lower bound first"),
+    (fields("n: u8 ^nonempty"), "cannot be empty", "strings, bytes and lists"),
+    (fields("n: fourcc = ^ABC"), "not four ASCII characters", "quote"),
+    (fields("^s: string, n: u8"), "takes all remaining bytes", "sized(u32)"),
+    (fields("^s: repeated string"), "has no end, so it cannot repeat", "sized(u32) string"),
+    (fields("^n: u8 = size(txt), text: string"), "size() needs a later field", "did you mean 'text'?"),
+    (fields("^c: u32 = crc32(n), n: u8"), "crc32() needs an earlier field", "nothing"),
+    (fields("^p: ptr void"), "has no form on the wire", "u64"),
+    (fields("^f: {bits: u8, lsb_first: {a: 3, b: 4}}"), "take 7 bits, but u8 has 8", "width: 1, type: reserved"),
+    (fields("f: {bits: u8, msb_first: {^a: {width: 8, type: bool}}}"), "a bool takes one bit", "width to 1"),
+    ("structs: {A: {size: ^5, fields: {a: u16, b: u32}}}", "is 6 bytes, not 5", "a 2, b 4"),
+    ("structs: {^A: {fields: {b: B}}, B: {fields: {a: counted(u8) A}}}", "contains itself: A -> B -> A", "bytes"),
+    ("structs: {A: {fields: {low: u8}, checks: {c: ^lwo < 5}}}", "unknown field 'lwo'", "did you mean 'low'?"),
+    ("structs: {A: {fields: {n: u8}, checks: {^c: n + 1}}}", "not a condition", "compare numbers"),
+    ("structs: {A: {fields: {n: u64}, checks: {^c: n * n > 0}}}", "more than 127 bits", "narrow"),
+    ("enums: {E: {type: u8, values: {a: 1, ^b: 1}}}", "'b' repeats the value 1", "unused number"),
+    ("enums: {E: {type: u8, values: [a, ^a]}}", "'a' is declared twice", "rename one"),
+    (MAPPING + "enums: {E: {type: u8, values: [a, b]}}", "no case for E.b", "add 'b:"),
+    (MAPPING + "enums: {E: {type: u8, open: true, values: [a]}}", "is open", "unlisted"),
+    (tags("a: u8 @1, ^b: u8 @1"), "tag 1 is used twice", "unused number"),
+    (tags("^a: u8"), "has no number", "@7"),
+    (tags("a: u8 @1 ^requird"), "unexpected 'requird'", "did you mean 'required'?"),
+    (tags("^a: u8 @1 many first"), "contradict each other", "remove one"),
+    (tags("a: u8 @1, b: u8 @2", ", when: {^a == 1: {b: required}}"), "'a' may be absent", "required"),
+    (fields("n: u8") + "\ntlvs: {T: {frame: ^A, tags: {}}}", "cannot be a frame", "'tag'"),
+    ("abi: {S: {size: ^12, fields: {a: u32, b: u64}}}", "is 16 bytes, not 12", "b at 8"),
+    ("abi: {S: {fields: {^s: string}}}", "not a C type", "ptr"),
+    ("abi: {^S: {fields: {a: u8, b: {type: u8, since: 2}}}}", "cannot tell the revisions", "size(self)"),
+    ("abi: {S: {fields: {n: u64 = size(self), a: u32, ^b: {type: u32, since: 2}}}}", "like the one before", "spare"),
+]  # fmt: skip
+
+
+def diagnostics_of(path):
+    with pytest.raises(SchemaError) as raised:
+        load_schema(path)
+    return raised.value.diagnostics
+
+
+@pytest.mark.parametrize(("text", "message", "hint"), MISTAKES, ids=[message for _, message, _ in MISTAKES])
+def test_a_mistake_is_reported_once_at_its_place(write, text, message, hint):
+    [diagnostic] = diagnostics_of(write("s.yaml", text.replace("^", "")))
+    before = text[: text.index("^")].split("\n")
+    assert (diagnostic.span.line, diagnostic.span.column) == (len(before), len(before[-1]) + 1)
+    assert message in diagnostic.message
+    assert hint in diagnostic.hint
+
+
+def test_one_run_prints_several_mistakes_with_their_lines(gen, write):
+    write("s.yaml", "enums:\n  E: {type: u8, values: {a: 1, b: 1}}\nstructs:\n  A:\n    fields:\n      n: strng\n")
+    outcome = gen("check", "s.yaml")
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert outcome.stderr.splitlines() == [
+        "s.yaml:2:32: error: 'b' repeats the value 1",
+        "    2 |   E: {type: u8, values: {a: 1, b: 1}}",
+        "      |                                ^",
+        "s.yaml:2:26: note: first used here",
+        "help: give it an unused number",
+        "",
+        "s.yaml:6:10: error: unknown type 'strng'",
+        "    6 |       n: strng",
+        "      |          ^~~~~",
+        "help: did you mean 'string'?",
+    ]
+
+
+def test_a_copy_without_its_imports_is_told_where_they_are(gen, write):
+    write("formats/part.yaml", fields("n: u8"))
+    write("draft.yaml", "imports: [part.yaml]\nstructs: {B: {fields: {a: A}}}")
+    assert "'-I formats'" in gen("check", "draft.yaml").stderr
+    assert gen("check", "draft.yaml", "-I", "formats").status == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_schemas_work_as_editors_save_them(write, encoding):
+    plain = "structs: {A: {fields: {on: u8 = 10, no: u8}}, B: {fields: {on: u8 = 10, no: u16}}}"
+    saved = "---\r\nx-base: &base {on: u8 = 010, no: u8} # é\r\nstructs:\r\n  A: {fields: *base}\r\n"
+    saved += "  B: {fields: {<<: *base, no: u16}}\r\n"
+    loaded = load_schema(write("saved/s.yaml", saved.encode(encoding)))
+    assert source_files([loaded]) == source_files([load_schema(write("s.yaml", plain))])
+
+
+def test_input_past_a_limit_is_refused(write):
+    chain = "".join(f"  S{n}: {{fields: {{inner: S{n + 1}}}}}\n" for n in range(1500)) + "  S1500: {fields: {n: u8}}"
+    assert "nested more than 24 deep" in diagnostics_of(write("deep.yaml", f"structs:\n{chain}"))[0].message
+    assert "larger than 1 MiB" in diagnostics_of(write("large.yaml", b"#" * 2**21))[0].message
+    files = [write(f"i{n}.yaml", f"imports: [i{n + 1}.yaml]") for n in range(40)]
+    assert "imports are nested more than 32 deep" in diagnostics_of(files[0])[0].message
+
+
+def mangled(text, chance):
+    words = re.findall(r"\w+|\s+|.", text)
+    names = [index for index, word in enumerate(words) if word[0].isalnum()]
+    extras = [
+        "",
+        "0",
+        "-1",
+        "[]",
+        "{}",
+        "~",
+        "''",
+        "9" * 30,
+        "\\0",
+        "é",
+        "*x",
+        "bytes",
+        "sized(u8)",
+        "ptr",
+        "array(0) u8",
+    ]
+    for _ in range(chance.choice((1, 1, 2))):
+        words[chance.choice(names)] = chance.choice(extras) if chance.random() < 0.3 else words[chance.choice(names)]
+    return "".join(words)
+
+
+def test_no_mangled_schema_gives_a_traceback(write, test_schemas):
+    chance = random.Random(1)
+    accepted = refused = 0
+    for path in test_schemas:
+        original = load_schema(path)
+        for _ in range(100):
+            copy = write(path.name, mangled(path.read_text(), chance))
+            try:
+                schema = load_schema(copy, [path.parent])
+                source_files([schema]), reference_files([schema]), fuzzer_files([schema]), compare(original, schema)
+                for struct in schema.structs[:2]:
+                    make_fixtures(schema, struct.name)
+                accepted += 1
+            except SchemaError as error:
+                assert error.diagnostics and all(each.hint for each in error.diagnostics), copy.read_text()
+                refused += 1
+    assert accepted > 10 and refused > 100

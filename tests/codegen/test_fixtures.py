@@ -1,0 +1,109 @@
+"""What the fixtures cover. generated_code_test.cpp holds the C++ parsers to their manifests."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from datadump_gen import SchemaError, decode, layout, load_schema, load_schemas, make_fixtures
+from datadump_gen.codec.parser import violations
+
+
+def failures(schema, message=None):
+    return {(each.error, each.path) for each in make_fixtures(schema, message).fixtures if not each.valid}
+
+
+def test_dump_info_has_a_fixture_for_each_kind_of_rule_at_each_level(dump_info):
+    op, tensor = "ops[1]", "ops[1].inputs[1]"
+    found = failures(dump_info)
+    assert len(found) >= 60
+    assert found >= {
+        ("truncated", ""), ("wrong_constant", "magic"), ("missing_tag", "model"), ("duplicate_tag", "dump_path"),
+        ("missing_tag", "ops"), ("empty", "model_name"), ("trailing_bytes", "model"), ("overrun", "model.extra"),
+        ("count_too_large", "ops"), ("truncated", op), ("overrun", op), ("out_of_range", f"{op}.task_id"),
+        ("out_of_range", f"{op}.is_multi_op"), ("empty", f"{op}.name"), ("overrun", f"{op}.original_names[1]"),
+        ("unknown_enum", f"{tensor}.address_type"), ("check_failed", f"{tensor}.region"),
+        ("truncated", f"{tensor}.shape[1]"), ("refused_tag", f"{tensor}.original_name"),
+        ("overrun", f"{tensor}.frame[1].value"), ("duplicate_tag", "ops[1].outputs[1].shape"),
+    }  # fmt: skip
+
+
+def test_no_rule_of_the_product_is_left_uncovered(product_schemas):
+    for schema in load_schemas(product_schemas):
+        for message in layout.messages(schema):
+            assert make_fixtures(schema, message.name).uncovered == []
+
+
+def test_each_invalid_fixture_breaks_one_rule_at_the_stated_offset(all_schemas):
+    for message in (message for schema in all_schemas for message in layout.messages(schema)):
+        for each in make_fixtures(message.schema, message.name).fixtures:
+            broken = [(error.kind, error.path, error.offset) for error in violations(message, each.data)]
+            assert broken == ([] if each.valid else [(each.error, each.path, each.offset)]), each.file
+
+
+def test_valid_fixtures_are_minimal_full_and_at_the_limits(dump_info):
+    valid = {each.file: decode(dump_info, each.data) for each in make_fixtures(dump_info).fixtures if each.valid}
+    assert list(valid["valid-minimal.bin"]) == ["model"]
+    op_tags = next(run for run in dump_info.runs if run.name == "OpTags").accepted
+    assert all(valid["valid-full.bin"]["ops"][0][tag.name] for tag in op_tags)
+    assert valid["valid-ops_1.task_id-65535.bin"]["ops"][1]["task_id"] == 65535
+    region = valid["valid-ops_1.inputs_1.region-address_fits.bin"]["ops"][1]["inputs"][1]["region"]
+    assert region["address"] + region["offset"] == 2**64 - 1
+
+
+def test_rules_under_each_condition_are_reached(features):
+    assert failures(features, "Strict") >= {
+        ("missing_tag", "label"), ("empty", "label"), ("refused_tag", "lamp"), ("missing_tag", "notes"),
+        ("misplaced_tag", "opening"), ("misplaced_tag", "closing"), ("refused_tag", "legacy"),
+    }  # fmt: skip
+
+
+def test_narrow_rules_are_solved(write):
+    text = """
+        structs:
+          A:
+            fields: {a: u32, b: u32, size: u16 in 300..301 = size(text), text: string}
+            checks: {exact: a == 123456, sum: b == a + 1}
+    """
+    schema = load_schema(write("narrow.yaml", text))
+    made = make_fixtures(schema)
+    first = decode(schema, made.fixtures[0].data)
+    assert (first["a"], first["b"], len(first["text"])) == (123456, 123457, 300)
+    for check in ("exact", "sum"):
+        [error] = violations(schema.structs[0], made.files()[f"check_failed-{check}.bin"])
+        assert error.reason == f"check {check} fails"
+
+
+def test_rules_that_nothing_satisfies_are_a_diagnostic(write):
+    with pytest.raises(SchemaError, match="found no valid 'A'"):
+        make_fixtures(load_schema(write("never.yaml", "structs: {A: {fields: {a: u8}, checks: {never: a > 300}}}")))
+
+
+def test_a_rule_that_cannot_be_broken_alone_is_named(gen, png):
+    assert (
+        "found no message that breaks only this rule: duplicate_tag end" in gen("fixtures", png.path, "-o", "f").stderr
+    )
+
+
+def test_the_output_is_deterministic_and_listed_in_the_manifest(dump_info, root, tmp_path):
+    outputs = []
+    for seed in ("1", "2"):
+        environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": str(root / "codegen")}
+        command = [sys.executable, "-B", "-m", "datadump_gen", "fixtures", dump_info.path, "-o", tmp_path / seed]
+        subprocess.run(command, env=environment, check=True)
+        outputs.append({path.name: path.read_bytes() for path in (tmp_path / seed).iterdir()})
+    assert outputs[0] == outputs[1]
+    manifest = json.loads(outputs[0].pop("manifest.json"))
+    assert {tuple(row) for row in manifest} == {("file", "valid", "error", "path", "offset")}
+    assert sorted(row["file"] for row in manifest) == sorted(outputs[0])
+
+
+def test_a_second_run_removes_its_own_outdated_files_only(gen, write, tmp_path):
+    mine = write("out/mine.bin", b"")
+    gen("fixtures", write("s.yaml", "structs: {A: {fields: {a: u8 = 1}}}"), "-o", "out")
+    assert (tmp_path / "out/wrong_constant-a.bin").exists()
+    gen("fixtures", write("s.yaml", "structs: {A: {fields: {a: u8}}}"), "-o", "out")
+    assert not (tmp_path / "out/wrong_constant-a.bin").exists()
+    assert mine.exists()
