@@ -1,5 +1,5 @@
 # The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
-wire_schemas = ['dump_info', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
+wire_schemas = ['dump_info', 'npy', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
 schema_files = []

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace datadump {
+
+enum class Severity { warning, error };
+
+// Receives one message a call, from any thread. Names in it are as the user gave them: any bytes.
+using Log = std::function<void(Severity, std::string_view message)>;
+
+// Writes one line, with a single system call so that lines of different threads do not mix.
+void log_to_stderr(Severity severity, std::string_view message);
+
+// Spells control characters as \xNN, so that a name cannot move a terminal's cursor or forge a line.
+std::string printable(std::string_view text);
+
+}  // namespace datadump

@@ -1,0 +1,57 @@
+// How failures travel: as a Status that a host understands, with a reason that a person does.
+#pragma once
+
+#include <string>
+#include <system_error>
+#include <utility>
+#include <variant>
+
+#include <fmt/format.h>
+
+#include "schema/status.hpp"
+
+namespace datadump {
+
+class [[nodiscard]] Outcome {
+ public:
+  Outcome() = default;  // success
+  Outcome(Status status, std::string reason) : status_(status), reason_(std::move(reason)) {}
+
+  explicit operator bool() const { return status_ == Status::ok; }
+  [[nodiscard]] Status status() const { return status_; }
+  [[nodiscard]] const std::string& reason() const { return reason_; }
+
+  // The same failure, with what was being worked on in front of the reason.
+  Outcome in(std::string_view context) const { return {status_, fmt::format("{}: {}", context, reason_)}; }
+
+ private:
+  Status status_ = Status::ok;
+  std::string reason_;
+};
+
+template <class... Args>
+Outcome failure(Status status, fmt::format_string<Args...> reason, Args&&... args) {
+  return {status, fmt::format(reason, std::forward<Args>(args)...)};
+}
+
+inline std::string errno_text(int error) { return std::generic_category().message(error); }
+
+// A value, or the failure that prevented it. Asking for the one that is not there throws.
+template <class T>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : state_(std::move(value)) {}          // NOLINT(google-explicit-constructor)
+  Result(Outcome failed) : state_(std::move(failed)) {}  // NOLINT(google-explicit-constructor)
+
+  explicit operator bool() const { return std::holds_alternative<T>(state_); }
+  T& operator*() { return std::get<T>(state_); }
+  const T& operator*() const { return std::get<T>(state_); }
+  T* operator->() { return &**this; }
+  const T* operator->() const { return &**this; }
+  [[nodiscard]] const Outcome& error() const { return std::get<Outcome>(state_); }
+
+ private:
+  std::variant<T, Outcome> state_;
+};
+
+}  // namespace datadump

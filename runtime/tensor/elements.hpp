@@ -1,0 +1,29 @@
+// What single elements are worth, and how many bytes a shape of them takes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "schema/tensor_types.hpp"
+
+namespace datadump {
+
+using Shape = std::vector<std::int64_t>;
+
+// Nothing if a dimension is negative or the product overflows.
+std::optional<std::uint64_t> element_count(std::span<const std::int64_t> shape);
+
+// Rounded up to whole bytes. Nothing also for a type whose elements have no fixed width.
+std::optional<std::uint64_t> byte_size(DataType type, std::span<const std::int64_t> shape);
+
+constexpr bool is_integer(Encoding encoding) {
+  return encoding == Encoding::signed_integer || encoding == Encoding::unsigned_integer;
+}
+
+// The exact value of the element whose bits are `code`. `type` must have an encoding of the right kind.
+ddgen::Exact integer_value(const DataTypeRow& type, std::uint64_t code);
+double float_value(const DataTypeRow& type, std::uint64_t code);
+
+}  // namespace datadump

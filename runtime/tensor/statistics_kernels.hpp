@@ -1,0 +1,42 @@
+// The SIMD loops under statistics.hpp, dispatched at run time to the best that the CPU has.
+//
+// Each takes one block: at any alignment, not empty, a multiple of kGranule bytes and at most kMaxBlock.
+// Blocks are small enough that no lane overflows, and that a second look at one finds it in the cache.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/support/bytes.hpp"
+#include "schema/tensor_types.hpp"
+
+namespace datadump::simd {
+
+inline constexpr std::size_t kGranule = 64;
+inline constexpr std::size_t kMaxBlock = std::size_t{32} << 10;
+
+struct IntegerSummary {
+  ddgen::Exact min, max, sum;
+};
+
+// Extremes are the bits of elements. NaNs rank beyond the infinities, so the block is finite
+// if and only if both extremes are; if it is not, `sum` means nothing.
+struct FloatSummary {
+  std::uint64_t min_code, max_code;
+  double sum;
+};
+
+// Here the extremes leave NaNs out. They mean nothing if every element is NaN.
+struct FloatCensus {
+  std::uint64_t min_code, max_code;
+  std::uint64_t nans, negative_infinities, positive_infinities;
+};
+
+// For integers of 8 to 64 bits.
+IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block);
+
+// For IEEE floats of 16 to 64 bits.
+FloatSummary summarize_floats(const DataTypeRow& type, Bytes block);
+FloatCensus count_floats(const DataTypeRow& type, Bytes block);
+
+}  // namespace datadump::simd
