@@ -1,0 +1,30 @@
+// The one path from an Op to a file.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "runtime/capture/file_system.hpp"
+#include "runtime/capture/memory.hpp"
+#include "runtime/capture/op.hpp"
+#include "runtime/support/log.hpp"
+
+namespace datadump::capture {
+
+std::uint64_t wall_clock_us();
+
+// All that capturing touches outside itself.
+struct Environment {
+  std::shared_ptr<const Memory> memory = std::make_shared<ProcessMemory>();
+  std::shared_ptr<FileSystem> files = std::make_shared<FileSystem>();
+  std::function<std::uint64_t()> clock_us = wall_clock_us;  // since 1970
+  Log log = log_to_stderr;
+};
+
+// Writes one file for `op`, which ran as task `key`, and returns its path. On failure no file is left,
+// though directories may be. Tensors go from their own memory to the kernel without a copy.
+Result<std::string> capture(Op op, TaskKey key, const Environment& environment);
+
+}  // namespace datadump::capture

@@ -1,0 +1,61 @@
+#include "runtime/capture/file_system.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+
+namespace datadump::capture {
+namespace {
+
+template <class Call>
+auto or_errno(Call call) {
+  const auto result = TEMP_FAILURE_RETRY(call());
+  return static_cast<decltype(call())>(result < 0 ? -errno : result);
+}
+
+bool is_unsupported(int result) {
+  return result == -EINVAL || result == -ENOSYS || result == -EOPNOTSUPP || result == -EPERM;
+}
+
+}  // namespace
+
+int FileSystem::make_directory(const std::string& path) {
+  return or_errno([&] { return ::mkdir(path.c_str(), 0750); });
+}
+
+int FileSystem::create(const std::string& path) {
+  return or_errno([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
+}
+
+std::int64_t FileSystem::write(int descriptor, std::span<const iovec> pieces) {
+  const auto count = static_cast<int>(std::min<std::size_t>(pieces.size(), IOV_MAX));
+  return or_errno([&] { return ::writev(descriptor, pieces.data(), count); });
+}
+
+int FileSystem::close(int descriptor) { return ::close(descriptor) == 0 || errno == EINTR ? 0 : -errno; }
+
+int FileSystem::rename_without_replacing(const std::string& from, const std::string& to) {
+  int result = or_errno([&] { return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE); });
+  if (!is_unsupported(result)) return result;
+
+  // NFS and older kernels lack that flag, but a new link does not replace either.
+  result = or_errno([&] { return ::link(from.c_str(), to.c_str()); });
+  if (result == 0) remove(from);
+  if (!is_unsupported(result)) return result;
+
+  // Mounted object stores have neither. Looking first leaves only a race with another process.
+  struct stat existing {};
+  if (::lstat(to.c_str(), &existing) == 0) return -EEXIST;
+  return or_errno([&] { return std::rename(from.c_str(), to.c_str()); });
+}
+
+int FileSystem::remove(const std::string& path) {
+  return or_errno([&] { return ::unlink(path.c_str()); });
+}
+
+}  // namespace datadump::capture

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace datadump::capture {
+
+// The system calls that writing a dump needs; a test overrides one to make it fail.
+// Each returns a negated errno on failure, and is safe to call from several threads.
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  virtual int make_directory(const std::string& path);
+  // Returns a descriptor. Fails with EEXIST if anything, a dangling link included, has the name.
+  virtual int create(const std::string& path);
+  // Returns how many bytes it took. Fails with EFAULT where the process cannot read them.
+  virtual std::int64_t write(int descriptor, std::span<const iovec> pieces);
+  virtual int close(int descriptor);
+  // Fails with EEXIST if anything has the name `to`.
+  virtual int rename_without_replacing(const std::string& from, const std::string& to);
+  virtual int remove(const std::string& path);
+};
+
+}  // namespace datadump::capture

@@ -1,0 +1,102 @@
+#include "runtime/capture/pending_file.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "runtime/format/file_name.hpp"
+
+namespace datadump::capture {
+namespace {
+
+// Far more than a frozen clock or the leftovers of killed processes cause; it only bounds the loops.
+constexpr std::uint64_t kMaxClashes = 1'000'000;
+
+Outcome make_directories(FileSystem& files, const std::string& directory) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = directory.find('/', end + 1);
+    const std::string path = directory.substr(0, end);
+    if (const int result = files.make_directory(path); result < 0 && result != -EEXIST) {
+      return failure(Status::datadump_create_dir_failed, "cannot create directory {}: {}", path, errno_text(-result));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Outcome PendingFile::open() {
+  discard();
+  if (directory_.find('\0') != std::string::npos) {
+    return failure(Status::datadump_create_dir_failed, "the path {} has a NUL byte in it", directory_);
+  }
+  // The directory nearly always exists, so it is made only after the file could not be.
+  if (create() >= 0) return {};
+  if (Outcome made = make_directories(files_, directory_); !made) return made;
+  const int result = create();
+  if (result >= 0) return {};
+  return failure(Status::datadump_open_file_failed, "cannot create a file in {}: {}", directory_, errno_text(-result));
+}
+
+int PendingFile::create() {
+  static std::atomic<std::uint64_t> serial = 0;
+  int result = -EEXIST;
+  for (std::uint64_t clashes = 0; result == -EEXIST && clashes < kMaxClashes; ++clashes) {
+    std::string path = directory_ + '/' + partial_file_name(::getpid(), serial++);
+    result = files_.create(path);
+    if (result >= 0) {
+      descriptor_ = result;
+      partial_path_ = std::move(path);
+    }
+  }
+  return result;
+}
+
+Outcome PendingFile::append(std::span<iovec> pieces) {
+  for (std::size_t taken = 0;;) {
+    for (; !pieces.empty() && taken >= pieces.front().iov_len; pieces = pieces.subspan(1)) {
+      taken -= pieces.front().iov_len;
+    }
+    if (pieces.empty()) return {};
+    pieces.front() = {pointer_to<void>(address_of(pieces.front().iov_base) + taken), pieces.front().iov_len - taken};
+
+    const std::int64_t result = files_.write(descriptor_, pieces);
+    // EINVAL is how the kernel refuses a length beyond any address space.
+    if (result == -EFAULT || result == -EINVAL) return {Status::datadump_address_invalid, "cannot read the tensor"};
+    if (result <= 0) return write_failed(result == 0 ? -EIO : static_cast<int>(result));
+    taken = static_cast<std::size_t>(result);
+  }
+}
+
+Outcome PendingFile::append(Bytes bytes) {
+  iovec whole = piece(bytes);
+  return append(std::span(&whole, 1));
+}
+
+Result<std::string> PendingFile::commit(const std::function<Result<std::string>(std::uint64_t)>& name) {
+  if (const int result = files_.close(std::exchange(descriptor_, -1)); result < 0) return write_failed(result);
+  int result = -EEXIST;
+  for (std::uint64_t clashes = 0; result == -EEXIST && clashes < kMaxClashes; ++clashes) {
+    const auto candidate = name(clashes);
+    if (!candidate) return candidate.error();
+    std::string path = directory_ + '/' + *candidate;
+    result = files_.rename_without_replacing(partial_path_, path);
+    if (result == 0) {
+      partial_path_.clear();
+      return path;
+    }
+  }
+  return write_failed(result);
+}
+
+void PendingFile::discard() {
+  if (descriptor_ >= 0) files_.close(std::exchange(descriptor_, -1));
+  if (!partial_path_.empty()) files_.remove(std::exchange(partial_path_, {}));
+}
+
+Outcome PendingFile::write_failed(int result) const {
+  return failure(Status::datadump_write_file_failed, "cannot write a file in {}: {}", directory_, errno_text(-result));
+}
+
+}  // namespace datadump::capture

@@ -1,0 +1,153 @@
+#include "runtime/capture/registry.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace datadump::capture {
+
+// Loads that have left the table. Declared before the lock, it frees them after the lock is released;
+// and it needs no memory of its own, so a change of the table cannot fail half way.
+class Registry::Dropped {
+ public:
+  Dropped() = default;
+  Dropped(const Dropped&) = delete;
+  Dropped& operator=(const Dropped&) = delete;
+  ~Dropped() {
+    while (first_) first_ = std::move(first_->next_dropped);
+  }
+
+  Loads::iterator take(Loads& loads, Loads::iterator position) {
+    position->second->next_dropped = std::move(first_);
+    first_ = std::move(position->second);
+    return loads.erase(position);
+  }
+
+ private:
+  std::shared_ptr<Load> first_;
+};
+
+Registry::Lookup::Lookup(Registry& registry, TaskKey key) : registry_(registry) {
+  const std::lock_guard lock(registry.mutex_);
+  for (const Entry* entry = *registry.bucket(key); entry != nullptr; entry = entry->next) {
+    if (entry->key != key) continue;
+    found_.push_back(
+        {entry->owner->shared_from_this(), static_cast<std::size_t>(entry - entry->owner->entries.data())});
+  }
+  registry.lookups_.push_back(this);
+}
+
+Registry::Lookup::~Lookup() {
+  const std::lock_guard lock(registry_.mutex_);
+  std::erase(registry_.lookups_, this);
+  registry_.lookup_ended_.notify_all();
+}
+
+Op Registry::Lookup::op(std::size_t index) const { return found_[index].load->ops->op(found_[index].index); }
+
+std::uint32_t Registry::Lookup::model_id(std::size_t index) const { return found_[index].load->model_id; }
+
+std::size_t Registry::load(std::uint32_t model_id, std::unique_ptr<const OpSet> ops, LoadPolicy policy) {
+  const auto load = std::make_shared<Load>();
+  load->model_id = model_id;
+  load->entries.reserve(ops->size());
+  for (std::size_t i = 0, size = ops->size(); i < size; ++i)
+    load->entries.push_back({ops->key(i), nullptr, load.get()});
+  load->ops = std::move(ops);
+
+  Dropped dropped;
+  const std::lock_guard lock(mutex_);
+  reserve(entry_count_ + load->entries.size());
+  if (!load->entries.empty()) loads_.emplace(model_id, load);
+  // Nothing below allocates.
+  load->serial = ++last_serial_;
+  if (policy == LoadPolicy::replace) drop_model(model_id, load.get(), dropped);
+  std::size_t taken = 0;
+  for (Entry& entry : load->entries) {
+    if (policy == LoadPolicy::replace) taken += take_key(entry.key, *load, dropped);
+    append(entry);
+    ++entry_count_;
+    ++load->entries_in_table;
+  }
+  return taken;
+}
+
+void Registry::unload(std::uint32_t model_id) {
+  Dropped dropped;
+  std::unique_lock lock(mutex_);
+  drop_model(model_id, nullptr, dropped);
+
+  // A lookup may hold a load that was replaced long ago. One that comes after this call is not our concern.
+  const auto is_unloaded = [model_id, newest = last_serial_](const Lookup::Found& found) {
+    return found.load->model_id == model_id && found.load->serial <= newest;
+  };
+  lookup_ended_.wait(lock, [&] {
+    return std::ranges::none_of(lookups_,
+                                [&](const Lookup* each) { return std::ranges::any_of(each->found_, is_unloaded); });
+  });
+}
+
+Registry::Entry** Registry::bucket(TaskKey key) {
+  // Tasks are numbered in sequence, and stay so: a model's entries fall into neighbouring buckets.
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  const std::uint64_t rest = (std::uint64_t{key.context} << 40) ^ (std::uint64_t{key.thread} << 20) ^ key.stream;
+  return &buckets_[(((rest * kGoldenRatio) >> 32) + key.task) & (buckets_.size() - 1)];
+}
+
+void Registry::reserve(std::size_t entries) {
+  if (entries <= buckets_.size()) return;
+  for (Entry* chain : std::exchange(buckets_, std::vector<Entry*>(std::bit_ceil(entries) * 2))) {
+    while (chain != nullptr) append(*std::exchange(chain, chain->next));
+  }
+}
+
+// At the end of its chain, which keeps the entries of one key in load order.
+void Registry::append(Entry& entry) {
+  Entry** link = bucket(entry.key);
+  while (*link != nullptr) link = &(*link)->next;
+  entry.next = nullptr;
+  *link = &entry;
+}
+
+void Registry::remove(Entry** link) {
+  Entry& entry = **link;
+  *link = entry.next;
+  --entry_count_;
+  --std::exchange(entry.owner, nullptr)->entries_in_table;
+}
+
+std::size_t Registry::take_key(TaskKey key, const Load& taker, Dropped& dropped) {
+  std::size_t taken = 0;
+  for (Entry** link = bucket(key); *link != nullptr;) {
+    if ((*link)->key != key) {
+      link = &(*link)->next;
+      continue;
+    }
+    const Load* loser = (*link)->owner;
+    remove(link);
+    if (loser == &taker) continue;
+    taken = 1;
+    if (loser->entries_in_table == 0) {  // or a model that is never unloaded would be kept for good
+      const auto [first, last] = loads_.equal_range(loser->model_id);
+      dropped.take(loads_, std::find_if(first, last, [&](const auto& each) { return each.second.get() == loser; }));
+    }
+  }
+  return taken;
+}
+
+void Registry::drop_model(std::uint32_t model_id, const Load* except, Dropped& dropped) {
+  for (auto [each, last] = loads_.equal_range(model_id); each != last;) {
+    if (each->second.get() == except) {
+      ++each;
+      continue;
+    }
+    for (Entry& entry : each->second->entries) {
+      if (entry.owner == nullptr) continue;
+      Entry** link = bucket(entry.key);
+      while (*link != &entry) link = &(*link)->next;
+      remove(link);
+    }
+    each = dropped.take(loads_, each);
+  }
+}
+
+}  // namespace datadump::capture
