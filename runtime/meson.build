@@ -1,0 +1,33 @@
+runtime_deps = [schema_dep, dependency('fmt'), dependency('libhwy'), dependency('threads'), dependency('dl')]
+
+libdatadump = static_library(
+  'datadump',
+  'capture/capture.cpp',
+  'capture/dumper.cpp',
+  'capture/file_system.cpp',
+  'capture/memory.cpp',
+  'capture/pending_file.cpp',
+  'capture/probe.cpp',
+  'capture/registry.cpp',
+  'capture/resolve.cpp',
+  'capture/tlv_ops.cpp',
+  'format/file_name.cpp',
+  'format/statistics_csv.cpp',
+  'kernel/kernel_library.cpp',
+  'support/input_file.cpp',
+  'support/log.cpp',
+  'support/shared_library.cpp',
+  'tensor/elements.cpp',
+  'tensor/npy.cpp',
+  'tensor/statistics.cpp',
+  'tensor/statistics_kernels.cpp',
+  'worker/aicpu_kernel.cpp',
+  'worker/aicpu_tasks.cpp',
+  'worker/driver.cpp',
+  'worker/report_queue.cpp',
+  'worker/service.cpp',
+  'worker/thread_context.cpp',
+  'worker/worker.cpp',
+  dependencies: runtime_deps,
+)
+datadump_dep = declare_dependency(link_with: libdatadump, dependencies: runtime_deps)
