@@ -3,7 +3,7 @@ project(
   'cpp', 'c',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'warning_level=3', 'libdir=lib'],
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'optimization=2', 'debug=false', 'warning_level=3', 'libdir=lib'],
 )
 
 # Only what is marked for export leaves a binary: the plugin shares a process with other people's code.
@@ -15,6 +15,9 @@ top = include_directories('.')
 
 subdir('codegen')
 subdir('schema')
+subdir('runtime')
+subdir('plugin')
+subdir('tools')
 if get_option('tests')
   subdir('tests')
 endif

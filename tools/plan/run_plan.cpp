@@ -1,0 +1,195 @@
+#include "tools/plan/run_plan.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "runtime/format/file_name.hpp"
+
+namespace datadump::plan {
+namespace {
+
+template <class Descriptor>
+std::vector<Descriptor> descriptors(const Plan& plan, const std::vector<std::size_t>& indexes) {
+  std::vector<Descriptor> list;
+  for (const std::size_t index : indexes) {
+    const auto& [array, format, data_by_step] = plan.tensors[index];
+    Descriptor& descriptor = list.emplace_back();
+    descriptor.data_type = array.data_type;
+    descriptor.format.primary = format;
+    descriptor.address_type = info::AddressType::raw;
+    descriptor.region = {.address = address_of(array.data.data()), .size = array.data.size()};
+    descriptor.shape = descriptor.original_shape = array.shape;
+    if constexpr (std::is_same_v<Descriptor, info::Output>) {
+      descriptor.original_index = -1;
+      descriptor.original_data_type = array.data_type;
+      descriptor.original_format = descriptor.format;
+    }
+  }
+  return list;
+}
+
+info::DumpInfo dump_info(const Plan& plan, const std::string& dump_path, const std::uint64_t& step) {
+  std::vector<info::Op> ops;
+  for (const Task& task : plan.tasks) {
+    ops.push_back({.task_id = static_cast<std::uint32_t>(ops.size()),
+                   .stream_id = task.stream,
+                   .logic_stream_id = task.stream,
+                   .block_dim = task.blocks,
+                   .name = task.name,
+                   .type = task.type,
+                   .inputs = descriptors<info::Input>(plan, task.inputs),
+                   .outputs = descriptors<info::Output>(plan, task.outputs)});
+  }
+  return {.model_name = plan.model_name,
+          .ops = std::move(ops),
+          .model = {.action = info::Action::load,
+                    .model_id = plan.model_id,
+                    .step_id_address = address_of(&step),
+                    .dump_mode = plan.mode,
+                    .dump_data = plan.data},
+          .dump_path = dump_path};
+}
+
+Outcome apply(softdev::Runtime& runtime, const info::DumpInfo& message) {
+  const auto blob = encode(message);
+  if (!blob) return {Status::invalid_param, blob.error().message()};
+  const RuntimeError error = runtime.load_dump_info(*blob);
+  if (error == RuntimeError::none) return {};
+  return failure(to_status(error), "the dump info was not taken: runtime error {:#010x} ({})",
+                 static_cast<std::uint32_t>(error), name(error));
+}
+
+// A task's launch struct, with the lists that it points at.
+struct Arguments {
+  Arguments(Plan& plan, Task& task) : inputs(views(plan, task.inputs)), outputs(views(plan, task.outputs)) {
+    const Bytes tiling = task.tiling ? plan.tensors[*task.tiling].array.data : Bytes();
+    launch = {.block_count = task.blocks,
+              .input_count = static_cast<std::uint32_t>(inputs.size()),
+              .output_count = static_cast<std::uint32_t>(outputs.size()),
+              .inputs = inputs.data(),
+              .outputs = outputs.data(),
+              .workspace = task.workspace.data(),
+              .workspace_size = task.workspace.size(),
+              .tiling_data = tiling.data(),
+              .tiling_size = tiling.size()};
+  }
+
+  static std::vector<kernel::Tensor> views(Plan& plan, const std::vector<std::size_t>& indexes) {
+    std::vector<kernel::Tensor> list;
+    for (const std::size_t index : indexes) {
+      auto& [data_type, shape, data] = plan.tensors[index].array;
+      list.push_back({data.data(), data.size(), shape.data(), static_cast<std::uint32_t>(shape.size()), data_type});
+    }
+    return list;
+  }
+
+  std::vector<kernel::Tensor> inputs;
+  std::vector<kernel::Tensor> outputs;
+  kernel::Launch launch;
+};
+
+class StepRunner {
+ public:
+  StepRunner(Plan& plan, softdev::Runtime& runtime) : plan_(plan), runtime_(runtime) {
+    arguments_.reserve(plan.tasks.size());
+    for (Task& task : plan.tasks) arguments_.emplace_back(plan, task);
+  }
+
+  // Every stream is idle when it returns, even after a failure.
+  Outcome run(std::uint64_t step) {
+    for (Tensor& tensor : plan_.tensors) {
+      if (!tensor.data_by_step.empty()) std::ranges::copy(tensor.data_by_step[step], tensor.array.data.begin());
+    }
+    for (std::size_t id = 0; id < plan_.tasks.size() && outcome_; ++id) launch(id);
+    while (!in_use_.empty()) wait_for(in_use_.begin()->first);
+    return outcome_;
+  }
+
+ private:
+  // The tensors of the tasks that a stream has been given since it was last idle.
+  struct Use {
+    std::set<std::size_t> read;
+    std::set<std::size_t> written;
+  };
+
+  void launch(std::size_t id) {
+    const Task& task = plan_.tasks[id];
+    std::vector<std::size_t> reads = task.inputs;
+    if (task.tiling) reads.push_back(*task.tiling);
+    const auto any_in = [](const std::vector<std::size_t>& tensors, const std::set<std::size_t>& used) {
+      return std::ranges::any_of(tensors, [&](std::size_t tensor) { return used.contains(tensor); });
+    };
+    for (auto other = in_use_.begin(); other != in_use_.end();) {
+      const auto& [stream, use] = *other++;
+      const bool conflicts =
+          any_in(reads, use.written) || any_in(task.outputs, use.written) || any_in(task.outputs, use.read);
+      if (stream != task.stream && conflicts) wait_for(stream);
+    }
+    if (!outcome_) return;
+    in_use_[task.stream].read.insert(reads.begin(), reads.end());
+    in_use_[task.stream].written.insert(task.outputs.begin(), task.outputs.end());
+    outcome_ =
+        runtime_.launch({task.stream, static_cast<std::uint16_t>(id)}, task.kernel, arguments_[id].launch, task.dump);
+  }
+
+  void wait_for(std::uint16_t stream) {
+    const auto failed = runtime_.synchronize(stream).failure;
+    in_use_.erase(stream);
+    if (!failed || !outcome_) return;
+    outcome_ = explain(*failed).in(fmt::format("tasks[{}] ({})", failed->task_id, plan_.tasks[failed->task_id].name));
+  }
+
+  static Outcome explain(const softdev::TaskFailure& failed) {
+    using Cause = softdev::TaskFailure::Cause;
+    if (failed.cause == Cause::kernel) return failure(Status::kernel_failed, "its kernel returned {}", failed.result);
+    if (failed.cause == Cause::no_worker) return {Status::runtime_error, "the plugin's worker has ended"};
+    const auto status = static_cast<Status>(failed.result);
+    return failure(status, "its dump failed with {}", name(status));
+  }
+
+  Plan& plan_;
+  softdev::Runtime& runtime_;
+  std::vector<Arguments> arguments_;
+  std::map<std::uint16_t, Use> in_use_;
+  Outcome outcome_;
+};
+
+std::uint64_t count_dumps(const std::filesystem::path& directory) {
+  std::uint64_t count = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator each(directory, error), end; !error && each != end; each.increment(error)) {
+    count += is_partial_file_name(each->path().filename().native()) ? 0 : 1;
+  }
+  return count;
+}
+
+}  // namespace
+
+Result<RunSummary> run_plan(Plan& plan, const std::string& dump_path, softdev::Runtime& runtime) {
+  std::uint64_t step = 0;
+  if (Outcome loaded = apply(runtime, dump_info(plan, dump_path, step)); !loaded) return loaded;
+
+  RunSummary summary{.directory = model_directory(dump_path, plan.model_id, plan.model_name)};
+  StepRunner runner(plan, runtime);
+  Outcome ran;
+  for (; step < plan.steps && ran; ++step) {
+    // The files are counted, because a plugin that is told to continue after errors reports none.
+    const std::string directory = fmt::format("{}/{}", summary.directory, step);
+    const std::uint64_t before = count_dumps(directory);
+    ran = runner.run(step).in(fmt::format("step {}", step));
+    summary.files += count_dumps(directory) - before;
+  }
+  Outcome unloaded = apply(runtime, {.model = {.action = info::Action::unload, .model_id = plan.model_id}});
+  if (!ran) return ran;
+  if (!unloaded) return unloaded;
+
+  const std::uint64_t expected = plan.steps * std::ranges::count(plan.tasks, true, &Task::dump);
+  if (summary.files < expected) {
+    return failure(Status::datadump_write_file_failed, "only {} of {} dumps were written", summary.files, expected);
+  }
+  return summary;
+}
+
+}  // namespace datadump::plan

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/support/bytes.hpp"
+
+namespace datadump::softdev {
+
+// Bytes at an address that the process cannot dereference, as on a real device. The driver's copy call
+// reaches them.
+class DeviceMemory {
+ public:
+  // Throws std::bad_alloc.
+  explicit DeviceMemory(Bytes content);
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory();
+
+  [[nodiscard]] std::uint64_t address() const { return address_of(reservation_); }
+
+  // False unless the range lies within one DeviceMemory. Safe to call from any thread.
+  static bool read(std::uint64_t address, std::span<std::byte> into);
+
+ private:
+  void* reservation_;
+  Buffer content_;
+};
+
+}  // namespace datadump::softdev
