@@ -27,6 +27,10 @@ def build():
     return BUILD
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sanitized: also run against the sanitized builds")
+
+
 def pytest_collect_file(parent, file_path):
     if file_path.name.endswith("_test.cpp"):
         return CatchFile.from_parent(parent, path=file_path)

@@ -5,7 +5,29 @@ if not catch2_dep.found()
   test_sources += files('support/catch_main.cpp')
 endif
 
-test_deps = [schema_dep]
+test_deps = [softdev_dep, dependency('nlohmann_json')]
+test_sources += files(
+  'capture/addresses_test.cpp',
+  'capture/files_test.cpp',
+  'capture/load_test.cpp',
+  'capture/writer_test.cpp',
+  'plugin/aicpu_test.cpp',
+  'plugin/loader_test.cpp',
+  'plugin/worker_test.cpp',
+  'schema/dump_info_test.cpp',
+  'schema/layouts_test.cpp',
+  'softdev/device_test.cpp',
+  'support/allocations.cpp',
+  'support/files.cpp',
+  'support/models.cpp',
+  'support/test_host.cpp',
+  'tensor/statistics_test.cpp',
+)
+
+shared_module('aicpu_kernels', 'plugin/aicpu_kernels.cpp', include_directories: top)
+shared_module('odd_plugin', 'plugin/odd_plugin.c', generated_headers, include_directories: top)
+shared_module('failing_driver', 'plugin/failing_driver.c')
+executable('linked-host', 'plugin/linked_host.c', dependencies: linked_plugin_dep, link_language: 'cpp')
 
 subdir('codegen')
 
@@ -14,6 +36,10 @@ executable(
   'datadump-tests',
   test_sources,
   dependencies: [catch2_dep, test_deps],
+  cpp_args: [
+    '-DDATADUMP_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DDATADUMP_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
+  ],
   override_options: ['optimization=0'],
   export_dynamic: true,
 )

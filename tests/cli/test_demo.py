@@ -1,0 +1,43 @@
+"""The demo, and that its kernels really compute."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+
+from support.dumps import read_arrays
+
+
+def softmax(x):
+    exponentials = np.exp((x - x.max(axis=1, keepdims=True)) / 8)
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+
+
+EXPECTED = {
+    "MatMul": lambda a, b: a @ b,
+    "MatMul.attention_scores": lambda a, b: a @ b.T,
+    "Add": lambda a, b: a + b,
+    "Softmax": softmax,
+    "Gelu": lambda x: x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2,
+    "LayerNorm": lambda x: (x - x.mean(axis=1, keepdims=True)) / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5),
+}
+
+
+def test_the_demo_names_the_overflow_and_every_dump_agrees_with_numpy(root, build, tmp_path):
+    printed = subprocess.check_output([sys.executable, root / "tools/demo/demo.py", build, tmp_path], text=True)
+    assert "fp32 stays finite." in printed
+    assert "fp16 first overflows in attention/scores at step 2." in printed
+    assert printed.splitlines()[-1].split()[:5] == ["Output", "0", "DT_FLOAT16", "16x16", "inf"]
+
+    for precision, tolerance in [("fp32", 1e-5), ("fp16", 1e-3)]:
+        files = list((tmp_path / precision / "tensor").glob("0/block/*/*"))
+        assert len(files) == 42
+        for path in files:
+            kind, name = path.name.split(".")[:2]
+            *inputs, output = read_arrays(path)
+            with np.errstate(all="ignore"):
+                exact = EXPECTED.get(f"{kind}.{name}", EXPECTED[kind])(*(each.astype(float) for each in inputs))
+                expected = exact.astype(output.dtype)
+            scale = np.abs(expected[np.isfinite(expected)]).max()
+            np.testing.assert_allclose(output, expected, rtol=tolerance, atol=tolerance * scale, err_msg=str(path))
