@@ -226,7 +226,7 @@ class Writer {
 #endif
 
 template <class Codec>
-DDGEN_FLATTEN Result<typename Codec::View> parse(Bytes bytes) {
+[[gnu::noinline]] DDGEN_FLATTEN Result<typename Codec::View> parse(Bytes bytes) {
   Error error;
   const Cursor start = Cursor::over(bytes);
   if (!Reader(start, error).fills<Codec>(start)) return error;

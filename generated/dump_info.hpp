@@ -468,6 +468,23 @@ struct Region::Codec {
   static bool write(ddgen::Writer& out, const Value& value);
 };
 
+inline bool Region::Codec::validate(ddgen::Reader& in) {
+  [[maybe_unused]] const View self(in.cursor());
+  if (!in.need(sizeof(wire::Region))) return false;
+  if (!in.field<ddgen::U64>("address")) return false;
+  if (!in.field<ddgen::U64>("offset")) return false;
+  if (!in.field<ddgen::U64>("size")) return false;
+  if (!in.check("address_fits", ddgen::exact(self.address()) + ddgen::exact(self.offset()) <= ddgen::exact(0xFFFFFFFFFFFFFFFFU), self.at_)) return false;
+  return true;
+}
+
+inline bool Region::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Region& value) {
+  if (!out.field<ddgen::U64>("address", value.address)) return false;
+  if (!out.field<ddgen::U64>("offset", value.offset)) return false;
+  if (!out.field<ddgen::U64>("size", value.size)) return false;
+  return true;
+}
+
 namespace wire {
 struct [[gnu::packed]] Workspace {
   std::int32_t type;

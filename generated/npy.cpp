@@ -5,23 +5,6 @@ namespace datadump::npy {
 
 // Preamble
 
-bool Preamble::Codec::validate(ddgen::Reader& in) {
-  if (!in.need(sizeof(wire::Preamble))) return false;
-  if (!in.field<ddgen::Constant<ddgen::U16Be, 37710>>("signature")) return false;
-  if (!in.field<ddgen::Constant<ddgen::U32Be, ddgen::fourcc("UMPY")>>("signature_end")) return false;
-  if (!in.field<ddgen::In<ddgen::U8, 1, 3>>("major")) return false;
-  if (!in.field<ddgen::U8>("minor")) return false;
-  return true;
-}
-
-bool Preamble::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Preamble& value) {
-  ddgen::Constant<ddgen::U16Be, 37710>::write(out);
-  ddgen::Constant<ddgen::U32Be, ddgen::fourcc("UMPY")>::write(out);
-  if (!out.field<ddgen::In<ddgen::U8, 1, 3>>("major", value.major)) return false;
-  if (!out.field<ddgen::U8>("minor", value.minor)) return false;
-  return true;
-}
-
 Preamble Preamble::View::to_value() const {
   return {
       .major = major(),

@@ -5,32 +5,6 @@ namespace datadump::queue {
 
 // SqeHeader
 
-bool SqeHeader::Codec::validate(ddgen::Reader& in) {
-  if (!in.need(sizeof(wire::SqeHeader))) return false;
-  if (!in.field<ddgen::U16>("flags")) return false;
-  if (!in.field<ddgen::As<SqeType, ddgen::BitField<ddgen::U16, 0, 6, std::uint8_t>>>("type")) return false;
-  if (!in.field<ddgen::U16>("block_dim")) return false;
-  if (!in.field<ddgen::U16>("stream_id")) return false;
-  if (!in.field<ddgen::U16>("task_id")) return false;
-  return true;
-}
-
-bool SqeHeader::Codec::write(ddgen::Writer& out, [[maybe_unused]] const SqeHeader& value) {
-  out.zeros(2);  // flags
-  if (!out.field<ddgen::As<SqeType, ddgen::BitField<ddgen::U16, 0, 6, std::uint8_t>>>("type", value.type)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 6, 1, std::uint8_t>>>("l1_lock", value.l1_lock)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 7, 1, std::uint8_t>>>("l1_unlock", value.l1_unlock)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 8, 1, std::uint8_t>>>("ie", value.ie)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 9, 1, std::uint8_t>>>("pre_p", value.pre_p)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 10, 1, std::uint8_t>>>("post_p", value.post_p)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 11, 1, std::uint8_t>>>("wr_cqe", value.wr_cqe)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 12, 1, std::uint8_t>>>("rd_conds", value.rd_conds)) return false;
-  if (!out.field<ddgen::U16>("block_dim", value.block_dim)) return false;
-  if (!out.field<ddgen::U16>("stream_id", value.stream_id)) return false;
-  if (!out.field<ddgen::U16>("task_id", value.task_id)) return false;
-  return true;
-}
-
 SqeHeader SqeHeader::View::to_value() const {
   return {
       .type = type(),
@@ -55,42 +29,6 @@ ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const SqeHea
 }
 
 // Report
-
-bool Report::Codec::validate(ddgen::Reader& in) {
-  if (!in.need(sizeof(wire::Report))) return false;
-  if (!in.field<ddgen::U16>("flags")) return false;
-  if (!in.field<ddgen::U16>("stream_id")) return false;
-  if (!in.field<ddgen::U16>("task_id")) return false;
-  if (!in.field<ddgen::U16>("sq_id")) return false;
-  if (!in.field<ddgen::U16>("sq_head")) return false;
-  if (!in.field<ddgen::U16>("sequence_id")) return false;
-  if (!in.field<ddgen::U8>("is_block")) return false;
-  if (!in.field<ddgen::As<ReportType, ddgen::U8>>("type")) return false;
-  if (!in.field<ddgen::U16>("event_id")) return false;
-  if (!in.field<ddgen::U64>("func_ptr")) return false;
-  if (!in.field<ddgen::U64>("fn_data")) return false;
-  return true;
-}
-
-bool Report::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Report& value) {
-  out.zeros(2);  // flags
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 0, 1, std::uint8_t>>>("phase", value.phase)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 1, 1, std::uint8_t>>>("sop", value.sop)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 2, 1, std::uint8_t>>>("mop", value.mop)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U16, 3, 1, std::uint8_t>>>("eop", value.eop)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U16, 4, 12, std::uint16_t>>("cq_id", value.cq_id)) return false;
-  if (!out.field<ddgen::U16>("stream_id", value.stream_id)) return false;
-  if (!out.field<ddgen::U16>("task_id", value.task_id)) return false;
-  if (!out.field<ddgen::U16>("sq_id", value.sq_id)) return false;
-  if (!out.field<ddgen::U16>("sq_head", value.sq_head)) return false;
-  if (!out.field<ddgen::U16>("sequence_id", value.sequence_id)) return false;
-  if (!out.field<ddgen::U8>("is_block", value.is_block)) return false;
-  if (!out.field<ddgen::As<ReportType, ddgen::U8>>("type", value.type)) return false;
-  if (!out.field<ddgen::U16>("event_id", value.event_id)) return false;
-  if (!out.field<ddgen::U64>("func_ptr", value.func_ptr)) return false;
-  if (!out.field<ddgen::U64>("fn_data", value.fn_data)) return false;
-  return true;
-}
 
 Report Report::View::to_value() const {
   return {
@@ -121,41 +59,6 @@ ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Report
 
 // Finish
 
-bool Finish::Codec::validate(ddgen::Reader& in) {
-  if (!in.need(sizeof(wire::Finish))) return false;
-  if (!in.field<ddgen::U32>("pid")) return false;
-  if (!in.field<ddgen::Constant<ddgen::U8, 15>>("command_type")) return false;
-  if (!in.field<ddgen::U8>("vf_id")) return false;
-  if (!in.field<ddgen::U8>("tid")) return false;
-  if (!in.field<ddgen::U8>("ts_id")) return false;
-  if (!in.field<ddgen::U16>("stream_id")) return false;
-  if (!in.field<ddgen::U16>("record_id")) return false;
-  if (!in.field<ddgen::U16>("task_id")) return false;
-  if (!in.field<ddgen::U16>("group_id")) return false;
-  if (!in.field<ddgen::ClosedEnum<SqeSubtype, ddgen::U16>>("subtype")) return false;
-  if (!in.field<ddgen::Constant<ddgen::U16, 0>>("subtype_high")) return false;
-  if (!in.field<ddgen::U32>("result")) return false;
-  if (!in.field<ddgen::Reserved<40>>("spare")) return false;
-  return true;
-}
-
-bool Finish::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Finish& value) {
-  if (!out.field<ddgen::U32>("pid", value.pid)) return false;
-  ddgen::Constant<ddgen::U8, 15>::write(out);
-  if (!out.field<ddgen::U8>("vf_id", value.vf_id)) return false;
-  if (!out.field<ddgen::U8>("tid", value.tid)) return false;
-  if (!out.field<ddgen::U8>("ts_id", value.ts_id)) return false;
-  if (!out.field<ddgen::U16>("stream_id", value.stream_id)) return false;
-  if (!out.field<ddgen::U16>("record_id", value.record_id)) return false;
-  if (!out.field<ddgen::U16>("task_id", value.task_id)) return false;
-  if (!out.field<ddgen::U16>("group_id", value.group_id)) return false;
-  if (!out.field<ddgen::ClosedEnum<SqeSubtype, ddgen::U16>>("subtype", value.subtype)) return false;
-  ddgen::Constant<ddgen::U16, 0>::write(out);
-  if (!out.field<ddgen::U32>("result", value.result)) return false;
-  ddgen::Reserved<40>::write(out);
-  return true;
-}
-
 Finish Finish::View::to_value() const {
   return {
       .pid = pid(),
@@ -179,55 +82,6 @@ ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Finish
 }
 
 // AiCoreSqe
-
-bool AiCoreSqe::Codec::validate(ddgen::Reader& in) {
-  if (!in.need(sizeof(wire::AiCoreSqe))) return false;
-  if (!in.field<SqeHeader::Codec>("header")) return false;
-  if (!in.field<ddgen::Reserved<4>>("spare_0")) return false;
-  if (!in.field<ddgen::U16>("scheduling")) return false;
-  if (!in.field<ddgen::U8>("kernel_credit")) return false;
-  if (!in.field<ddgen::Reserved<1>>("spare_1")) return false;
-  if (!in.field<ddgen::U32>("bandwidth")) return false;
-  if (!in.field<ddgen::U32>("quality")) return false;
-  if (!in.field<ddgen::U64>("stack_base")) return false;
-  if (!in.field<ddgen::U64>("entry")) return false;
-  if (!in.field<ddgen::U64>("arguments")) return false;
-  if (!in.field<ddgen::Reserved<4>>("spare_2")) return false;
-  if (!in.field<ddgen::U32>("marks")) return false;
-  if (!in.field<ddgen::Reserved<8>>("spare_3")) return false;
-  return true;
-}
-
-bool AiCoreSqe::Codec::write(ddgen::Writer& out, [[maybe_unused]] const AiCoreSqe& value) {
-  if (!out.field<SqeHeader::Codec>("header", value.header)) return false;
-  ddgen::Reserved<4>::write(out);
-  out.zeros(2);  // scheduling
-  if (!out.field<ddgen::BitField<ddgen::U16, 0, 2, std::uint8_t>>("scheme", value.scheme)) return false;
-  if (!out.field<ddgen::U8>("kernel_credit", value.kernel_credit)) return false;
-  ddgen::Reserved<1>::write(out);
-  out.zeros(4);  // bandwidth
-  if (!out.field<ddgen::BitField<ddgen::U32, 0, 7, std::uint8_t>>("icache_prefetch_count", value.icache_prefetch_count)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 7, 1, std::uint8_t>>>("ai_cache_enable", value.ai_cache_enable)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 8, 3, std::uint8_t>>("wrr_ratio_write", value.wrr_ratio_write)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 11, 3, std::uint8_t>>("wrr_ratio_read", value.wrr_ratio_read)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 14, 9, std::uint16_t>>("mte_port_aw_outstanding", value.mte_port_aw_outstanding)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 23, 9, std::uint16_t>>("mte_port_ar_outstanding", value.mte_port_ar_outstanding)) return false;
-  out.zeros(4);  // quality
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>("load_monitor_enable", value.load_monitor_enable)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 4, 4, std::uint8_t>>("qos", value.qos)) return false;
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 8, 1, std::uint8_t>>>("ai_cache_fm_flag", value.ai_cache_fm_flag)) return false;
-  if (!out.field<ddgen::U64>("stack_base", value.stack_base)) return false;
-  out.zeros(8);  // entry
-  if (!out.field<ddgen::BitField<ddgen::U64, 0, 48, std::uint64_t>>("kernel_address", value.kernel_address)) return false;
-  out.zeros(8);  // arguments
-  if (!out.field<ddgen::BitField<ddgen::U64, 0, 52, std::uint64_t>>("argument_address", value.argument_address)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U64, 52, 12, std::uint16_t>>("stack_code", value.stack_code)) return false;
-  ddgen::Reserved<4>::write(out);
-  out.zeros(4);  // marks
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>("dump_marker", value.dump_marker)) return false;
-  ddgen::Reserved<8>::write(out);
-  return true;
-}
 
 AiCoreSqe AiCoreSqe::View::to_value() const {
   return {
@@ -259,53 +113,6 @@ ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AiCore
 }
 
 // AicpuSqe
-
-bool AicpuSqe::Codec::validate(ddgen::Reader& in) {
-  if (!in.need(sizeof(wire::AicpuSqe))) return false;
-  if (!in.field<SqeHeader::Codec>("header")) return false;
-  if (!in.field<ddgen::U8>("placement")) return false;
-  if (!in.field<ddgen::Reserved<7>>("spare_0")) return false;
-  if (!in.field<ddgen::U16>("callback_cq_id")) return false;
-  if (!in.field<ddgen::U16>("callback_group_id")) return false;
-  if (!in.field<ddgen::U16>("device_id")) return false;
-  if (!in.field<ddgen::U16>("stream_id")) return false;
-  if (!in.field<ddgen::U16>("event_id")) return false;
-  if (!in.field<ddgen::Constant<ddgen::U16, 1>>("is_block")) return false;
-  if (!in.field<ddgen::U16>("task_id")) return false;
-  if (!in.field<ddgen::Constant<ddgen::U16, 22>>("subtype")) return false;
-  if (!in.field<ddgen::U64>("func_ptr")) return false;
-  if (!in.field<ddgen::U64>("fn_data")) return false;
-  if (!in.field<ddgen::Reserved<8>>("spare_1")) return false;
-  if (!in.field<ddgen::U32>("topic")) return false;
-  if (!in.field<ddgen::U32>("destination_pid")) return false;
-  return true;
-}
-
-bool AicpuSqe::Codec::write(ddgen::Writer& out, [[maybe_unused]] const AicpuSqe& value) {
-  if (!out.field<SqeHeader::Codec>("header", value.header)) return false;
-  out.zeros(1);  // placement
-  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U8, 0, 1, std::uint8_t>>>("pu_hint", value.pu_hint)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U8, 1, 7, std::uint8_t>>("pu_core_id", value.pu_core_id)) return false;
-  ddgen::Reserved<7>::write(out);
-  if (!out.field<ddgen::U16>("callback_cq_id", value.callback_cq_id)) return false;
-  if (!out.field<ddgen::U16>("callback_group_id", value.callback_group_id)) return false;
-  if (!out.field<ddgen::U16>("device_id", value.device_id)) return false;
-  if (!out.field<ddgen::U16>("stream_id", value.stream_id)) return false;
-  if (!out.field<ddgen::U16>("event_id", value.event_id)) return false;
-  ddgen::Constant<ddgen::U16, 1>::write(out);
-  if (!out.field<ddgen::U16>("task_id", value.task_id)) return false;
-  ddgen::Constant<ddgen::U16, 22>::write(out);
-  if (!out.field<ddgen::U64>("func_ptr", value.func_ptr)) return false;
-  if (!out.field<ddgen::U64>("fn_data", value.fn_data)) return false;
-  ddgen::Reserved<8>::write(out);
-  out.zeros(4);  // topic
-  if (!out.field<ddgen::BitField<ddgen::U32, 0, 12, std::uint16_t>>("sub_topic_id", value.sub_topic_id)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 12, 6, std::uint8_t>>("topic_id", value.topic_id)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 18, 6, std::uint8_t>>("group_id", value.group_id)) return false;
-  if (!out.field<ddgen::BitField<ddgen::U32, 24, 8, std::uint8_t>>("user_data_length", value.user_data_length)) return false;
-  if (!out.field<ddgen::U32>("destination_pid", value.destination_pid)) return false;
-  return true;
-}
 
 AicpuSqe AicpuSqe::View::to_value() const {
   return {

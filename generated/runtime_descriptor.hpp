@@ -78,6 +78,19 @@ struct Dimensions::Codec {
   static bool write(ddgen::Writer& out, const Value& value);
 };
 
+inline bool Dimensions::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::Dimensions))) return false;
+  if (!in.field<ddgen::In<ddgen::I64, 0, 32>>("rank")) return false;
+  if (!in.field<ddgen::Array<32, ddgen::I64>>("dims")) return false;
+  return true;
+}
+
+inline bool Dimensions::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Dimensions& value) {
+  if (!out.field<ddgen::In<ddgen::I64, 0, 32>>("rank", value.rank)) return false;
+  if (!out.field<ddgen::Array<32, ddgen::I64>>("dims", value.dims)) return false;
+  return true;
+}
+
 namespace wire {
 struct [[gnu::packed]] RuntimeDescriptor {
   std::uint64_t data_address;
@@ -165,5 +178,32 @@ struct RuntimeDescriptor::Codec {
   static Value own(View view) { return view.to_value(); }
   static bool write(ddgen::Writer& out, const Value& value);
 };
+
+inline bool RuntimeDescriptor::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::RuntimeDescriptor))) return false;
+  if (!in.field<ddgen::U64>("data_address")) return false;
+  if (!in.field<ddgen::I64>("data_offset")) return false;
+  if (!in.field<ddgen::I64>("data_type")) return false;
+  if (!in.field<Dimensions::Codec>("shape")) return false;
+  if (!in.field<Dimensions::Codec>("original_shape")) return false;
+  if (!in.field<ddgen::I64>("format")) return false;
+  if (!in.field<ddgen::I64>("sub_format")) return false;
+  if (!in.field<ddgen::U64>("size")) return false;
+  if (!in.field<ddgen::Reserved<448>>("spare")) return false;
+  return true;
+}
+
+inline bool RuntimeDescriptor::Codec::write(ddgen::Writer& out, [[maybe_unused]] const RuntimeDescriptor& value) {
+  if (!out.field<ddgen::U64>("data_address", value.data_address)) return false;
+  if (!out.field<ddgen::I64>("data_offset", value.data_offset)) return false;
+  if (!out.field<ddgen::I64>("data_type", value.data_type)) return false;
+  if (!out.field<Dimensions::Codec>("shape", value.shape)) return false;
+  if (!out.field<Dimensions::Codec>("original_shape", value.original_shape)) return false;
+  if (!out.field<ddgen::I64>("format", value.format)) return false;
+  if (!out.field<ddgen::I64>("sub_format", value.sub_format)) return false;
+  if (!out.field<ddgen::U64>("size", value.size)) return false;
+  ddgen::Reserved<448>::write(out);
+  return true;
+}
 
 }  // namespace datadump::info

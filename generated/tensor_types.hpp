@@ -476,4 +476,20 @@ struct PackedFormat::Codec {
   static bool write(ddgen::Writer& out, const Value& value);
 };
 
+inline bool PackedFormat::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::PackedFormat))) return false;
+  if (!in.field<ddgen::U32>("word")) return false;
+  if (!in.field<ddgen::As<Format, ddgen::BitField<ddgen::U32, 0, 8, std::uint8_t>>>("primary")) return false;
+  return true;
+}
+
+inline bool PackedFormat::Codec::write(ddgen::Writer& out, [[maybe_unused]] const PackedFormat& value) {
+  out.zeros(4);  // word
+  if (!out.field<ddgen::As<Format, ddgen::BitField<ddgen::U32, 0, 8, std::uint8_t>>>("primary", value.primary)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 8, 16, std::uint16_t>>("sub_format", value.sub_format)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 24, 4, std::uint8_t>>("c0_code", value.c0_code)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 28, 4, std::uint8_t>>("high_bits", value.high_bits)) return false;
+  return true;
+}
+
 }  // namespace datadump
