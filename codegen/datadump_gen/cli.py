@@ -1,6 +1,7 @@
 """The datadump-gen command. Exit status: 0 fine, 1 a finding, 2 the job could not be done."""
 
 import argparse
+import gc
 import os
 import sys
 import textwrap
@@ -185,6 +186,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a large message is millions of objects, and none of them is garbage yet
     args = _parser().parse_args(argv)
     try:
         status = int(args.run(args))

@@ -159,5 +159,11 @@ def test_a_change_in_an_import_is_found_through_files_and_directories(gen, write
         assert gen("breaking", *paths).stdout.startswith("new/part.yaml:1:27: wire break: Part.n was 'u8' and is 'u16'")
 
 
+def test_dropping_an_unused_import_breaks_only_source(write):
+    write("part.yaml", "structs: {Part: {fields: {n: u8}}}")
+    old, new = write("old.yaml", BASE + "imports: [part.yaml]"), write("new.yaml", BASE)
+    assert [each.impact.value for each in compare(load_schema(old), load_schema(new))] == ["source"]
+
+
 def test_a_mistake_in_either_schema_is_status_2(gen, write):
     assert gen("breaking", write("old.yaml", BASE), write("new.yaml", "structs: 5")).status == 2

@@ -31,6 +31,7 @@ MISTAKES = [
     ("imports: [^s.yaml]", "imports itself", "a third"),
     ("structs: {a: b\n^", "not valid YAML", "indent"),
     ("doc: a^\x07", "control character", "remove it"),
+    ('doc: "\\U^00110000"', "not a Unicode character", "single quotes"),
     ("structs: ^[A]", "expected keys with values", "name: value"),
     (fields("n: ^u33"), "unknown type 'u33'", "did you mean 'u3"),
     (fields("n: counted(u32) ^Strng"), "unknown type 'Strng'", "did you mean 'string'?"),
@@ -115,9 +116,10 @@ def test_a_copy_without_its_imports_is_told_where_they_are(gen, write):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_schemas_work_as_editors_save_them(write, encoding):
-    plain = "structs: {A: {fields: {on: u8 = 10, no: u8}}, B: {fields: {on: u8 = 10, no: u16}}}"
+    enum = "enums: {E: {type: u8, open: true, values: [a]}}\n"
+    plain = enum + "structs: {A: {fields: {on: u8 = 10, no: u8}}, B: {fields: {on: u8 = 10, no: u16}}}"
     saved = "---\r\nx-base: &base {on: u8 = 010, no: u8} # é\r\nstructs:\r\n  A: {fields: *base}\r\n"
-    saved += "  B: {fields: {<<: *base, no: u16}}\r\n"
+    saved += "  B: {fields: {<<: *base, no: u16}}\r\n" + enum.replace("true", "True")
     loaded = load_schema(write("saved/s.yaml", saved.encode(encoding)))
     assert source_files([loaded]) == source_files([load_schema(write("s.yaml", plain))])
 

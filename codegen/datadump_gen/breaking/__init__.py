@@ -66,11 +66,12 @@ def _abi_only_enums(schemas: list[m.Schema]) -> set[m.Enum]:
     return enums(in_c) - enums(on_wire)
 
 
-def _report_removal(c: Comparison, old: m.Declaration) -> None:
+def _report_removal(c: Comparison, old: m.Declaration, *, imported: bool) -> None:
+    """What an import declares may only have gone out of sight."""
     subject = Subject(old.name, old.span)
-    if old in layout.messages(old.schema):
+    if not imported and old in layout.messages(old.schema):
         c.add(Impact.WIRE, "message-removed", subject, "was removed, so its bytes have no reader")
-    elif isinstance(old, m.Function | m.AbiStruct):
+    elif not imported and isinstance(old, m.Function | m.AbiStruct):
         c.add(Impact.ABI, "removed", subject, "was removed")
     else:
         c.add(Impact.SOURCE, "removed", subject, "was removed")
@@ -90,7 +91,8 @@ def _report_new_name(c: Comparison, old: m.Declaration, new: m.Declaration) -> N
 def compare(old: m.Schema | Sequence[m.Schema], new: m.Schema | Sequence[m.Schema]) -> list[Change]:
     """Every change between two schemas, or two sets of them, imports included. The gravest come first."""
     c = Comparison()
-    before, after = (with_imports([each] if isinstance(each, m.Schema) else each) for each in (old, new))
+    old_files, new_files = ([each] if isinstance(each, m.Schema) else each for each in (old, new))
+    before, after = with_imports(old_files), with_imports(new_files)
     c.abi_only_enums = _abi_only_enums(before)
     if isinstance(old, m.Schema) and isinstance(new, m.Schema) and old.root and new.root:
         wire.compare_structs(c, old.root, new.root)
@@ -100,7 +102,7 @@ def compare(old: m.Schema | Sequence[m.Schema], new: m.Schema | Sequence[m.Schem
         if each in matches:
             _report_new_name(c, each, matches[each])
         else:
-            _report_removal(c, each)
+            _report_removal(c, each, imported=each.schema not in old_files)
     for each in set(news) - set(matches.values()):
         c.add(Impact.SAFE, "added", Subject(each.name, each.span), "is new")
 

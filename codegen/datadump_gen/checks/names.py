@@ -22,7 +22,9 @@ _KEYWORDS = frozenset(
 )
 _MACROS = frozenset(
     """alloca assert errno i386 linux offsetof stderr stdin stdout unix va_arg va_copy va_end va_start
-    BUFSIZ EOF NULL NDEBUG WEOF""".split()
+    assert_perror be16toh be32toh be64toh htobe16 htobe32 htobe64 htole16 htole32 htole64 le16toh le32toh le64toh
+    sched_priority strdupa strndupa BUFSIZ CSIGNAL EDEADLK EHWPOISON EOF EOPNOTSUPP EWOULDBLOCK NDEBUG NFDBITS NULL
+    WCONTINUED WEOF WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED""".split()
 ) | frozenset(errno.errorcode.values())
 # Those that read like the name of a format, and so could be taken for a namespace.
 _C_FUNCTIONS = frozenset(

@@ -20,6 +20,7 @@ from .. import model as m
 from ..diagnostics import Diagnostic, Note, SchemaError, Source, Span, mistake, suggest
 
 MAX_SCHEMA_BYTES = 1 << 20
+BOOLEANS = ("True", "TRUE", "true", "False", "FALSE", "false")  # those of YAML 1.2
 _MERGE_KEY = "tag:yaml.org,2002:merge"
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")  # as YAML counts lines
 
@@ -145,7 +146,7 @@ class Record:
         return self.values[key].text() if key in self.values else ""
 
     def flag(self, key: str) -> bool:
-        return key in self.values and self.values[key].choice("true", "false") == "true"
+        return key in self.values and self.values[key].choice(*BOOLEANS).lower() == "true"
 
     def entries(self, key: str) -> list[tuple[Node, Node]]:
         return self.values[key].entries() if key in self.values else []
@@ -179,7 +180,8 @@ def compose(path: Path, data: bytes, report: Report) -> Node:
         raise mistake(span, "this is not UTF-8 text", "save the file as UTF-8") from None
     source = source_of(path, text)
     try:
-        raw = yaml.compose(text, Loader=yaml.SafeLoader)
+        loader = yaml.SafeLoader(text)
+        raw = loader.get_single_node()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         span = Span(source, mark.line + 1, mark.column + 1) if mark else Span(source)
@@ -189,6 +191,9 @@ def compose(path: Path, data: bytes, report: Report) -> Node:
     except yaml.reader.ReaderError as error:
         span = _span_at(source, text[: error.position])
         raise mistake(span, "YAML does not allow this control character", "remove it") from None
+    except (ValueError, OverflowError):  # PyYAML lets these out for a \U escape that is too large
+        span = Span(source, loader.line + 1, loader.column + 1)
+        raise mistake(span, "this escape is not a Unicode character", "use single quotes to keep a backslash") from None
     except RecursionError:
         raise mistake(Span(source), "the YAML is nested too deeply", "flatten it") from None
     if raw is None:

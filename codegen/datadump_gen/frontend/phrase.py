@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from .. import model as m
 from ..diagnostics import SchemaError, Span, mistake, suggest
 from ..expression import PRECEDENCE
-from .document import Node
+from .document import BOOLEANS, Node
 from .scope import Scope
 
 MAX_TOKENS = 200
@@ -129,7 +129,7 @@ class Parser:
     def value(self, type_: m.Scalar) -> int:
         """A literal, a constant or an enum value that `type_` can hold."""
         if isinstance(type_, m.Bool):
-            return int(self.word("true", "false") == "true")
+            return int(self.word(*BOOLEANS).lower() == "true")
         if isinstance(type_, m.Enumerated):
             name = self._take()
             if known := type_.enum.by_name(name):
