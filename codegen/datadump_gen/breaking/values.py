@@ -78,22 +78,29 @@ def compare_constants(c: Comparison, old: m.Constant, new: m.Constant) -> None:
         retyped(c, Impact.SOURCE, old.type, new.type, subject)
 
 
-def _results(mapping: m.Mapping) -> dict[int | None, m.Case]:
-    """By the number that is mapped, so that renaming a value changes nothing here."""
-    numbers = {value.name: value.value for value in mapping.source.values}
-    cases: dict[int | None, m.Case] = {numbers[case.name]: case for case in mapping.cases}
-    return cases | ({None: mapping.unlisted} if mapping.unlisted else {})
+def _current_name(c: Comparison, enum: m.Enum, name: str) -> str:
+    value = enum.by_name(name)
+    return c.successors.get(value, value).name if value else name
+
+
+def _results(c: Comparison, mapping: m.Mapping) -> dict[str, tuple[m.Case, str]]:
+    """In the new schema's names: a value that was renamed or renumbered is reported with its enum, not here."""
+    cases = {_current_name(c, mapping.source, case.name): case for case in mapping.cases}
+    cases |= {"any unlisted number": mapping.unlisted} if mapping.unlisted else {}
+    results = {name: (case, spelling.result(mapping, case)) for name, case in cases.items()}
+    if not isinstance(target := mapping.target, m.Enumerated):
+        return results
+    return {name: (case, _current_name(c, target.enum, result)) for name, (case, result) in results.items()}
 
 
 def compare_mappings(c: Comparison, old: m.Mapping, new: m.Mapping) -> None:
-    types = [f"{each.source.name} to {spelling.phrase(each.target)}" for each in (old, new)]
-    if types[0] != types[1]:
-        c.add(Impact.SOURCE, "type-changed", Subject(new.name, new.span), f"mapped {types[0]} and maps {types[1]}")
-    had = _results(old)
-    for number, case in _results(new).items():
-        subject = Subject(f"{new.name}({'unlisted' if number is None else case.name})", case.span)
-        if number not in had:
+    whole = Subject(new.name, new.span)
+    compare_enums(c, old.source, new.source)
+    compare_scalars(c, Impact.ABI, old.target, new.target, whole)
+    had = _results(c, old)
+    for name, (case, result) in _results(c, new).items():
+        subject = Subject(f"{new.name}({name})", case.span)
+        if name not in had:
             c.add(Impact.SAFE, "mapping-case-added", subject, "is new")
-        elif had[number].result != case.result:
-            before, after = spelling.result(old, had[number]), spelling.result(new, case)
-            c.add(Impact.ABI, "mapping-changed", subject, f"gave {before} and gives {after}")
+        elif had[name][1] != result:
+            c.add(Impact.ABI, "mapping-changed", subject, f"gave {had[name][1]} and gives {result}")
