@@ -40,10 +40,11 @@ Outcome PendingFile::open() {
 }
 
 int PendingFile::create() {
+  static const pid_t process_id = ::getpid();  // a forked child shares it, and steps over its parent's names
   static std::atomic<std::uint64_t> serial = 0;
   int result = -EEXIST;
   for (std::uint64_t clashes = 0; result == -EEXIST && clashes < kMaxClashes; ++clashes) {
-    std::string path = directory_ + '/' + partial_file_name(::getpid(), serial++);
+    std::string path = path_of(partial_file_name(process_id, serial++));
     result = files_.create(path);
     if (result >= 0) {
       descriptor_ = result;
@@ -80,7 +81,7 @@ Result<std::string> PendingFile::commit(const std::function<Result<std::string>(
   for (std::uint64_t clashes = 0; result == -EEXIST && clashes < kMaxClashes; ++clashes) {
     const auto candidate = name(clashes);
     if (!candidate) return candidate.error();
-    std::string path = directory_ + '/' + *candidate;
+    std::string path = path_of(*candidate);
     result = files_.rename_without_replacing(partial_path_, path);
     if (result == 0) {
       partial_path_.clear();
@@ -88,6 +89,13 @@ Result<std::string> PendingFile::commit(const std::function<Result<std::string>(
     }
   }
   return write_failed(result);
+}
+
+std::string PendingFile::path_of(std::string_view name) const {
+  std::string path;
+  path.reserve(directory_.size() + 1 + name.size());
+  path.append(directory_).append(1, '/').append(name);
+  return path;
 }
 
 void PendingFile::discard() {

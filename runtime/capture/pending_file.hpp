@@ -31,6 +31,7 @@ class PendingFile {
 
  private:
   int create();
+  [[nodiscard]] std::string path_of(std::string_view name) const;
   void discard();
   Outcome write_failed(int result) const;
 

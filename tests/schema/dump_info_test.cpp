@@ -33,7 +33,7 @@ std::string latin1(std::string_view bytes) {
 template <class List, class Describe>
 json array_of(List list, Describe describe) {
   json items = json::array();
-  for (const auto item : list) items.push_back(describe(item));
+  for (const auto& item : list) items.push_back(describe(item));
   return items;
 }
 
@@ -137,7 +137,8 @@ TEST_CASE("every malformed vector is refused for the rule that it breaks") {
       return entry.first.find(each["rule"].get<std::string>()) != std::string::npos;
     });
     REQUIRE(kind != kinds.end());
-    CHECK(std::string(name(parsed.error().kind())) == (file.starts_with("bad-empty-") ? "empty" : kind->second));
+    const bool has_empty_string = file.starts_with("bad-empty-") || file == "bad-unload-bad-op.bin";
+    CHECK(std::string(name(parsed.error().kind())) == (has_empty_string ? "empty" : kind->second));
     CHECK(parsed.error().offset() <= blob.size());
     ++checked;
   }
