@@ -22,7 +22,8 @@ double binary_float_magnitude(const DataTypeRow& type, std::uint64_t code) {
   const std::uint64_t mantissa = code & ones(mantissa_bits);
   const std::uint64_t exponent = code >> mantissa_bits;
   if (exponent == ones(*type.exponent_bits)) {
-    if (type.encoding == Encoding::ieee_float) return mantissa == 0 ? kInfinity : kNan;
+    if (type.encoding == Encoding::ieee_float && mantissa == 0) return kInfinity;
+    if (type.encoding == Encoding::ieee_float) return kNan;
     if (type.encoding == Encoding::nan_only_float && mantissa == ones(mantissa_bits)) return kNan;
   }
   if (exponent == 0) return std::ldexp(static_cast<double>(mantissa), 1 - *type.bias - mantissa_bits);

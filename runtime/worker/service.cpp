@@ -169,7 +169,7 @@ Status get_plugin_api(const abi::RuntimeHooks* hooks, const abi::PluginApi** api
     }
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
-    if (service == nullptr) service = new Service(*hooks, options);
+    if (service == nullptr) service = std::make_unique<Service>(*hooks, options).release();
     *api = &kTable;
     return {};
   });

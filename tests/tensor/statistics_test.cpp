@@ -52,8 +52,8 @@ void on_every_simd_target(const Test& test) {
 // The plainest way, one element at a time.
 void check_against_plain_loop(const DataTypeRow& type, Bytes bytes, const Statistics& found) {
   Statistics expected;
-  long double min = kInf;
-  long double max = -kInf;
+  long double min = HUGE_VALL;
+  long double max = -HUGE_VALL;
   long double sum = 0;
   long double magnitudes = 0;
   for (std::size_t bit = 0; bit < bytes.size() * 8; bit += *type.bits) {
@@ -64,8 +64,8 @@ void check_against_plain_loop(const DataTypeRow& type, Bytes bytes, const Statis
         is_integer(*type.encoding) ? static_cast<long double>(integer_value(type, code)) : float_value(type, code);
     ++expected.count;
     expected.nans += std::isnan(element) ? 1 : 0;
-    expected.negative_infinities += element == -kInf ? 1 : 0;
-    expected.positive_infinities += element == kInf ? 1 : 0;
+    expected.negative_infinities += element == -HUGE_VALL ? 1 : 0;
+    expected.positive_infinities += element == HUGE_VALL ? 1 : 0;
     min = element < min ? element : min;
     max = element > max ? element : max;
     sum += element;

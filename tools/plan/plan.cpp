@@ -19,6 +19,7 @@ constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 48;
 template <class Rows, class Row = typename Rows::value_type>
 auto read_enum(const JsonItem& item, const Rows& rows, std::string_view Row::*spelling = &Row::name) {
   std::vector<std::string_view> choices;
+  choices.reserve(rows.size());
   for (const Row& row : rows) choices.push_back(row.*spelling);
   return rows[item.choice(choices)].value;
 }
