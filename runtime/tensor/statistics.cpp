@@ -115,6 +115,7 @@ void StatisticsAccumulator::add_by_histogram(Bytes bytes) {
   const std::size_t full = std::min<std::uint64_t>(bytes.size(), (element_limit_ - counts_.count) / per_byte);
   // Several tables, so that a run of equal bytes does not wait on one counter.
   std::array<std::array<std::uint64_t, 4>, 256> tables{};
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < full; ++i) ++tables[std::to_integer<std::size_t>(bytes[i])][i % 4];
   for (std::size_t byte = 0; byte < tables.size(); ++byte) {
     const std::uint64_t times = tables[byte][0] + tables[byte][1] + tables[byte][2] + tables[byte][3];

@@ -37,6 +37,7 @@ HWY_INLINE void for_each_vector(Bytes block, Visit visit) {
   const std::size_t step = hn::Lanes(Tag<T>()) * sizeof(T);
   for (const std::byte* granule = block.data(); granule != block.data() + block.size(); granule += kGranule) {
     hwy::Prefetch(pointer_to<const char>(address_of(granule) + kPrefetchDistance));
+#pragma GCC unroll 2
     for (std::size_t offset = 0; offset < kGranule; offset += step) visit(granule + offset);
   }
 }
@@ -78,8 +79,10 @@ HWY_INLINE auto load_widened(const std::byte* at) {
 template <class T, class Wide>
 HWY_INLINE auto widened_sum(const std::byte* at) {
   const std::size_t lanes = hn::Lanes(Tag<Wide>());
+  const std::size_t elements = hn::Lanes(Tag<hwy::MakeSigned<T>>());
   auto sum = load_widened<T, Wide>(at);
-  for (std::size_t done = lanes; done < hn::Lanes(Tag<hwy::MakeSigned<T>>()); done += lanes) {
+#pragma GCC unroll 4
+  for (std::size_t done = lanes; done < elements; done += lanes) {
     sum = hn::Add(sum, load_widened<T, Wide>(at + done * sizeof(T)));
   }
   return sum;

@@ -60,23 +60,25 @@ Outcome Worker::answer_batch() {
   if (!reports) return reports.error();
   Outcome first_failure;
   for (const queue::Report& report : *reports) {
-    for (const Outcome& step : {answer(report), queue_->release()}) {
-      if (first_failure) first_failure = step;
-    }
+    Outcome answered = guarded([&] { return answer(report); });
+    Outcome released = queue_->release();
+    if (first_failure) first_failure = std::move(answered ? released : answered);
   }
   return first_failure;
 }
 
 Outcome Worker::answer(const queue::Report& report) {
-  if (!is_known(report.type)) {
-    log_(Severity::warning, fmt::format("task {} of stream {} sent a report of unknown type {}; it gets no finish",
-                                        report.task_id, report.stream_id, static_cast<int>(report.type)));
-    return {};
+  const auto finish = [&](queue::SqeSubtype subtype, std::uint32_t result) {
+    if (result != 0) host_.report_failure(queue_->device(), report.stream_id, result);
+    return queue_->finish(report, subtype, result);
+  };
+  switch (report.type) {
+    case queue::ReportType::aicpu: return finish(queue::SqeSubtype::aicpu, handlers_.run_kernel(report));
+    case queue::ReportType::datadump: return finish(queue::SqeSubtype::datadump, handlers_.dump(report));
   }
-  const bool is_dump = report.type == queue::ReportType::datadump;
-  const std::uint32_t result = (is_dump ? handlers_.dump : handlers_.run_kernel)(report);
-  if (result != 0) host_.report_failure(queue_->device(), report.stream_id, result);
-  return queue_->finish(report, is_dump ? queue::SqeSubtype::datadump : queue::SqeSubtype::aicpu, result);
+  log_(Severity::warning, fmt::format("task {} of stream {} sent a report of unknown type {}; it gets no finish",
+                                      report.task_id, report.stream_id, static_cast<int>(report.type)));
+  return {};
 }
 
 }  // namespace datadump::worker

@@ -50,22 +50,22 @@ struct Subjects {
   Buffer output = blob;
 };
 
-void add_against_memcpy(
-    const std::string& work, std::optional<double> target, void (*subject)(Subjects&), void (*tidy_up)() = [] {}) {
-  add({.work = work,
-       .baseline = "memcpy of the blob",
-       .target = target,
-       .pairs = 301,
-       .set_up = [=](const auto& measure) {
-         Subjects data;
-         measure({.subject = [&] { subject(data); },
-                  .baseline =
-                      [&] {
-                        std::memcpy(data.output.data(), data.blob.data(), data.blob.size());
-                        benchmark::ClobberMemory();
-                      },
-                  .tidy_up = tidy_up});
-       }});
+// Each side runs once untimed first. Otherwise the memcpy would find its buffers pushed out of the
+// cache by the subject, and the ratio would flatter us.
+void add_against_memcpy(const std::string& work, double target, void (*subject)(Subjects&), void (*tidy_up)() = [] {}) {
+  const auto set_up = [=](const auto& measure) {
+    Subjects data;
+    const auto copy = [&] {
+      std::memcpy(data.output.data(), data.blob.data(), data.blob.size());
+      benchmark::ClobberMemory();
+    };
+    const auto warm_up = [&] {
+      subject(data);
+      tidy_up();
+    };
+    measure({.subject = [&] { subject(data); }, .baseline = copy, .tidy_up = tidy_up, .before_subject = warm_up, .before_baseline = copy});
+  };
+  add({.work = work, .baseline = "memcpy of the blob", .target = target, .pairs = 301, .set_up = set_up});
 }
 
 // The plugin has one table, which is filled and emptied between the timed calls.
