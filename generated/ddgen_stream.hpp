@@ -143,29 +143,29 @@ class Reader {
   Error* error_;
 };
 
-// Writes a message, or only measures it when it has no buffer. The buffer is at least as large as
-// the same value measured, so nothing here checks for room.
+// Writes as much of a message as its buffer holds, and counts the rest. With no buffer it only measures.
 class Writer {
  public:
-  Writer(std::byte* buffer, Error& error) : buffer_(buffer), error_(&error) {}
+  Writer(std::span<std::byte> buffer, Error& error)
+      : buffer_(buffer.data()), capacity_(buffer.size()), error_(&error) {}
 
   [[nodiscard]] std::size_t position() const { return position_; }
 
   bool append(Bytes bytes) {
-    if (buffer_ != nullptr && !bytes.empty()) std::memcpy(buffer_ + position_, bytes.data(), bytes.size());
+    if (!bytes.empty() && holds(position_ + bytes.size())) std::memcpy(buffer_ + position_, bytes.data(), bytes.size());
     position_ += bytes.size();
     return true;
   }
 
   // Returns where the zeros start.
   std::size_t zeros(std::size_t size) {
-    if (buffer_ != nullptr) std::memset(buffer_ + position_, 0, size);
+    if (size > 0 && holds(position_ + size)) std::memset(buffer_ + position_, 0, size);
     return std::exchange(position_, position_ + size);
   }
 
   template <class Int>
   bool put(typename Int::Value value) {
-    if (buffer_ != nullptr) Int::store(buffer_ + position_, value);
+    if (holds(position_ + Int::kMinSize)) Int::store(buffer_ + position_, value);
     position_ += Int::kMinSize;
     return true;
   }
@@ -175,7 +175,7 @@ class Writer {
   [[nodiscard]] bool patch(std::size_t at, Exact value, unsigned shift = 0,
                            std::uint64_t limit = std::numeric_limits<typename Int::Value>::max()) {
     if (value < 0 || value > limit) return fail({.kind = ErrorKind::does_not_fit, .found = value, .wanted = limit}, at);
-    if (buffer_ != nullptr) {
+    if (holds(at + Int::kMinSize)) {
       const std::uint64_t bits = static_cast<std::uint64_t>(value) << shift;
       Int::store(buffer_ + at, static_cast<typename Int::Value>(Int::load(buffer_ + at) | bits));
     }
@@ -201,7 +201,7 @@ class Writer {
 
   template <class Int>
   void checksum(std::size_t begin, std::size_t end) {
-    put<Int>(buffer_ == nullptr ? 0 : crc32({buffer_ + begin, end - begin}));
+    put<Int>(holds(end) ? crc32({buffer_ + begin, end - begin}) : 0);
   }
 
   [[nodiscard]] bool fail(const Problem& problem, std::size_t at) const {
@@ -212,7 +212,10 @@ class Writer {
   [[nodiscard]] bool within_item(std::size_t index) const { return Reader({}, *error_).within_item(index); }
 
  private:
+  [[nodiscard]] bool holds(std::size_t end) const { return capacity_ > 0 && end <= capacity_; }
+
   std::byte* buffer_;
+  std::size_t capacity_;
   std::size_t position_ = 0;
   Error* error_;
 };
@@ -236,31 +239,27 @@ template <class Codec>
 template <class Codec>
 DDGEN_FLATTEN Result<std::size_t> measure(const typename Codec::Value& value) {
   Error error;
-  Writer counter(nullptr, error);
+  Writer counter({}, error);
   if (!Codec::write(counter, value)) return error;
   return counter.position();
 }
 
-// Fills `exactly`, whose size measure() gave. The parser then reads the result, so that the encoder
-// cannot accept anything that the parser refuses, and both give the same error.
+// The parser reads what was written, so that the encoder cannot accept anything that the parser refuses,
+// and both give the same error. After a failure the buffer's content means nothing.
 template <class Codec>
-DDGEN_FLATTEN Result<std::size_t> write_checked(std::span<std::byte> exactly, const typename Codec::Value& value) {
+[[gnu::noinline]] DDGEN_FLATTEN Result<std::size_t> encode_into(std::span<std::byte> buffer,
+                                                                const typename Codec::Value& value) {
   Error error;
-  Writer writer(exactly.data(), error);
+  Writer writer(buffer, error);
   if (!Codec::write(writer, value)) return error;
-  const auto parsed = Codec::Value::parse(exactly);
+  const std::size_t size = writer.position();
+  if (size > buffer.size()) {
+    error.set({.kind = ErrorKind::no_room, .found = buffer.size(), .wanted = size}, 0);
+    return error;
+  }
+  const auto parsed = Codec::Value::parse(buffer.first(size));
   if (!parsed) return parsed.error();
-  return exactly.size();
-}
-
-template <class Codec>
-Result<std::size_t> encode_into(std::span<std::byte> buffer, const typename Codec::Value& value) {
-  const auto size = measure<Codec>(value);
-  if (!size) return size.error();
-  if (*size <= buffer.size()) return write_checked<Codec>(buffer.first(*size), value);
-  Error error;
-  error.set({.kind = ErrorKind::no_room, .found = buffer.size(), .wanted = *size}, 0);
-  return error;
+  return size;
 }
 
 template <class Codec>
@@ -268,7 +267,7 @@ Result<Buffer> encode(const typename Codec::Value& value) {
   const auto size = measure<Codec>(value);
   if (!size) return size.error();
   Buffer buffer(*size);
-  const auto written = write_checked<Codec>(buffer, value);
+  const auto written = encode_into<Codec>(buffer, value);
   if (!written) return written.error();
   return buffer;
 }
