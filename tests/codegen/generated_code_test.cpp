@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -80,12 +81,20 @@ TEST_CASE("the encoder refuses what the parser would, with the parser's error") 
   CHECK(encode(features::Strict{}).error().message() == "notes at byte 2: a required tag is missing");
 }
 
-TEST_CASE("encode_into leaves a buffer that is too small untouched") {
-  ddgen::Buffer buffer(49, std::byte{7});
-  CHECK(encode_into(buffer, valid_scalars()).error().kind() == ddgen::ErrorKind::no_room);
-  CHECK(buffer == ddgen::Buffer(49, std::byte{7}));
-  buffer.resize(60);
-  CHECK(*encode_into(buffer, valid_scalars()) == 50);
+TEST_CASE("encode_into refuses every buffer that is too small, and writes nothing past its end") {
+  for_each_message([]<class Message>(const char* message) {
+    INFO(message);
+    const auto blob = read_file(std::filesystem::path(kFixtureDirectory) / message / "valid-full.bin");
+    const Message value = Message::parse(blob)->to_value();
+    const ddgen::Buffer untouched(blob.size() + 8, std::byte{7});
+    ddgen::Buffer buffer = untouched;
+    for (std::size_t size = 0; size < blob.size(); ++size) {
+      REQUIRE(encode_into(std::span(buffer).first(size), value).error().kind() == ddgen::ErrorKind::no_room);
+      REQUIRE(std::ranges::equal(std::span(buffer).subspan(size), std::span(untouched).subspan(size)));
+    }
+    buffer.resize(*encode_into(buffer, value));
+    CHECK(buffer == blob);
+  });
 }
 
 TEST_CASE("forwarded frames are written before the tag that must be last") {

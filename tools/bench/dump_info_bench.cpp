@@ -52,7 +52,8 @@ struct Subjects {
 
 // Each side runs once untimed first. Otherwise the memcpy would find its buffers pushed out of the
 // cache by the subject, and the ratio would flatter us.
-void add_against_memcpy(const std::string& work, double target, void (*subject)(Subjects&), void (*tidy_up)() = [] {}) {
+void add_against_memcpy(
+    const std::string& work, double target, void (*subject)(Subjects&), void (*tidy_up)() = [] {}) {
   const auto set_up = [=](const auto& measure) {
     Subjects data;
     const auto copy = [&] {
@@ -63,7 +64,11 @@ void add_against_memcpy(const std::string& work, double target, void (*subject)(
       subject(data);
       tidy_up();
     };
-    measure({.subject = [&] { subject(data); }, .baseline = copy, .tidy_up = tidy_up, .before_subject = warm_up, .before_baseline = copy});
+    measure({.subject = [&] { subject(data); },
+             .baseline = copy,
+             .tidy_up = tidy_up,
+             .before_subject = warm_up,
+             .before_baseline = copy});
   };
   add({.work = work, .baseline = "memcpy of the blob", .target = target, .pairs = 301, .set_up = set_up});
 }
