@@ -220,3 +220,8 @@ def test_an_output_that_cannot_be_written_is_status_2(run, tmp_path, on_error, m
 def test_a_missing_plugin_and_a_wrong_flag_are_status_2(run):
     assert "cannot use the plugin /absent.so" in refusal(run({"tasks": [TASK]}, "--plugin", "absent.so"))
     assert "--fast" in refusal(run({"tasks": [TASK]}, "--fast"))
+
+
+@pytest.mark.parametrize(("words", "message"), [([], "A command is required"), (["rnu"], "not expected: rnu")])
+def test_a_missing_or_misspelt_command_is_named(build, words, message):
+    assert message in refusal(subprocess.run([build / "tools/cli/datadump", *words], capture_output=True, text=True))

@@ -23,7 +23,7 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
 int dispatch(int argc, char** argv) {
   CLI::App app("Dumps the tensors of a running model, operator by operator.", "datadump");
   app.set_version_flag("--version", "datadump " DATADUMP_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);  // with a minimum of 1, CLI11 would not name a misspelt command
 
   RunOptions run_options;
   CLI::App* run_command = app.add_subcommand("run", "Run a plan's tasks on the software device, and dump them");
@@ -37,6 +37,7 @@ int dispatch(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);  // --help or --version
     log_to_stderr(Severity::error, std::string(error.what()) + "; see datadump --help");
