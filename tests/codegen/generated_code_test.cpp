@@ -9,14 +9,11 @@
 
 #include "tests/codegen/messages.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
 
 namespace {
 
-ddgen::Buffer read_file(const std::filesystem::path& path) {
-  ddgen::Buffer bytes(std::filesystem::file_size(path));
-  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-  return bytes;
-}
+using datadump::test::read_file;
 
 ddgen::Buffer bytes_of(std::initializer_list<int> numbers) {
   ddgen::Buffer bytes;
@@ -115,4 +112,9 @@ TEST_CASE("an ABI struct is checked only as far as its provider's revision goes"
   CHECK(violation(api).empty());
   --api.struct_size;
   CHECK(violation(api) == "struct_size is too small");
+}
+
+TEST_CASE("an enum value is found by its name") {
+  CHECK(ddgen::from_name<features::Shade>("dark") == features::Shade::dark);
+  CHECK_FALSE(ddgen::from_name<features::Shade>("Dark"));
 }
