@@ -1,10 +1,12 @@
 # The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
+protobuf_schemas = ['dump_data']
 wire_schemas = ['dump_info', 'npy', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
 schema_files = []
 outputs = ['ddgen.hpp', 'ddgen_error.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp']
-foreach name : wire_schemas + abi_schemas
+outputs += ['ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_values.hpp']
+foreach name : protobuf_schemas + wire_schemas + abi_schemas
   schema_files += files(name + '.yaml')
   outputs += [name + '.hpp', name + '.cpp'] + (name in abi_schemas ? [name + '.h'] : [])
 endforeach
@@ -32,6 +34,8 @@ foreach output : generated.to_list()
     generated_headers += output
   endif
 endforeach
+
+meson.get_compiler('cpp').has_header('protozero/varint.hpp', required: true)
 
 schema_dep = declare_dependency(
   sources: generated_headers,

@@ -167,3 +167,17 @@ def messages(schema: m.Schema) -> list[m.Struct]:
     """The root, and every struct that no other declaration of the schema holds."""
     held = {part for each in definition_order(schema) for part in parts(each)}
     return [struct for struct in schema.structs if struct is schema.root or struct not in held]
+
+
+def proto_order(schema: m.Schema) -> list[m.ProtoMessage]:
+    """The schema's protobuf messages, each after its parts. Raises graphlib.CycleError."""
+    order = TopologicalSorter({each: each.parts for each in schema.protobuf}).static_order()
+    return [each for each in order if each.schema is schema]
+
+
+def proto_reachable(message: m.ProtoMessage) -> list[m.ProtoMessage]:
+    """`message` and all that it holds at any depth, outermost first."""
+    found = [message]
+    for each in found:
+        found += [part for part in dict.fromkeys(each.parts) if part not in found]
+    return found

@@ -86,6 +86,14 @@ def field_phrase(field: m.Field) -> str:
     return phrase(field.type) + demand * field.nonzero + (f" = {computed(field)}" if field.computed else "")
 
 
+def proto_type(type_: m.ProtoType) -> str:
+    return phrase(type_) if isinstance(type_, m.String | m.Bytes) else type_.name
+
+
+def proto_phrase(field: m.ProtoField) -> str:
+    return f"{field.label} {proto_type(field.type)}".lstrip()
+
+
 def result(mapping: m.Mapping, case: m.Case) -> str:
     return case.result if isinstance(case.result, str) else scalar(mapping.target, case.result)
 

@@ -96,8 +96,12 @@ def test_code_is_free_of_warnings_without_exceptions_and_rtti(gen, write, produc
     )
     schemas = [*product_schemas, *test_schemas, awkward]
     assert gen("generate", *schemas, "-o", ".").stderr == ""
-    unity = write("unity.cpp", "".join(f'#include "{path.stem}.cpp"\n' for path in schemas))
+    throwing = [each.path.stem for each in load_schemas(schemas) if each.protobuf]  # protozero throws inside these
+    sources = [f"{path.stem}.{'hpp' if path.stem in throwing else 'cpp'}" for path in schemas]
+    unity = write("unity.cpp", "".join(f'#include "{name}"\n' for name in sources))
     compile_only(compiler, "-std=c++20", "-fno-exceptions", "-fno-rtti", unity)
+    protobuf = write("protobuf.cpp", "".join(f'#include "{stem}.cpp"\n' for stem in throwing))
+    compile_only(compiler, "-std=c++20", "-fno-rtti", protobuf)
     headers = sorted(unity.parent.glob("*.h"))
     assert len(headers) >= 5
     c_source = write("unity.c", "".join(f'#include "{path.name}"\n' for path in headers))

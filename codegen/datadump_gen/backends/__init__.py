@@ -9,7 +9,12 @@ from .render import PACKAGE, render
 
 def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
     """By file name: the C++ of each schema, the C header of each that has an ABI, and the support library."""
-    files = {path.name: path.read_text("utf-8") for path in sorted((PACKAGE / "support").glob("*.hpp"))}
+    schemas = list(schemas)
+    uses_protobuf = any(schema.protobuf for schema in schemas)
+    support = (
+        path for path in sorted((PACKAGE / "support").glob("*.hpp")) if uses_protobuf or "protobuf" not in path.name
+    )
+    files = {path.name: path.read_text("utf-8") for path in support}
     for schema in schemas:
         stem = schema.path.stem
         files[f"{stem}.hpp"] = render("header.hpp.j2", schema)

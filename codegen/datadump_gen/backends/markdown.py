@@ -27,6 +27,10 @@ class Markdown:
         links = {each.name: self.link(each) for each in named if isinstance(each, m.Declaration)}
         return re.sub(r"\w+", lambda word: links.get(word[0], word[0]), markdown(phrase or spelling.phrase(type_)))
 
+    def foreign(self, type_: object, phrase: str) -> str:
+        """The phrase of a field in another format, which names at most the one declaration `type_`."""
+        return phrase.replace(type_.name, self.link(type_)) if isinstance(type_, m.Declaration) else phrase
+
     def field(self, field: m.Field) -> str:
         return self.type(field.type, spelling.field_phrase(field))
 

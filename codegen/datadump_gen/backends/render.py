@@ -8,7 +8,7 @@ import jinja2
 
 from .. import layout, spelling
 from .. import model as m
-from . import c, cpp, markdown, text
+from . import c, cpp, markdown, protobuf, text
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -44,5 +44,10 @@ def _environment() -> jinja2.Environment:
 
 
 def render(template: str, schema: m.Schema, **context: object) -> str:
-    spellers = {"cpp": cpp.Cpp(schema), "c": c.C(schema), "md": markdown.Markdown(schema)}
+    spellers = {
+        "cpp": cpp.Cpp(schema),
+        "c": c.C(schema),
+        "md": markdown.Markdown(schema),
+        "pb": protobuf.Protobuf(schema),
+    }
     return _environment().get_template(template).render(schema=schema, **spellers, **context)

@@ -1,6 +1,6 @@
 """The passes that a loaded schema must get through. Whatever they accept, the back ends can print."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from graphlib import CycleError
 
 from .. import layout
@@ -8,21 +8,25 @@ from .. import model as m
 from ..diagnostics import Diagnostic
 from .abi import check_abi
 from .names import check_file_names, check_names, check_namespaces
+from .protobuf import check_protobuf
 from .values import check_enums, check_mappings
 from .wire import MAX_DEPTH, check_runs, check_structs, too_deep
 
 
-def _check_nesting(schema: m.Schema, levels: dict[layout.Composite, int]) -> Iterator[Diagnostic]:
+def _check_nesting(schema: m.Schema, levels: dict[m.Declaration, int]) -> Iterator[Diagnostic]:
     """Later passes recurse through declarations. `levels` gathers how many lie below each."""
     try:
-        order = layout.definition_order(schema)
+        order: dict[m.Declaration, Sequence[m.Declaration]] = {
+            **{each: layout.parts(each) for each in layout.definition_order(schema)},
+            **{each: each.parts for each in layout.proto_order(schema)},
+        }
     except CycleError as error:
-        cycle: list[layout.Composite] = error.args[1][::-1]
+        cycle: list[m.Declaration] = error.args[1][::-1]
         route = " -> ".join(each.name for each in cycle)
         yield Diagnostic(cycle[0].span, f"'{cycle[0].name}' contains itself: {route}", "make one of the links 'bytes'")
         return
-    for each in order:
-        levels[each] = 1 + max((levels.get(part, 0) for part in layout.parts(each)), default=0)
+    for each, parts in order.items():
+        levels[each] = 1 + max((levels.get(part, 0) for part in parts), default=0)
         if levels[each] == 2 * MAX_DEPTH:  # a run and its struct are two levels, but one step of a path
             yield too_deep(each)
 
@@ -32,7 +36,7 @@ def check_schemas(schemas: list[m.Schema]) -> Iterator[Diagnostic]:
     yield from check_file_names(schemas)
     yield from check_namespaces(schemas)
     unmeasurable: set[m.Schema] = set()
-    levels: dict[layout.Composite, int] = {}
+    levels: dict[m.Declaration, int] = {}
     for schema in schemas:
         yield from check_enums(schema)
         yield from check_mappings(schema)
@@ -45,3 +49,4 @@ def check_schemas(schemas: list[m.Schema]) -> Iterator[Diagnostic]:
             yield from check_structs(schema)
             yield from check_runs(schema)
             yield from check_abi(schema)
+            yield from check_protobuf(schema)

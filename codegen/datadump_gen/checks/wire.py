@@ -25,7 +25,7 @@ def _depth(type_: m.Type) -> int:
     return 0
 
 
-def too_deep(composite: layout.Composite) -> Diagnostic:
+def too_deep(composite: m.Declaration) -> Diagnostic:
     return Diagnostic(composite.span, f"'{composite.name}' is nested more than {MAX_DEPTH} deep", "flatten it")
 
 

@@ -10,13 +10,13 @@ from .. import model as m
 from ..checks.names import default_namespace
 from ..diagnostics import SchemaError, Span, mistake
 from ..spelling import pascal
-from . import abi, document, values, wire
+from . import abi, document, protobuf, values, wire
 from .binding import bind_condition
 from .document import Node, Record, Report
 from .scope import Scope
 
 _SETTINGS = ("doc", "namespace", "endian", "c_prefix", "imports", "root")
-_SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions")
+_SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions", "protobuf")
 
 MAX_IMPORT_DEPTH = 32
 
@@ -40,6 +40,7 @@ class _FileLoader:
         self._fill(structs, wire.fill_struct)
         self._fill(runs, wire.fill_run)
         self._fill(abi_structs, abi.fill_abi_struct)
+        self._fill(self._declare("protobuf", m.ProtoMessage, schema.protobuf), protobuf.fill_message)
         self._read("mappings", values.read_mapping, schema.mappings)
         self._read("functions", abi.read_function, schema.functions)
         for struct in schema.structs:
@@ -48,7 +49,13 @@ class _FileLoader:
             self._bind(run, run.whens, list(run.accepted))
         if root := self._record.get("root"):
             with self._report.recovering():
-                schema.root = self._scope.require(root.text(), root.span, m.Struct, "struct")
+                schema.root = self._root(root)
+
+    def _root(self, node: Node) -> m.Struct | m.ProtoMessage:
+        found = self._scope.find(node.text(), node.span)
+        if not isinstance(found, m.Struct | m.ProtoMessage):
+            raise self._scope.unknown(node.text(), node.span, "struct", self._scope.names(m.Struct, m.ProtoMessage))
+        return found
 
     def _entries(self, section: str) -> list[tuple[Node, Node]]:
         with self._report.recovering():

@@ -1,7 +1,9 @@
 """The one-line languages inside a schema: type phrases, literals and expressions."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias, TypeVar, cast
 
 from .. import model as m
 from ..diagnostics import SchemaError, Span, mistake, suggest
@@ -27,6 +29,9 @@ _SIMPLE: dict[str, m.Type] = {
 }
 _CONSTRUCTORS = ("array", "counted", "sized", "repeated", "reserved", "align", "ptr")
 TAG_FLAGS = ("required", "many", "first", "last", "refused")
+
+T = TypeVar("T")
+_Kind: TypeAlias = type[m.Declaration]
 
 
 @dataclass
@@ -125,6 +130,19 @@ class Parser:
             return found
         declared = self._scope.names(m.Enum, m.Struct, m.Run, m.AbiStruct)
         raise self._scope.unknown(name, self._span(), "type", [*_INTS, *_SIMPLE, *_CONSTRUCTORS, *declared])
+
+    def named(self, built_in: Mapping[str, T], *kinds: _Kind) -> T:
+        """A type of another format: one of its own, or a declaration of one of the `kinds` that it can hold."""
+        name = self._take()
+        if name in built_in:
+            return built_in[name]
+        found = self._scope.find(name, self._span())
+        if isinstance(found, kinds):
+            return cast(T, found)
+        choices = [*built_in, *self._scope.names(*kinds)]
+        if found:
+            raise self._wrong(f"'{name}' belongs to another format", suggest("", choices))
+        raise self._scope.unknown(name, self._span(), "type", choices)
 
     def value(self, type_: m.Scalar) -> int:
         """A literal, a constant or an enum value that `type_` can hold."""

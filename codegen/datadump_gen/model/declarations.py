@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..diagnostics import Span
 from .types import (
@@ -31,6 +31,9 @@ from .types import (
     SizeOf,
     String,
 )
+
+if TYPE_CHECKING:
+    from .protobuf import ProtoMessage
 
 
 @dataclass(eq=False)
@@ -249,7 +252,7 @@ class Schema:
     states_namespace: bool = False
     c_prefix: str = ""
     big_endian: bool = False
-    root: Struct | None = field(default=None, repr=False)
+    root: Struct | ProtoMessage | None = field(default=None, repr=False)
     imports: list[Schema] = field(default_factory=list, repr=False)
     constants: list[Constant] = field(default_factory=list, repr=False)
     enums: list[Enum] = field(default_factory=list, repr=False)
@@ -258,10 +261,12 @@ class Schema:
     mappings: list[Mapping] = field(default_factory=list, repr=False)
     abi: list[AbiStruct] = field(default_factory=list, repr=False)
     functions: list[Function] = field(default_factory=list, repr=False)
+    protobuf: list[ProtoMessage] = field(default_factory=list, repr=False)
 
     @property
     def declarations(self) -> list[Declaration]:
-        return [*self.constants, *self.enums, *self.structs, *self.runs, *self.mappings, *self.abi, *self.functions]
+        own = [*self.constants, *self.enums, *self.structs, *self.runs, *self.mappings, *self.abi, *self.functions]
+        return [*own, *self.protobuf]
 
     @property
     def c_types(self) -> list[Type]:

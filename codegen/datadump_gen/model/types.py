@@ -51,6 +51,13 @@ class Bool:
 
 
 @dataclass(frozen=True)
+class Float:
+    """An IEEE 754 number. Only protobuf and FlatBuffers have them."""
+
+    size: int
+
+
+@dataclass(frozen=True)
 class Enumerated:
     """A use of an enum. The byte order is that of the file which uses it."""
 

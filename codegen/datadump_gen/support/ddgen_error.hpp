@@ -33,14 +33,20 @@ enum class ErrorKind : std::uint8_t {
   refused_tag,
   unknown_tag,
   misplaced_tag,  // a tag that must be first or last is not
-  does_not_fit,   // encoding only: a length, count or bit field is too large for its place
-  no_room,        // encoding only: the caller's buffer is too small
+  long_varint,    // this and the next four: protobuf only
+  invalid_key,    // field number 0 or above 2^29 - 1, an undefined wire type, or the end of a group that is not open
+  not_utf8,
+  too_deep,
+  memory_limit,
+  does_not_fit,  // encoding only: a length, count or bit field is too large for its place
+  no_room,       // encoding only: the caller's buffer is too small
 };
 
 [[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
   constexpr std::array kNames{"truncated",      "overrun",      "count_too_large", "trailing_bytes", "wrong_constant",
                               "wrong_checksum", "out_of_range", "unknown_enum",    "empty",          "check_failed",
                               "duplicate_tag",  "missing_tag",  "refused_tag",     "unknown_tag",    "misplaced_tag",
+                              "long_varint",    "invalid_key",  "not_utf8",        "too_deep",       "memory_limit",
                               "does_not_fit",   "no_room"};
   static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::no_room) + 1);
   return kNames[static_cast<std::size_t>(kind)];
@@ -143,6 +149,11 @@ class Error {
       case ErrorKind::refused_tag: return "the tag is not allowed here";
       case ErrorKind::unknown_tag: return "tag " + pattern(problem_.found) + " is unknown";
       case ErrorKind::misplaced_tag: return "the tag must come " + subject;
+      case ErrorKind::long_varint: return "a varint is longer than 10 bytes";
+      case ErrorKind::invalid_key: return "field " + found + " with wire type " + wanted + " is not valid here";
+      case ErrorKind::not_utf8: return "the text is not UTF-8";
+      case ErrorKind::too_deep: return "groups are nested more than " + wanted + " deep";
+      case ErrorKind::memory_limit: return "the message needs more than its limit of " + wanted + " bytes of memory";
       case ErrorKind::does_not_fit: return found + " is above the limit of " + wanted;
     }
     return {};

@@ -1,0 +1,104 @@
+doc: >
+  The head of a classic dump file. The file is a little-endian u64 that gives the length of a DumpData, the DumpData,
+  and then without gaps the bytes of each input, output, buffer and workspace. A version-1 file is a DumpData alone,
+  with the bytes in its `data` fields.
+namespace: datadump::dump_data
+root: DumpData
+
+constants:
+  version: {text: "2.0", doc: The version of a head that the bytes follow.}
+
+enums:
+  BufferType: {type: i32, open: true, values: [l1]}
+  SpaceType:
+    type: i32
+    open: true
+    values:
+      log: {value: 0, doc: "Text, padded with NUL bytes."}
+
+x-data-type: &data_type The `dump_code` of a DataType.
+x-format: &format A Format, without sub-format.
+x-shape: &shape As stored. Absent or empty for a scalar.
+x-data: &data Only in a version-1 file.
+x-size: &size The bytes in the file, which may be more than the shape needs.
+x-original-shape: &original_shape The logical shape, in the axis order of the original format.
+x-sub-format: &sub_format The group count of FRACTAL_Z; 0 and 1 mean ungrouped.
+x-address: &address On the device. It plays no part in finding the bytes, and neither does `offset`.
+
+protobuf:
+  DumpData:
+    doc: One run of one operator.
+    fields:
+      version: string @1
+      dump_time: {type: uint64 @2, doc: "Microseconds since the epoch, as in the file's name."}
+      output: repeated OpOutput @3
+      input: repeated OpInput @4
+      buffer: repeated OpBuffer @5
+      op_name: {type: string @6, doc: With the characters that the file's name replaces.}
+      attr: repeated OpAttr @7
+      space: repeated Workspace @8
+      dfx_message: string @9
+
+  OpInput:
+    fields:
+      data_type: {type: int32 @1, doc: *data_type}
+      format: {type: int32 @2, doc: *format}
+      shape: {type: Shape @3, doc: *shape}
+      data: {type: bytes @4, doc: *data}
+      size: {type: uint64 @5, doc: *size}
+      original_shape: {type: Shape @6, doc: *original_shape}
+      sub_format: {type: int32 @7, doc: *sub_format}
+      address: {type: uint64 @8, doc: *address}
+      offset: uint64 @9
+      arg_index: uint32 @10
+      input_type: uint32 @11
+
+  OpOutput:
+    fields:
+      data_type: {type: int32 @1, doc: *data_type}
+      format: {type: int32 @2, doc: *format}
+      shape: {type: Shape @3, doc: *shape}
+      original_op: OriginalOp @4
+      data: {type: bytes @5, doc: *data}
+      size: {type: uint64 @6, doc: *size}
+      original_shape: {type: Shape @7, doc: *original_shape}
+      sub_format: {type: int32 @8, doc: *sub_format}
+      address: {type: uint64 @9, doc: *address}
+      dim_range: repeated DimRange @10
+      offset: uint64 @11
+      arg_index: uint32 @12
+
+  Shape:
+    fields:
+      dim: {type: repeated int64 @1, doc: "CANN declares uint64, which has the same bytes; here an unknown -1 reads as -1."}
+
+  DimRange:
+    fields:
+      dim_start: uint64 @1
+      dim_end: uint64 @2
+
+  OriginalOp:
+    doc: The output of the graph before fusion that an output stands for.
+    fields:
+      name: string @1
+      output_index: uint32 @2
+      data_type: {type: int32 @3, doc: "Declared as a `dump_code`, but GE fills in the DataType's own number."}
+      format: {type: int32 @4, doc: *format}
+
+  OpBuffer:
+    fields:
+      buffer_type: BufferType @1
+      data: {type: bytes @2, doc: *data}
+      size: uint64 @3
+
+  OpAttr:
+    fields:
+      name: string @1
+      value: string @2
+
+  Workspace:
+    fields:
+      type: SpaceType @1
+      data: {type: bytes @2, doc: *data}
+      size: uint64 @3
+      arg_index: uint32 @4
