@@ -1,4 +1,5 @@
 # The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
+flatbuffers_schemas = []
 protobuf_schemas = ['dump_data']
 wire_schemas = ['dump_info', 'npy', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
@@ -6,9 +7,10 @@ abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 schema_files = []
 outputs = ['ddgen.hpp', 'ddgen_error.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp']
 outputs += ['ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_values.hpp']
-foreach name : protobuf_schemas + wire_schemas + abi_schemas
+foreach name : flatbuffers_schemas + protobuf_schemas + wire_schemas + abi_schemas
   schema_files += files(name + '.yaml')
   outputs += [name + '.hpp', name + '.cpp'] + (name in abi_schemas ? [name + '.h'] : [])
+  outputs += name in flatbuffers_schemas ? [name + '.fbs'] : []
 endforeach
 
 install_dirs = []
@@ -28,14 +30,21 @@ generated = custom_target(
 )
 install_data(schema_files, install_dir: get_option('datadir') / 'datadump' / 'schema')
 
+# What flatc writes is tied to its own version, so only the .fbs is committed. The result is "schema/NAME_generated.h".
+flatc = [find_program('flatc'), '--cpp', '--cpp-std', 'c++17', '--scoped-enums', '-o', '@OUTDIR@', '@INPUT@']
+
 generated_headers = []
 foreach output : generated.to_list()
-  if not output.full_path().endswith('.cpp')
+  if output.full_path().endswith('.fbs')
+    generated_headers += custom_target(input: output, output: '@BASENAME@_generated.h', command: flatc)
+  elif not output.full_path().endswith('.cpp')
     generated_headers += output
   endif
 endforeach
 
-meson.get_compiler('cpp').has_header('protozero/varint.hpp', required: true)
+foreach header : ['flatbuffers/flatbuffers.h', 'protozero/varint.hpp']
+  meson.get_compiler('cpp').has_header(header, required: true)
+endforeach
 
 schema_dep = declare_dependency(
   sources: generated_headers,

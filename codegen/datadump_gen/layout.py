@@ -181,3 +181,9 @@ def proto_reachable(message: m.ProtoMessage) -> list[m.ProtoMessage]:
     for each in found:
         found += [part for part in dict.fromkeys(each.parts) if part not in found]
     return found
+
+
+def flat_order(schema: m.Schema) -> list[m.FlatStruct]:
+    """The schema's FlatBuffers structs, each after its parts. Raises graphlib.CycleError."""
+    order = TopologicalSorter({each: each.parts for each in schema.flat_structs}).static_order()
+    return [each for each in order if each.schema is schema]

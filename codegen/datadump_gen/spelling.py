@@ -94,6 +94,26 @@ def proto_phrase(field: m.ProtoField) -> str:
     return f"{field.label} {proto_type(field.type)}".lstrip()
 
 
+def flat_type(type_: m.FlatType) -> str:
+    if isinstance(type_, m.Float):
+        return f"f{type_.size * 8}"
+    return type_.name if isinstance(type_, m.Declaration) else phrase(type_)
+
+
+def flat_default(field: m.FlatField) -> str:
+    """What an absent number reads as."""
+    value = field.default or 0
+    if isinstance(field.type, m.Enum):
+        return scalar(m.Enumerated(field.type, field.type.storage), value)
+    return scalar(field.type, value) if isinstance(field.type, m.Bool) else str(value)
+
+
+def flat_phrase(field: m.FlatField) -> str:
+    words = [f"array({field.count})" if field.count else field.label, flat_type(field.type)]
+    words += [f"= {flat_default(field)}"] * (field.default is not None)
+    return " ".join([*words, *sorted(field.flags)]).lstrip()
+
+
 def result(mapping: m.Mapping, case: m.Case) -> str:
     return case.result if isinstance(case.result, str) else scalar(mapping.target, case.result)
 

@@ -8,7 +8,7 @@ from .render import PACKAGE, render
 
 
 def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
-    """By file name: the C++ of each schema, the C header of each that has an ABI, and the support library."""
+    """By file name: the C++ of each schema, the files that its other sections call for, and the support library."""
     schemas = list(schemas)
     uses_protobuf = any(schema.protobuf for schema in schemas)
     support = (
@@ -21,6 +21,8 @@ def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
         files[f"{stem}.cpp"] = render("source.cpp.j2", schema)
         if schema.abi or schema.functions:
             files[f"{stem}.h"] = render("abi.h.j2", schema)
+        if schema.flatbuffers:
+            files[f"{stem}.fbs"] = render("tables.fbs.j2", schema)
     return files
 
 

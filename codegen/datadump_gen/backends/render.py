@@ -8,7 +8,7 @@ import jinja2
 
 from .. import layout, spelling
 from .. import model as m
-from . import c, cpp, markdown, protobuf, text
+from . import c, cpp, flatbuffers, markdown, protobuf, text
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -49,5 +49,6 @@ def render(template: str, schema: m.Schema, **context: object) -> str:
         "c": c.C(schema),
         "md": markdown.Markdown(schema),
         "pb": protobuf.Protobuf(schema),
+        "fbs": flatbuffers.Fbs(schema),
     }
     return _environment().get_template(template).render(schema=schema, **spellers, **context)

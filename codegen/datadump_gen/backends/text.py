@@ -16,11 +16,11 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def comment(text: str, indent: int = 0) -> str:
-    """`//` lines, each with its newline; nothing for no text."""
-    lines = textwrap.wrap(one_line(text), COLUMNS - 3 - indent, break_on_hyphens=False)
+def comment(text: str, indent: int = 0, marker: str = "//") -> str:
+    """Comment lines, each with its newline; nothing for no text."""
+    lines = textwrap.wrap(one_line(text), COLUMNS - len(marker) - 1 - indent, break_on_hyphens=False)
     # A backslash at the end, or its trigraph, would pull the next line of code into the comment.
-    return "".join(f"{'':{indent}}// {line}{' //' * line.endswith((chr(92), '??/'))}\n" for line in lines)
+    return "".join(f"{'':{indent}}{marker} {line}{' //' * line.endswith((chr(92), '??/'))}\n" for line in lines)
 
 
 def markdown(text: str) -> str:

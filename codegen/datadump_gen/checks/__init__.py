@@ -7,6 +7,7 @@ from .. import layout
 from .. import model as m
 from ..diagnostics import Diagnostic
 from .abi import check_abi
+from .flatbuffers import check_flat_namespaces, check_flatbuffers
 from .names import check_file_names, check_names, check_namespaces
 from .protobuf import check_protobuf
 from .values import check_enums, check_mappings
@@ -19,6 +20,7 @@ def _check_nesting(schema: m.Schema, levels: dict[m.Declaration, int]) -> Iterat
         order: dict[m.Declaration, Sequence[m.Declaration]] = {
             **{each: layout.parts(each) for each in layout.definition_order(schema)},
             **{each: each.parts for each in layout.proto_order(schema)},
+            **{each: each.parts for each in layout.flat_order(schema)},
         }
     except CycleError as error:
         cycle: list[m.Declaration] = error.args[1][::-1]
@@ -35,6 +37,7 @@ def check_schemas(schemas: list[m.Schema]) -> Iterator[Diagnostic]:
     """`schemas` holds each file after those that it imports."""
     yield from check_file_names(schemas)
     yield from check_namespaces(schemas)
+    yield from check_flat_namespaces(schemas)
     unmeasurable: set[m.Schema] = set()
     levels: dict[m.Declaration, int] = {}
     for schema in schemas:
@@ -50,3 +53,4 @@ def check_schemas(schemas: list[m.Schema]) -> Iterator[Diagnostic]:
             yield from check_runs(schema)
             yield from check_abi(schema)
             yield from check_protobuf(schema)
+            yield from check_flatbuffers(schema)

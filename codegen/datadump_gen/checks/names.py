@@ -125,7 +125,7 @@ def check_names(schema: m.Schema, *, measurable: bool) -> Iterator[Diagnostic]:
     if (outermost := schema.namespace.split("::")[0]) in _C_FUNCTIONS:
         yield Diagnostic(schema.span, f"the C library defines '{outermost}'", f"nest it, as in 'app::{outermost}'")
     for each in schema.declarations:
-        if isinstance(each, m.Enum | layout.Composite | m.ProtoMessage):
+        if isinstance(each, m.Enum | layout.Composite | m.ProtoMessage | m.FlatStruct | m.FlatTable):
             yield from _check_spelling(each, _TAKEN_TYPES, is_type=True)
         else:
             yield from _check_spelling(
@@ -140,6 +140,8 @@ def check_names(schema: m.Schema, *, measurable: bool) -> Iterator[Diagnostic]:
         yield from _check_run(run, [each for file in schema.closure for each in file.declarations])
     for message in schema.protobuf:
         yield from _check_scope(message.fields, ("parse",))
+    for flat in schema.flatbuffers:
+        yield from _check_scope(flat.fields)
     for abi_struct in schema.abi:
         yield from _check_abi_fields(abi_struct.fields, ("size_in_revision",))
     for function in schema.functions:

@@ -10,13 +10,13 @@ from .. import model as m
 from ..checks.names import default_namespace
 from ..diagnostics import SchemaError, Span, mistake
 from ..spelling import pascal
-from . import abi, document, protobuf, values, wire
+from . import abi, document, flatbuffers, protobuf, values, wire
 from .binding import bind_condition
 from .document import Node, Record, Report
 from .scope import Scope
 
 _SETTINGS = ("doc", "namespace", "endian", "c_prefix", "imports", "root")
-_SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions", "protobuf")
+_SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions", "protobuf", "flatbuffers")
 
 MAX_IMPORT_DEPTH = 32
 
@@ -41,6 +41,9 @@ class _FileLoader:
         self._fill(runs, wire.fill_run)
         self._fill(abi_structs, abi.fill_abi_struct)
         self._fill(self._declare("protobuf", m.ProtoMessage, schema.protobuf), protobuf.fill_message)
+        if section := self._record.get("flatbuffers"):
+            with self._report.recovering():
+                _FileLoader(section.record(flatbuffers.KEYS), self._scope)._load_flatbuffers()
         self._read("mappings", values.read_mapping, schema.mappings)
         self._read("functions", abi.read_function, schema.functions)
         for struct in schema.structs:
@@ -50,6 +53,13 @@ class _FileLoader:
         if root := self._record.get("root"):
             with self._report.recovering():
                 schema.root = self._root(root)
+
+    def _load_flatbuffers(self) -> None:
+        structs = self._declare("structs", m.FlatStruct, self._scope.schema.flat_structs)
+        tables = self._declare("tables", m.FlatTable, self._scope.schema.flat_tables)
+        self._fill(structs, flatbuffers.fill_composite)
+        self._fill(tables, flatbuffers.fill_composite)
+        flatbuffers.read_settings(self._record, self._scope)
 
     def _root(self, node: Node) -> m.Struct | m.ProtoMessage:
         found = self._scope.find(node.text(), node.span)

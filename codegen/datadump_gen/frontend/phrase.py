@@ -16,9 +16,7 @@ MAX_FIXED_COUNT = 1 << 16
 
 _TOKEN = re.compile(r"\w+|\.\.|[=!<>]=|'[^']*'|\S")
 _INTEGER = re.compile(r"0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|[0-9]{1,39}")
-_INTS = {
-    f"{'i' if signed else 'u'}{size * 8}": m.Int(size, signed) for signed in (False, True) for size in (1, 2, 4, 8)
-}
+INTS = {f"{'i' if signed else 'u'}{size * 8}": m.Int(size, signed) for signed in (False, True) for size in (1, 2, 4, 8)}
 _SIMPLE: dict[str, m.Type] = {
     "bool": m.Bool(),
     "fourcc": m.Int(4, big_endian=True, fourcc=True),
@@ -86,7 +84,7 @@ class Parser:
         return result
 
     def words(self, *allowed: str) -> set[str]:
-        return {self.word(*allowed) for _ in self._tokens}
+        return {self.word(*allowed) for _ in self._tokens[self._next :]}
 
     def word(self, *allowed: str) -> str:
         token = self._take()
@@ -107,7 +105,7 @@ class Parser:
         name = self._take()
         match name:
             case "array":
-                count = self._size_argument(least=0)
+                count = self.size_argument(least=0)
                 return m.Array(self.type(), count)
             case "counted" | "sized":
                 prefix = self._prefix_argument()
@@ -115,12 +113,12 @@ class Parser:
             case "repeated":
                 return m.Repeated(self.type())
             case "reserved" | "align":
-                return (m.Reserved if name == "reserved" else m.Align)(self._size_argument(least=1))
+                return (m.Reserved if name == "reserved" else m.Align)(self.size_argument(least=1))
             case "ptr":
                 const = self.accept("const")
                 return m.Pointer(self.type(), const)
-        if name in _INTS:
-            return self._in_file_order(_INTS[name])
+        if name in INTS:
+            return self._in_file_order(INTS[name])
         if name in _SIMPLE:
             return _SIMPLE[name]
         found = self._scope.find(name, self._span())
@@ -129,7 +127,7 @@ class Parser:
         if isinstance(found, m.Struct | m.Run | m.AbiStruct):
             return found
         declared = self._scope.names(m.Enum, m.Struct, m.Run, m.AbiStruct)
-        raise self._scope.unknown(name, self._span(), "type", [*_INTS, *_SIMPLE, *_CONSTRUCTORS, *declared])
+        raise self._scope.unknown(name, self._span(), "type", [*INTS, *_SIMPLE, *_CONSTRUCTORS, *declared])
 
     def named(self, built_in: Mapping[str, T], *kinds: _Kind) -> T:
         """A type of another format: one of its own, or a declaration of one of the `kinds` that it can hold."""
@@ -172,7 +170,7 @@ class Parser:
         if _INTEGER.fullmatch(token):
             return sign * int(token, 10 if token.isdigit() else 0)
         if token in ("min", "max") and self.accept("("):
-            limits = _INTS[self.word(*_INTS)]
+            limits = INTS[self.word(*INTS)]
             self.word(")")
             return sign * (limits.min if token == "min" else limits.max)
         found = self._scope.find(token, self._span())
@@ -250,7 +248,7 @@ class Parser:
             raise self._wrong(f"{number} does not fit in {tag_type.name}", "widen the frame's tag")
         return number
 
-    def _size_argument(self, least: int) -> int:
+    def size_argument(self, least: int) -> int:
         self.word("(")
         size = self.integer()
         if not least <= size <= MAX_FIXED_COUNT:
@@ -260,7 +258,7 @@ class Parser:
 
     def _prefix_argument(self) -> m.Int:
         self.word("(")
-        prefix = _INTS[self.word("u8", "u16", "u32", "u64")]
+        prefix = INTS[self.word("u8", "u16", "u32", "u64")]
         self.word(")")
         return self._in_file_order(prefix)
 

@@ -33,6 +33,7 @@ from .types import (
 )
 
 if TYPE_CHECKING:
+    from .flatbuffers import FlatStruct, FlatTable
     from .protobuf import ProtoMessage
 
 
@@ -262,11 +263,19 @@ class Schema:
     abi: list[AbiStruct] = field(default_factory=list, repr=False)
     functions: list[Function] = field(default_factory=list, repr=False)
     protobuf: list[ProtoMessage] = field(default_factory=list, repr=False)
+    flat_structs: list[FlatStruct] = field(default_factory=list, repr=False)
+    flat_tables: list[FlatTable] = field(default_factory=list, repr=False)
+    flat_root: FlatTable | None = field(default=None, repr=False)
+    flat_identifier: str = field(default="", repr=False)
+
+    @property
+    def flatbuffers(self) -> list[FlatStruct | FlatTable]:
+        return [*self.flat_tables, *self.flat_structs]
 
     @property
     def declarations(self) -> list[Declaration]:
         own = [*self.constants, *self.enums, *self.structs, *self.runs, *self.mappings, *self.abi, *self.functions]
-        return [*own, *self.protobuf]
+        return [*own, *self.protobuf, *self.flatbuffers]
 
     @property
     def c_types(self) -> list[Type]:
