@@ -187,6 +187,13 @@ class Writer {
     return Codec::write(*this, value) || within(name);
   }
 
+  // Lists that share a count must have as many items as the first of them.
+  [[nodiscard]] bool as_many(const char* name, std::size_t count, const char* first, std::size_t wanted) const {
+    return count == wanted ||
+           fail({.kind = ErrorKind::unequal_counts, .found = count, .wanted = wanted, .subject = first}, position_) ||
+           within(name);
+  }
+
   // Writes a body, then puts its length plus `bias` into the zeros at `length_at`.
   template <class Int, class Body>
   [[nodiscard]] bool measured(std::size_t length_at, std::uint64_t bias, const Body& body) {

@@ -17,11 +17,13 @@ def fixed_size(type_: m.Type) -> int | None:
     match type_:
         case m.Int() | m.Bool() | m.Enumerated():
             return m.storage(type_).size
-        case m.Reserved(size):
+        case m.Reserved(size) | m.CString(size):
             return size
+        case m.NonEmpty(item):
+            return fixed_size(item)
         case m.Bits(word):
             return word.size
-        case m.Array(item, count):
+        case m.Array(item, count) | m.Upto(item, count):
             return None if fixed_size(item) is None else count * min_size(item)
         case m.Struct():
             sizes = [None if type_.length_of(each) else fixed_size(each.type) for each in type_.fields]
@@ -33,8 +35,10 @@ def fixed_size(type_: m.Type) -> int | None:
 def min_size(type_: m.Type) -> int:
     """The bytes that a value takes even if all its lists, strings and runs are empty."""
     match type_:
-        case m.Array(item, count):
+        case m.Array(item, count) | m.Upto(item, count):
             return count * min_size(item)
+        case m.CString(None):
+            return 1
         case m.Counted(_, prefix) | m.Sized(_, prefix):
             return prefix.size
         case m.NonEmpty(item):

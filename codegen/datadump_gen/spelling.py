@@ -43,6 +43,10 @@ def _without_rules(type_: m.Type) -> str:
             return f"{type(type_).__name__.lower()}({size})"
         case m.Array(item, count):
             return f"array({count}) {_without_rules(item)}"
+        case m.Upto(item, capacity):
+            return f"upto({capacity}) {_without_rules(item)}"
+        case m.CString(int(size)):
+            return f"cstring({size})"
         case m.Counted(item, prefix) | m.Sized(item, prefix):
             return f"{type(type_).__name__.lower()}({prefix.name}) {_without_rules(item)}"
         case m.Repeated(item):
@@ -74,6 +78,8 @@ def computed(field: m.Field) -> str:
     match field.computed:
         case m.SizeOf(target, bias):
             return f"size({target})" + (f" + {bias}" if bias else "")
+        case m.CountOf(targets):
+            return f"count({', '.join(targets)})"
         case m.Crc32(first, last):
             return f"crc32({first}..{last})"
         case m.Number(value) if isinstance(field.type, m.Scalar):

@@ -71,6 +71,14 @@ TEST_CASE("the encoder refuses a value that is too large for its place") {
   CHECK(encode(lists).error().message() == "names[1] at byte 6: 256 is above the limit of 255");
 }
 
+TEST_CASE("the encoder refuses lists and texts that it could not write as they are") {
+  const auto refusal = [](const features::Sheet& sheet) { return encode(sheet).error().message(); };
+  CHECK(refusal({.extents = {1, 2}, .corners = {{}}}) == "corners at byte 0: has a length of 1, but extents of 2");
+  CHECK(refusal({.labels = {{}, {}, {}}}) == "labels at byte 19: 3 is above the limit of 2");
+  CHECK(refusal({.labels = {{.text = "sixsix"}}}) == "labels[0].text at byte 20: 6 is above the limit of 5");
+  CHECK(refusal({.codes = {"", std::string(1, '\0')}}) == "codes[1] at byte 36: a NUL would end the text early");
+}
+
 TEST_CASE("the encoder refuses what the parser would, with the parser's error") {
   auto scalars = valid_scalars();
   scalars.corners[1].y = 6;

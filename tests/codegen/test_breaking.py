@@ -24,6 +24,13 @@ structs:
       spare: reserved(4)
       tags: Tags
   Ping: {fields: {serial: u32}}
+  Grid:
+    fields:
+      rank: u8 = count(sizes, steps)
+      sizes: upto(4) u16
+      steps: upto(4) u8
+      caption: cstring(8)
+      room: reserved(9)
 tlvs:
   Tags:
     frame: Tlv
@@ -58,6 +65,13 @@ EDITS = [
     ("{title: required}", "{}", "caution when-removed"),
     ("string @2", "string @2 many", "source members-changed, caution single-removed"),
     ("title", "heading", "source renamed"),
+    ("sizes", "extents", "source renamed"),
+    ("count(sizes, steps)", "count(steps, sizes)", ""),
+    ("rank: u8", "rank: u8 in 1..4", "wire range-narrowed"),
+    ("steps: upto(4)", "steps: upto(5)", "wire type-changed"),
+    ("cstring(8)", "cstring(9)", "wire type-changed"),
+    ("room: reserved(9)", "n: u8 = count(more)\n      more: upto(2) i32", "safe reserved-used, safe reserved-used"),
+    ("room: reserved(9)", "unit: cstring(9)", "safe reserved-used"),
     ("low", "least", "source renamed"),
     ("Span", "Range", "source renamed"),
     ("Ping", "Probe", "source renamed"),
@@ -135,9 +149,9 @@ def test_a_break_has_a_location_and_status_1(gen, write):
     write("new.yaml", BASE.replace("string @2", "string @5"))
     outcome = gen("breaking", "old.yaml", "new.yaml")
     assert outcome.status == 1
-    assert outcome.stdout == "new.yaml:21:36: wire break: Tags.title was @2 and is @5 [tag-renumbered]\n"
+    assert outcome.stdout == "new.yaml:28:36: wire break: Tags.title was @2 and is @5 [tag-renumbered]\n"
     [change] = json.loads(gen("breaking", "old.yaml", "new.yaml", "--json").stdout)
-    assert change.items() >= {"impact": "wire", "breaking": True, "rule": "tag-renumbered", "line": 21}.items()
+    assert change.items() >= {"impact": "wire", "breaking": True, "rule": "tag-renumbered", "line": 28}.items()
 
 
 def test_only_strict_fails_on_a_caution(gen, write):

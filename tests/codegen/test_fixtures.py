@@ -60,6 +60,19 @@ def test_rules_under_each_condition_are_reached(features):
     }  # fmt: skip
 
 
+def test_counts_and_c_strings_are_taken_to_their_limits(features):
+    assert failures(features, "Sheet") >= {
+        ("out_of_range", "rank"), ("out_of_range", "extents[1]"), ("empty", "labels[1].text"),
+    }  # fmt: skip
+    assert failures(features, "Caption") >= {("truncated", "text"), ("truncated", "lamps"), ("truncated", "author")}
+    files = make_fixtures(features, "Sheet").files()
+    highest = decode(features, files["valid-highest.bin"], "Sheet")
+    assert (len(highest["extents"]), len(highest["codes"][0])) == (3, 4)
+    dirty, clean = files["valid-extents-unused.bin"], files["valid-full.bin"]
+    assert dirty[5:7] == b"\xff\xff"
+    assert decode(features, dirty, "Sheet") == decode(features, clean, "Sheet")
+
+
 def test_narrow_rules_are_solved(write):
     text = """
         structs:

@@ -84,6 +84,28 @@ def test_biased_lengths_alignment_and_checksums(features):
     assert encode(features, description, "Lists") == blob
 
 
+def test_used_counts_c_strings_and_an_offset_from_its_own_field(features):
+    description = {"slots": [1, 2], "text": "%d", "words": ["a"], "lamps": [True], "author": "abc"}
+    blob = b"\5" + b"\0\1\0\2" + b"%d\0" + b"\1a\0" + b"\0\1\1\0\0\0" + b"abc"
+    assert encode(features, description, "Caption") == blob
+    assert decode(features, blob, "Caption") == description
+
+
+@pytest.mark.parametrize(
+    ("description", "said"),
+    [
+        ({"extents": [1, 2], "corners": [{}]}, "corners: has a length of 1, but extents of 2"),
+        ({"labels": [{}, {}, {}]}, "labels: 3 items do not fit"),
+        ({"codes": ["卷卷"]}, "codes[0]: 6 bytes do not fit"),
+        ({"codes": ["a\0b"]}, "codes[0]: a NUL would end the text early"),
+    ],
+)
+def test_lists_and_texts_that_cannot_be_written_as_they_are(features, description, said):
+    with pytest.raises(DescriptionError) as refusal:
+        encode(features, description, "Sheet")
+    assert refusal.value.summary == said
+
+
 def test_alignment_counts_from_the_start_of_the_message(features):
     blob = encode(features, {"file": {"records": [{"kind": 1, "meta": "aa", "data": "bb"}]}}, "Archive")
     record = struct.pack("<IIQ", 1, 1, 1) + b"\xaa"

@@ -53,8 +53,10 @@ class Cpp:
                 return f"ddgen::{'As' if enum.open else 'ClosedEnum'}<{self.name(enum)}, {storage or self.codec(base)}>"
             case m.Reserved(size) | m.Align(size):
                 return f"ddgen::{type(type_).__name__}<{size}>"
-            case m.Array(item, count):
-                return f"ddgen::Array<{count}, {self.codec(item)}>"
+            case m.CString(size):
+                return f"ddgen::PaddedString<{size}>" if size else "ddgen::CString"
+            case m.Array(item, count) | m.Upto(item, count):
+                return f"ddgen::{type(type_).__name__}<{count}, {self.codec(item)}>"
             case m.Counted(item, prefix) | m.Sized(item, prefix):
                 return f"ddgen::{type(type_).__name__}<{self.codec(prefix)}, {self.codec(item)}>"
             case m.Repeated(item) | m.NonEmpty(item):
@@ -95,11 +97,11 @@ class Cpp:
                 return "bool"
             case m.Enumerated(enum):
                 return self.name(enum)
-            case m.String():
+            case m.String() | m.CString():
                 return "std::string"
             case m.Array(item, count):
                 return f"std::array<{self.value_type(item)}, {count}>"
-            case m.Counted(item) | m.Repeated(item):
+            case m.Upto(item) | m.Counted(item) | m.Repeated(item):
                 return f"std::vector<{self.value_type(item)}>"
             case m.Run():
                 return f"std::vector<{self.name(inner)}::Entry>"
@@ -110,11 +112,11 @@ class Cpp:
     def view_type(self, type_: m.Type) -> str:
         """The borrowing form."""
         match inner := m.payload(type_):
-            case m.String():
+            case m.String() | m.CString():
                 return "std::string_view"
             case m.Bytes():
                 return "ddgen::Bytes"
-            case m.Array(item) | m.Counted(item) | m.Repeated(item):
+            case m.Array(item) | m.Upto(item) | m.Counted(item) | m.Repeated(item):
                 return f"ddgen::List<{self.codec(item)}>"
             case m.Run():
                 return f"ddgen::List<{self.codec(inner.frame)}>"
@@ -132,10 +134,12 @@ class Cpp:
 
     def wire_member(self, slot: layout.Slot) -> str:
         """A member of a packed struct, with the raw integers of the wire."""
-        type_, extents = slot.type, ""
-        while isinstance(type_, m.Array):
-            extents += f"[{type_.count}]"
-            type_ = type_.item
+        type_, extents = m.payload(slot.type), ""
+        while isinstance(type_, m.Array | m.Upto):
+            extents += f"[{type_.count if isinstance(type_, m.Array) else type_.capacity}]"
+            type_ = m.payload(type_.item)
+        if isinstance(type_, m.CString):
+            return f"char {slot.name}{extents}[{type_.size}]"
         if isinstance(type_, m.Struct):
             return f"{self.name(type_, 'wire::')} {slot.name}{extents}"
         if isinstance(type_, m.Reserved):

@@ -61,7 +61,9 @@ def _map(struct: m.Struct) -> _Map:
 
 def _accepts_zeros(member: m.Field | m.BitField) -> bool:
     inner = m.innermost(member.type)
-    if isinstance(member, m.Field) and member.computed:
+    if isinstance(member.type, m.Upto | m.CString):
+        return True
+    if isinstance(member, m.Field) and member.computed and not isinstance(member.computed, m.CountOf):
         return member.computed == m.Number(0)
     if isinstance(inner, m.Struct):
         return not inner.checks and all(map(_accepts_zeros, _map(inner).members))
@@ -128,7 +130,7 @@ def _compare_members(
         compare_types(c, old.type, new.type, subject)
         if isinstance(old.computed, m.Number) and not new.computed:
             c.rule_toggled(Impact.WIRE, "constant", subject, f"fixed at {spelling.computed(old)}", had=True, has=False)
-        elif _renamed(old.computed, new_names) != new.computed:
+        elif _renamed(old.computed, new_names) != _renamed(new.computed, {}):
             before, after = (spelling.computed(each) or "free" for each in (old, new))
             c.add(Impact.WIRE, "constant-changed", subject, f"was {before} and is {after}")
 
@@ -137,6 +139,8 @@ def _renamed(computed: m.Computed | None, names: dict[str, str]) -> m.Computed |
     match computed:
         case m.SizeOf(target, bias):
             return m.SizeOf(names.get(target, target), bias)
+        case m.CountOf(targets):
+            return m.CountOf(tuple(sorted(names.get(each, each) for each in targets)))
         case m.Crc32(first, last):
             return m.Crc32(names.get(first, first), names.get(last, last))
     return computed

@@ -45,6 +45,11 @@ def _check_type(owner: m.Field | m.Tag) -> Iterator[Diagnostic]:
             return
         if isinstance(layer, m.Sized) and m.run_of(layer) and isinstance(layer.item, m.Sized):
             yield Diagnostic(owner.span, "a TLV can have only one length", "remove one 'sized'")
+        if isinstance(layer, m.Upto) and (layer is not owner.type or isinstance(owner, m.Tag)):
+            yield Diagnostic(owner.span, "'upto' must be a field of its own", "put it in a struct with its count")
+        elif isinstance(layer, m.Upto) and not layout.fixed_size(layer.item):
+            message = f"'{spelling.phrase(layer.item)}' has no fixed size, so no room can be kept for it"
+            yield Diagnostic(owner.span, message, "use 'counted' instead")
         if isinstance(layer, m.Array | m.Counted | m.Repeated) and not isinstance(inner, m.Run):
             item = spelling.phrase(layer.item)
             if layout.is_greedy(layer.item):
@@ -67,12 +72,27 @@ def _check_computed(struct: m.Struct, index: int) -> Iterator[Diagnostic]:
                 yield Diagnostic(field.span, f"size() needs a later field, not '{name}'", suggest(name, later))
             elif struct.length_of(target) is not field:
                 yield Diagnostic(field.span, f"'{name}' already has a length field", "remove one of the two")
-            elif target.computed or m.is_padding(target.type) or isinstance(target.type, m.Bits):
+            elif target.computed or m.is_padding(target.type) or isinstance(target.type, m.Bits | m.Upto):
                 yield Diagnostic(field.span, f"'{name}' has no length to record", "write the constant instead")
             elif isinstance(target.type, m.Sized):
                 yield Diagnostic(field.span, f"'{name}' carries its own length", "remove its 'sized'")
             elif isinstance(field.type, m.Int) and min(field.type.intervals)[0] < bias:
                 yield Diagnostic(field.span, f"the range allows a length below {bias}", f"start it at {bias}")
+        case m.CountOf(names) as count if isinstance(field.type, m.Int):
+            lists = {each.name: each for each in struct.fields[index + 1 :] if isinstance(each.type, m.Upto)}
+            for name in names:
+                if name not in lists:
+                    message = f"count() needs a later 'upto' field, not '{name}'"
+                    yield Diagnostic(field.span, message, suggest(name, lists))
+                    return
+                if struct.count_of(lists[name]) is not field:
+                    yield Diagnostic(field.span, f"'{name}' already has a count", "remove one of the two")
+            most = struct.capacity(count)
+            if any(low < 0 or high > most for low, high in field.type.intervals):
+                yield Diagnostic(field.span, f"the range allows a count outside 0..{most}", "narrow it, or remove it")
+        case None if isinstance(field.type, m.Upto) and not struct.count_of(field):
+            hint = f"add an earlier field 'u32 = count({field.name})'"
+            yield Diagnostic(field.span, f"nothing says how many items of '{field.name}' are used", hint)
         case m.Crc32(first, last):
             for name in (first, last):
                 if name not in earlier:

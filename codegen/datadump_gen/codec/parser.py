@@ -99,6 +99,9 @@ class _Parser:
                 if not (value := self._value(item, path)):
                     self._note("empty", path, start, "must not be empty")
                 return value
+            case m.CString(size):
+                nul = self._data.find(0, start, self._end)
+                return self._take(size or (self._end if nul < 0 else nul) - start + 1, path).partition(b"\0")[0]
             case m.Reserved(size):
                 return self._take(size, path)
             case m.Align(boundary):
@@ -126,6 +129,12 @@ class _Parser:
         self._at += length
         return self.fills(type_, self._at - length, self._at, path)
 
+    def _used(self, type_: m.Upto, count: int, path: Steps) -> Value:
+        self._need(layout.min_size(type_), path)
+        items = self._value(m.Array(type_.item, count), path)
+        self._at += (type_.capacity - count) * layout.min_size(type_.item)
+        return items
+
     def _struct(self, struct: m.Struct, path: Steps) -> tuple[StructValue, dict[str, range]]:
         """The value, and the bytes that each field takes."""
         start = self._at
@@ -138,6 +147,8 @@ class _Parser:
             here = path if run else (*path, field.name)
             if field.name in lengths:
                 value[field.name] = self._bounded(field.type, lengths[field.name], at, here)
+            elif isinstance(field.type, m.Upto) and (count := struct.count_of(field)):
+                value[field.name] = self._used(field.type, value[count.name], here)
             elif isinstance(field.type, m.Bits):
                 word = self._int(field.type.word, here)
                 for member in field.type.named:
@@ -165,7 +176,7 @@ class _Parser:
             found = self._int(m.storage(field.type), path)
             return self._expect("wrong_constant", found, field.computed.value, path, at)
         found = int(self._value(field.type, path))
-        self._stop_if_noted_since(noted)  # a length outside its range says nothing about what follows
+        self._stop_if_noted_since(noted)  # a length or count outside its range says nothing about what follows
         if isinstance(field.computed, m.Crc32):
             covered = self._data[extents[field.computed.first].start : extents[field.computed.last].stop]
             self._expect("wrong_checksum", found, zlib.crc32(covered), path, at)

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
+from .. import layout
 from .. import model as m
 from .errors import DescriptionError, Steps
 from .values import Entry, StructValue, Value
@@ -90,6 +91,16 @@ class Raw(Piece):
 
 
 @dataclass(eq=False)
+class Text(Raw):
+    type: m.CString
+    filler: bytes = b"\0"  # of the bytes behind the NUL
+
+    def _write(self, out: bytearray) -> None:
+        size = self.type.size or len(self.content) + 1
+        out += (self.content + b"\0").ljust(size, self.filler)[:size]
+
+
+@dataclass(eq=False)
 class Padding(Piece):
     type: m.Reserved | m.Align
 
@@ -114,6 +125,16 @@ class Items(Piece):
         if self.count:
             yield self.count, path
         yield from ((item, (*path, index)) for index, item in enumerate(self.content))
+
+
+@dataclass(eq=False, kw_only=True)
+class Slots(Items):
+    size: int
+    filler: bytes = b"\0"  # of the items that are not used
+
+    def _write(self, out: bytearray) -> None:
+        super()._write(out)
+        out += self.filler * (self.start + self.size - len(out))
 
 
 @dataclass(eq=False)
@@ -205,6 +226,10 @@ def build(type_: m.Type, value: Value) -> Piece:
         case m.Array(item) | m.Counted(item) | m.Repeated(item):
             count = Number(type_.prefix) if isinstance(type_, m.Counted) else None
             return Items(item, [build(item, each) for each in value], count)
+        case m.Upto(item):
+            return Slots(item, [build(item, each) for each in value], size=layout.min_size(type_))
+        case m.CString():
+            return Text(value, type_)
         case m.NonEmpty(item):
             piece = build(item, value)
             piece.nonempty = True
@@ -228,6 +253,8 @@ def _build_fields(struct: m.Struct, value: StructValue) -> dict[str, Piece]:
             )
             if isinstance(computed, m.SizeOf):
                 lengths[computed.target] = number
+            elif isinstance(computed, m.CountOf):
+                number.value = len(value[computed.targets[0]])
         else:
             piece = build(type_, value[each.name])
             pieces[each.name] = Box(piece, type_, lengths[each.name]) if each.name in lengths else piece

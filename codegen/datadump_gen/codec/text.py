@@ -27,12 +27,12 @@ def describe(type_: m.Type, value: Value) -> Description:
             return code if code.isascii() and code.isprintable() else f"0x{value:08X}"
         case m.Bytes():
             return value.hex()
-        case m.String():
+        case m.String() | m.CString():
             try:
                 return value.decode()
             except UnicodeDecodeError:
                 return {"hex": value.hex()}
-        case m.Array(item) | m.Counted(item) | m.Repeated(item):
+        case m.Array(item) | m.Upto(item) | m.Counted(item) | m.Repeated(item):
             return [describe(item, each) for each in value]
         case m.Struct():
             return _describe_struct(inner, value)
@@ -85,8 +85,14 @@ def interpret(type_: m.Type, item: Description, path: Steps = ()) -> Value:
                 raise DescriptionError(path, f"{len(items)} items do not fit", f"give at most {count}")
             items += [None] * (count - len(items))
             return [interpret(item_type, each, (*path, index)) for index, each in enumerate(items)]
-        case m.Counted(item_type) | m.Repeated(item_type):
+        case m.Upto(item_type) | m.Counted(item_type) | m.Repeated(item_type):
             return [interpret(item_type, each, (*path, index)) for index, each in enumerate(_list(item, path))]
+        case m.CString(size):
+            if 0 in (text := _bytes(item, path, is_text=True)):
+                raise DescriptionError(path, "a NUL would end the text early", "remove it")
+            if size and len(text) > size:
+                raise DescriptionError(path, f"{len(text)} bytes do not fit", f"give at most {size}")
+            return text
     return _bytes(item, path, is_text=isinstance(inner, m.String))
 
 
@@ -183,7 +189,21 @@ def _struct(struct: m.Struct, item: Description, path: Steps) -> StructValue:
             value[field.name] = _flattened_entries(run, given, path)
         else:
             value[field.name] = interpret(field.type, given.get(field.name), (*path, field.name))
+    _check_counts(struct, value, path)
     return value
+
+
+def _check_counts(struct: m.Struct, value: StructValue, path: Steps) -> None:
+    for field in struct.fields:
+        if isinstance(field.computed, m.CountOf) and isinstance(field.type, m.Int):
+            first, *others = field.computed.targets
+            count, most = len(value[first]), max(field.type.intervals)[1]
+            for name in others:
+                if len(value[name]) != count:
+                    reason = f"has a length of {len(value[name])}, but {first} of {count}"
+                    raise DescriptionError((*path, name), reason, "give both the same number of items")
+            if count > most:
+                raise DescriptionError((*path, first), f"{count} items do not fit", f"give at most {most}")
 
 
 def _entry(run: m.Run, tag: m.Tag | None, item: Description, path: Steps) -> Entry:

@@ -25,7 +25,7 @@ _SIMPLE: dict[str, m.Type] = {
     "void": m.Opaque("void"),
     "char": m.Opaque("char"),
 }
-_CONSTRUCTORS = ("array", "counted", "sized", "repeated", "reserved", "align", "ptr")
+_CONSTRUCTORS = ("array", "upto", "counted", "sized", "repeated", "cstring", "reserved", "align", "ptr")
 TAG_FLAGS = ("required", "many", "first", "last", "refused")
 
 T = TypeVar("T")
@@ -107,6 +107,11 @@ class Parser:
             case "array":
                 count = self.size_argument(least=0)
                 return m.Array(self.type(), count)
+            case "upto":
+                capacity = self._size_argument(least=1)
+                return m.Upto(self.type(), capacity)
+            case "cstring":
+                return m.CString(self._size_argument(least=1) if self._peek() == "(" else None)
             case "counted" | "sized":
                 prefix = self._prefix_argument()
                 return (m.Counted if name == "counted" else m.Sized)(self.type(), prefix)
@@ -209,7 +214,10 @@ class Parser:
         if self._peek(1) != "(" or self._peek() in ("min", "max"):
             phrase.computed = m.Number(self.value(type_))
             return
-        function = self.word("size", "crc32")
+        function = self.word("size", "count", "crc32")
+        if function == "count" and isinstance(type_, m.Int):
+            phrase.computed = m.CountOf(self._names())
+            return
         if not isinstance(type_, m.Int) or type_.signed or (function == "crc32" and type_.size != 4):
             raise self._wrong(f"this type cannot hold {function}()", "declare the field as u32")
         self.word("(")
@@ -223,6 +231,14 @@ class Parser:
         phrase.computed = m.SizeOf(first, bias)
         if bias and not type_.allowed:
             phrase.type = replace(type_, allowed=((bias, type_.max),))
+
+    def _names(self) -> tuple[str, ...]:
+        self.word("(")
+        names = [self._take()]
+        while self.accept(","):
+            names.append(self._take())
+        self.word(")")
+        return tuple(dict.fromkeys(names))
 
     def _intervals(self, type_: m.Type) -> tuple[tuple[int, int], ...]:
         if not isinstance(type_, m.Int):

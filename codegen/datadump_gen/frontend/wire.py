@@ -1,5 +1,7 @@
 """Reads the sections that describe bytes on the wire: `structs` and `tlvs`."""
 
+from dataclasses import replace
+
 from .. import model as m
 from ..diagnostics import Note, SchemaError, mistake, suggest
 from .document import Node, Record, long_form
@@ -51,12 +53,21 @@ def _read_field(key: Node, node: Node, scope: Scope) -> m.Field:
     return m.Field(*heading, phrase.type, phrase.computed)
 
 
+def _limit_counts(struct: m.Struct) -> None:
+    """A count without a range of its own gets the one that its lists have room for."""
+    for each in struct.fields:
+        if isinstance(each.computed, m.CountOf) and isinstance(each.type, m.Int) and not each.type.allowed:
+            most = min(each.type.max, struct.capacity(each.computed))
+            each.type = replace(each.type, allowed=((0, most),))
+
+
 def fill_struct(struct: m.Struct, node: Node, scope: Scope) -> None:
     record = node.record(("doc", "size", "fields", "checks"))
     struct.doc = record.text("doc")
     for key, value in record.require("fields").entries():
         with node.report.recovering(struct):
             struct.fields.append(_read_field(key, value, scope))
+    _limit_counts(struct)
     for key, value in record.entries("checks"):
         with node.report.recovering():
             check = long_form(value, "rule")

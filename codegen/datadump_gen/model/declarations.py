@@ -16,6 +16,8 @@ from .types import (
     Bytes,
     Computed,
     Counted,
+    CountOf,
+    CString,
     Enumerated,
     Expression,
     Int,
@@ -30,6 +32,7 @@ from .types import (
     Sized,
     SizeOf,
     String,
+    Upto,
 )
 
 if TYPE_CHECKING:
@@ -126,6 +129,16 @@ class Struct(Declaration):
         """The field that holds the byte length of `target`, if there is one."""
         lengths = (f for f in self.fields if isinstance(f.computed, SizeOf) and f.computed.target == target.name)
         return next(lengths, None)
+
+    def count_of(self, target: Field) -> Field | None:
+        """The field that says how many items of `target` are used, if there is one."""
+        counts = (f for f in self.fields if isinstance(f.computed, CountOf) and target.name in f.computed.targets)
+        return next(counts, None)
+
+    def capacity(self, count: CountOf) -> int:
+        """The most items that every list of `count` has room for."""
+        lists = (each.type for each in self.fields if each.name in count.targets)
+        return min((each.capacity for each in lists if isinstance(each, Upto)), default=0)
 
     @property
     def given(self) -> list[Field]:
@@ -239,8 +252,8 @@ class Function(Declaration):
     symbol: str
 
 
-Wrapper: TypeAlias = Array | Counted | Repeated | Sized | NonEmpty | Pointer
-Leaf: TypeAlias = Scalar | String | Bytes | Reserved | Align | Bits | Opaque | Signature | Overlay
+Wrapper: TypeAlias = Array | Upto | Counted | Repeated | Sized | NonEmpty | Pointer
+Leaf: TypeAlias = Scalar | String | CString | Bytes | Reserved | Align | Bits | Opaque | Signature | Overlay
 Type: TypeAlias = Leaf | Wrapper | Struct | Run | AbiStruct
 
 
@@ -329,7 +342,7 @@ def follow(members: Sequence[Member], path: Sequence[str]) -> list[Member]:
 
 def is_sequence(type_: Type) -> bool:
     """Whether a value of this type can be empty."""
-    return isinstance(payload(type_), String | Bytes | Counted | Repeated)
+    return isinstance(payload(type_), String | CString | Bytes | Counted | Repeated)
 
 
 def is_padding(type_: Type) -> bool:

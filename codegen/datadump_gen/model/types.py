@@ -99,6 +99,13 @@ class String:
 
 
 @dataclass(frozen=True)
+class CString:
+    """Text that a NUL ends. With a `size` it takes that many bytes, and needs no NUL if it fills them."""
+
+    size: int | None = None
+
+
+@dataclass(frozen=True)
 class Bytes:
     pass
 
@@ -117,6 +124,14 @@ class Align:
 class Array:
     item: Type
     count: int
+
+
+@dataclass(frozen=True)
+class Upto:
+    """Room for `capacity` items. An earlier field says how many are used."""
+
+    item: Type
+    capacity: int
 
 
 @dataclass(frozen=True)
@@ -217,9 +232,16 @@ class SizeOf:
 
 
 @dataclass(frozen=True)
+class CountOf:
+    """How many items are used in each of some later `upto` fields."""
+
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Crc32:
     first: str
     last: str
 
 
-Computed: TypeAlias = Number | SizeOf | Crc32
+Computed: TypeAlias = Number | SizeOf | CountOf | Crc32

@@ -38,16 +38,18 @@ enum class ErrorKind : std::uint8_t {
   not_utf8,
   too_deep,
   memory_limit,
-  does_not_fit,  // encoding only: a length, count or bit field is too large for its place
-  no_room,       // encoding only: the caller's buffer is too small
+  does_not_fit,    // encoding only: a length, count or bit field is too large for its place
+  unequal_counts,  // encoding only: lists that share a count differ in length
+  inner_nul,       // encoding only: a C string holds a NUL
+  no_room,         // encoding only: the caller's buffer is too small
 };
 
 [[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
-  constexpr std::array kNames{"truncated",      "overrun",      "count_too_large", "trailing_bytes", "wrong_constant",
-                              "wrong_checksum", "out_of_range", "unknown_enum",    "empty",          "check_failed",
-                              "duplicate_tag",  "missing_tag",  "refused_tag",     "unknown_tag",    "misplaced_tag",
-                              "long_varint",    "invalid_key",  "not_utf8",        "too_deep",       "memory_limit",
-                              "does_not_fit",   "no_room"};
+  constexpr std::array kNames{"truncated",      "overrun",        "count_too_large", "trailing_bytes", "wrong_constant",
+                              "wrong_checksum", "out_of_range",   "unknown_enum",    "empty",          "check_failed",
+                              "duplicate_tag",  "missing_tag",    "refused_tag",     "unknown_tag",    "misplaced_tag",
+                              "long_varint",    "invalid_key",    "not_utf8",        "too_deep",       "memory_limit",
+                              "does_not_fit",   "unequal_counts", "inner_nul",       "no_room"};
   static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::no_room) + 1);
   return kNames[static_cast<std::size_t>(kind)];
 }
@@ -57,7 +59,7 @@ struct Problem {
   ErrorKind kind = ErrorKind::truncated;
   Exact found = 0;
   Exact wanted = 0;
-  std::string_view subject = {};       // the name of an enum or of a check
+  std::string_view subject = {};       // the name of an enum, a check or a field
   std::span<const Exact> bounds = {};  // pairs of lowest and highest allowed value
 };
 
@@ -155,6 +157,8 @@ class Error {
       case ErrorKind::too_deep: return "groups are nested more than " + wanted + " deep";
       case ErrorKind::memory_limit: return "the message needs more than its limit of " + wanted + " bytes of memory";
       case ErrorKind::does_not_fit: return found + " is above the limit of " + wanted;
+      case ErrorKind::unequal_counts: return "has a length of " + found + ", but " + subject + " of " + wanted;
+      case ErrorKind::inner_nul: return "a NUL would end the text early";
     }
     return {};
   }

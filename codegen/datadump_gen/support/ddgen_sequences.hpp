@@ -42,6 +42,46 @@ struct String : Greedy {
   static bool write(Writer& out, const Value& text) { return out.append(std::as_bytes(std::span(text))); }
 };
 
+// Text up to its NUL.
+struct CString {
+  using View = std::string_view;
+  using Value = std::string;
+  static constexpr std::size_t kMinSize = 1;
+  static constexpr bool kFixed = false;
+
+  static bool validate(Reader& in) { return in.skip(view(in.cursor()).size() + 1); }
+  static View view(Cursor cursor) {
+    const View rest = String::view(cursor);
+    return rest.substr(0, rest.find('\0'));
+  }
+  static Cursor skip(Cursor cursor) { return cursor.after(view(cursor).size() + 1); }
+  static Value own(View text) { return Value(text); }
+  static bool write(Writer& out, const Value& text) { return write_padded(out, text, text.size() + 1); }
+
+ protected:
+  static bool write_padded(Writer& out, const Value& text, std::size_t size) {
+    const std::size_t at = out.position();
+    if (text.size() > size)
+      return out.fail({.kind = ErrorKind::does_not_fit, .found = text.size(), .wanted = size}, at);
+    if (text.find('\0') != Value::npos) return out.fail({.kind = ErrorKind::inner_nul}, at);
+    String::write(out, text);
+    out.zeros(size - text.size());
+    return true;
+  }
+};
+
+// Text in `kSize` bytes, up to a NUL if it does not fill them. What follows the NUL is never looked at.
+template <std::size_t kSize>
+struct PaddedString : CString {
+  static constexpr std::size_t kMinSize = kSize;
+  static constexpr bool kFixed = true;
+
+  static bool validate(Reader& in) { return in.skip(kSize); }
+  static View view(Cursor cursor) { return CString::view(cursor.first(kSize)); }
+  static Cursor skip(Cursor cursor) { return cursor.after(kSize); }
+  static bool write(Writer& out, const Value& text) { return write_padded(out, text, kSize); }
+};
+
 // A forward range over validated items. It and its iterators borrow the message, not each other.
 template <class Item>
 class List {
@@ -193,6 +233,30 @@ struct Array {
     return values;
   }
   static bool write(Writer& out, const Value& values) { return write_items<Item>(out, values); }
+};
+
+// Room for `kCapacity` items. The struct's count, whose range stays within that, says how many are used;
+// the others are written as zeros and never looked at.
+template <std::size_t kCapacity, class Item>
+struct Upto {
+  using View = List<Item>;
+  using Value = std::vector<typename Item::Value>;
+  static constexpr std::size_t kMinSize = kCapacity * Item::kMinSize;
+
+  static bool validate(Reader& in, View used) {
+    return in.need(kMinSize) && validate_items<Item>(in, used.size()) && in.skip(spare(used.size()));
+  }
+  static View view(Cursor cursor, Exact count) { return {cursor, static_cast<std::size_t>(count)}; }
+  static Cursor skip(Cursor cursor) { return cursor.after(kMinSize); }
+  static Value own(View list) { return list.to_vector(); }
+  static bool write(Writer& out, const Value& values) {
+    if (!write_items<Item>(out, values)) return false;
+    out.zeros(spare(values.size()));
+    return true;
+  }
+
+ private:
+  static std::size_t spare(std::size_t count) { return (kCapacity - count) * Item::kMinSize; }
 };
 
 template <class Length, class Inner>

@@ -53,6 +53,26 @@ structs:
       title: sized(u8) string nonempty
       tail: repeated Point
 
+  Label: {size: 6, fields: {text: cstring(5) nonempty, shade: Shade}}
+  Sheet:
+    size: 40
+    fields:
+      rank: i8 = count(extents, corners)
+      extents: upto(3) u16 in 1..9
+      corners: upto(3) Point
+      label_count: u8 in 1..2 = count(labels)
+      labels: upto(2) Label
+      codes: array(2) cstring(4)
+  Caption:
+    fields:
+      text_offset: {type: u8 = size(slots) + 1, doc: From this field to the text.}
+      slots: repeated u16
+      text: cstring
+      words: counted(u8) cstring nonempty
+      lamp_count: u16 = count(lamps)
+      lamps: upto(4) bool
+      author: cstring(3)
+
   ShortFrame: {fields: {tag: u8 in 1..200, value: sized(u8) bytes}}
   Strict: {fields: {tags_length: u16 = size(tags), tags: StrictTags, trailer: u8 = 0xEE}}
 
