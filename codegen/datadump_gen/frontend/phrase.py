@@ -108,10 +108,10 @@ class Parser:
                 count = self.size_argument(least=0)
                 return m.Array(self.type(), count)
             case "upto":
-                capacity = self._size_argument(least=1)
+                capacity = self.size_argument(least=1)
                 return m.Upto(self.type(), capacity)
             case "cstring":
-                return m.CString(self._size_argument(least=1) if self._peek() == "(" else None)
+                return m.CString(self.size_argument(least=1) if self._peek() == "(" else None)
             case "counted" | "sized":
                 prefix = self._prefix_argument()
                 return (m.Counted if name == "counted" else m.Sized)(self.type(), prefix)
