@@ -1,6 +1,6 @@
 # The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
 flatbuffers_schemas = []
-protobuf_schemas = ['dump_data']
+protobuf_schemas = ['dump_data', 'op_mapping']
 wire_schemas = ['dump_info', 'npy', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
@@ -10,6 +10,7 @@ outputs += ['ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_v
 foreach name : flatbuffers_schemas + protobuf_schemas + wire_schemas + abi_schemas
   schema_files += files(name + '.yaml')
   outputs += [name + '.hpp', name + '.cpp'] + (name in abi_schemas ? [name + '.h'] : [])
+  outputs += name in protobuf_schemas ? [name + '.proto'] : []
   outputs += name in flatbuffers_schemas ? [name + '.fbs'] : []
 endforeach
 
@@ -37,7 +38,7 @@ generated_headers = []
 foreach output : generated.to_list()
   if output.full_path().endswith('.fbs')
     generated_headers += custom_target(input: output, output: '@BASENAME@_generated.h', command: flatc)
-  elif not output.full_path().endswith('.cpp')
+  elif output.full_path().split('.')[-1] in ['h', 'hpp']
     generated_headers += output
   endif
 endforeach

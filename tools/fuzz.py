@@ -20,7 +20,7 @@ def _compile(directory: Path, *args: str) -> None:
     subprocess.run([*_COMPILER, "-fsanitize=fuzzer,address,undefined", *args], cwd=directory, check=True)
 
 
-def _fuzz(message: m.Struct, directory: Path, optimisation: str, limit: list[str]) -> bool:
+def _fuzz(message: m.Message, directory: Path, optimisation: str, limit: list[str]) -> bool:
     name = fuzzer_name(message)
     objects = [f"{schema.path.stem}.o" for schema in message.schema.closure]
     _compile(directory, optimisation, f"{name}.cpp", *objects, "-o", name)
@@ -46,11 +46,11 @@ def main() -> int:
     optimisation = "-O0" if args.runs else "-O1"
     limit = [f"-runs={args.runs}", "-seed=1"] if args.runs else [f"-max_total_time={max(args.seconds, 1)}"]
     try:
-        schemas = [schema for schema in load_schemas(args.schemas) if schema.structs]
+        schemas = [schema for schema in load_schemas(args.schemas) if layout.all_messages(schema)]
         write_files(args.output, source_files(with_imports(schemas)) | fuzzer_files(schemas))
         _compile(args.output, optimisation, "-c", *(f"{schema.path.stem}.cpp" for schema in with_imports(schemas)))
         passed = [
-            _fuzz(each, args.output, optimisation, limit) for schema in schemas for each in layout.messages(schema)
+            _fuzz(each, args.output, optimisation, limit) for schema in schemas for each in layout.all_messages(schema)
         ]
     except (SchemaError, OSError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)

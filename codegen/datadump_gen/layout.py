@@ -179,6 +179,16 @@ def proto_order(schema: m.Schema) -> list[m.ProtoMessage]:
     return [each for each in order if each.schema is schema]
 
 
+def proto_messages(schema: m.Schema) -> list[m.ProtoMessage]:
+    """The root, and every protobuf message that no other of the schema holds."""
+    held = {part for each in schema.protobuf for part in each.parts}
+    return [each for each in schema.protobuf if each is schema.root or each not in held]
+
+
+def all_messages(schema: m.Schema) -> list[m.Message]:
+    return [*messages(schema), *proto_messages(schema)]
+
+
 def proto_reachable(message: m.ProtoMessage) -> list[m.ProtoMessage]:
     """`message` and all that it holds at any depth, outermost first."""
     found = [message]

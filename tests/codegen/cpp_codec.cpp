@@ -27,11 +27,21 @@ std::string to_hex(ddgen::Bytes bytes) {
   return text;
 }
 
+// A protobuf message is parsed into its value, and any other into a view.
+template <class Parsed>
+auto owned(const Parsed& parsed) {
+  if constexpr (requires { parsed.to_value(); }) {
+    return parsed.to_value();
+  } else {
+    return parsed;
+  }
+}
+
 template <class Message>
 std::string answer(const ddgen::Buffer& bytes) {
   const auto view = Message::parse(bytes);
   if (!view) return std::string(name(view.error().kind())) + " " + view.error().message();
-  const auto encoded = encode(view->to_value());
+  const auto encoded = encode(owned(*view));
   return encoded ? "ok " + to_hex(*encoded) : "cannot encode: " + encoded.error().message();
 }
 
@@ -41,8 +51,10 @@ int main() {  // NOLINT(bugprone-exception-escape): the test sees the crash
   for (std::string line; std::getline(std::cin, line);) {
     const std::string_view request = line;
     const std::size_t space = request.find(' ');
-    for_each_message([&]<class Message>(std::string_view name) {
+    const auto answer_if_named = [&]<class Message>(std::string_view name) {
       if (name == request.substr(0, space)) std::cout << answer<Message>(from_hex(request.substr(space + 1))) << '\n';
-    });
+    };
+    for_each_message(answer_if_named);
+    for_each_protobuf_message(answer_if_named);
   }
 }

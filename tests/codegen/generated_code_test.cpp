@@ -47,7 +47,9 @@ features::Scalars valid_scalars() { return {.grid = {{{1, 2}, {3, 4}}}}; }
 }  // namespace
 
 TEST_CASE("every parser gives each of its fixtures the result that the manifest states") {
-  for_each_message([]<class Message>(const char* message) { check_fixtures(message, outcome<Message>); });
+  const auto check = []<class Message>(const char* message) { check_fixtures(message, outcome<Message>); };
+  for_each_message(check);
+  for_each_protobuf_message(check);
 }
 
 TEST_CASE("views find tags in any order, and tell an absent one from an empty one") {
@@ -125,4 +127,31 @@ TEST_CASE("an ABI struct is checked only as far as its provider's revision goes"
 TEST_CASE("an enum value is found by its name") {
   CHECK(ddgen::from_name<features::Shade>("dark") == features::Shade::dark);
   CHECK_FALSE(ddgen::from_name<features::Shade>("Dark"));
+}
+
+TEST_CASE("the members of a protobuf message hold the values that its bytes stand for") {
+  const parcels::Parcel parcel{.single = parcels::Numbers{.a = -1, .e = -2, .k = 1.5F, .n = parcels::Speed{99}},
+                               .lists = {{.flags = {true, false}}},
+                               .note = ""};
+  const auto bytes = bytes_of({0x1A, 21, 0x08, 255,  255,  255, 255, 255,  255, 255,  255, 255, 1, 0x28, 3, 0x5D,
+                               0,    0,  0xC0, 0x3F, 0x80, 1,   99,  0x32, 4,   0x12, 2,   1,   0, 0x3A, 0});
+  CHECK(*encode(parcel) == bytes);
+  CHECK(*parcels::Parcel::parse(bytes) == parcel);
+}
+
+TEST_CASE("a protobuf field of bytes points into the input, and counts against no limit") {
+  const ddgen::Buffer content(100'000, std::byte{7});
+  const ddgen::Buffer bytes = *encode(parcels::Parcel{.content = content});
+  const auto parcel = parcels::Parcel::parse(bytes, 0);
+  REQUIRE(parcel);
+  CHECK(parcel->content.data() == &bytes[4]);
+  CHECK(parcel->content.size() == content.size());
+}
+
+TEST_CASE("a protobuf message counts at least its size against a memory limit") {
+  for_each_protobuf_message([]<class Message>(const char*) { CHECK(sizeof(Message) <= Message::Codec::kFootprint); });
+}
+
+TEST_CASE("the protobuf encoder refuses text that the parser would") {
+  CHECK(encode(parcels::Parcel{.label = "a\xFF"}).error().message() == "label at byte 3: the text is not UTF-8");
 }

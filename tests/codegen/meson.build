@@ -4,9 +4,12 @@
 # message of both kinds, and a header that lists those messages.
 test_codecs = custom_target(
   'test-codecs',
-  input: ['prepare.py', 'schemas/features.yaml', 'schemas/records.yaml', 'png/png.yaml', schema_files],
+  input: [
+    'prepare.py', 'schemas/features.yaml', 'schemas/records.yaml', 'schemas/parcels.yaml', 'png/png.yaml', schema_files,
+  ],
   output: [
     'messages.hpp', 'features.hpp', 'features.cpp', 'records.hpp', 'records.cpp', 'png.hpp', 'png.cpp',
+    'parcels.hpp', 'parcels.cpp', 'ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_values.hpp',
     'ddgen.hpp', 'ddgen_error.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp',
   ],
   depfile: 'test-codecs.d',

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from datadump_gen import layout, load_schemas, make_fixtures
+from datadump_gen import model as m
 from datadump_gen.backends import source_files
 from datadump_gen.backends.text import string_literal
 from datadump_gen.output import write_depfile, write_files
@@ -20,6 +21,11 @@ template <class Visitor>
 void for_each_message(const Visitor& visit) {{
 {visits}
 }}
+
+template <class Visitor>
+void for_each_protobuf_message(const Visitor& visit) {{
+{protobuf_visits}
+}}
 """
 
 parser = argparse.ArgumentParser()
@@ -30,15 +36,22 @@ args = parser.parse_args()
 
 schemas = load_schemas(args.schemas)
 own = [schema for schema in schemas if Path(__file__).resolve().parent in schema.path.resolve().parents]
-messages = {f"{each.schema.namespace}::{each.name}": each for schema in schemas for each in layout.messages(schema)}
+messages = {f"{each.schema.namespace}::{each.name}": each for schema in schemas for each in layout.all_messages(schema)}
 fixtures = args.output.resolve() / "fixtures"
 for name, message in messages.items():
     write_files(fixtures / name, make_fixtures(message.schema, message.name).files())
 
+
+def visits(kind):
+    names = (name for name, message in messages.items() if isinstance(message, kind))
+    return "\n".join(f'  visit.template operator()<{name}>("{name}");' for name in names)
+
+
 header = HEADER.format(
     includes="\n".join(f'#include "{"" if each in own else "schema/"}{each.path.stem}.hpp"' for each in schemas),
     fixtures=string_literal(str(fixtures)),
-    visits="\n".join(f'  visit.template operator()<{name}>("{name}");' for name in messages),
+    visits=visits(m.Struct),
+    protobuf_visits=visits(m.ProtoMessage),
 )
 write_files(args.output, source_files(own) | {"messages.hpp": header})
 write_depfile(args.depfile, args.output / "messages.hpp", args.schemas)

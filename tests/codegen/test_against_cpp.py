@@ -2,7 +2,6 @@
 
 import json
 import random
-import subprocess
 from collections import Counter
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from datadump_gen import MessageError, decode, encode, layout, make_fixtures
 from datadump_gen.codec.text import describe
 from datadump_gen.fixtures.samples import Sampler
+from support.cpp_codec import ask_cpp, mutated
 
 SAMPLES = 40
 MUTATIONS = 1200
@@ -18,12 +18,6 @@ MUTATIONS = 1200
 @pytest.fixture(scope="session")
 def messages(all_schemas):
     return [message for schema in all_schemas for message in layout.messages(schema)]
-
-
-def ask_cpp(build, message, blobs):
-    requests = "".join(f"{message.schema.namespace}::{message.name} {blob.hex()}\n" for blob in blobs)
-    program = build / "tests" / "codegen" / "cpp-codec"
-    return subprocess.run([program], input=requests, capture_output=True, text=True, check=True).stdout.splitlines()
 
 
 def without_skipped_tags(description):
@@ -48,18 +42,6 @@ def ask_python(message, blob):
 def random_messages(message):
     values = (Sampler("random", seed).struct(message) for seed in range(SAMPLES))
     return [encode(message.schema, describe(message, value), message.name) for value in values]
-
-
-def mutated(blob, chance):
-    data = bytearray(blob)
-    for _ in range(chance.choice((1, 1, 2, 3))):
-        at, size = chance.randrange(len(data) + 1), chance.choice((1, 1, 2, 4, 8))
-        part, elsewhere = data[at : at + size], chance.randrange(len(data) + 1)
-        nudged = bytes((byte + chance.choice((1, -1))) % 256 for byte in part[:1]) + part[1:]
-        copied = data[elsewhere : elsewhere + size]
-        forms = (nudged, nudged, nudged, copied, chance.randbytes(size), bytes(size), b"\xff" * size, b"", part * 2)
-        data[at : at + size] = chance.choice(forms)
-    return bytes(data)
 
 
 def test_cpp_reads_and_rewrites_random_valid_messages_byte_for_byte(build, messages):

@@ -47,6 +47,14 @@ abi:
       stop: {args: {}, since: 2}
 functions:
   entry: {symbol: demo_entry, returns: ptr const Api}
+protobuf:
+  Order: {reserved: [9], fields: {number: uint32 @1, text: string @5, lines: repeated Line @3}}
+  Line: {memory_limit: 4096, fields: {amount: optional sint32 @1}}
+flatbuffers:
+  root: Shelf
+  identifier: SHLF
+  structs: {Slot: {fields: {row: u8, column: u8}}}
+  tables: {Shelf: {fields: {depth: u16 = 40, maker: string, slots: repeated Slot}}}
 """
 LAST_ENTRY = "stop: {args: {}, since: 2}"
 
@@ -122,6 +130,32 @@ EDITS = [
     ("dx: i32, dy: i32", "dy: i32, dx: i32", "abi argument-moved, abi argument-moved"),
     ("dx: i32", "dx: i64", "abi type-changed"),
     ("demo_entry", "demo_main", "abi symbol-changed"),
+    ("Line @3", "Line @3, paid: bool @4", "safe field-added"),
+    ("[9], fields: {", "[], fields: {paid: bool @9, ", "wire number-reused"),
+    ("[9]", "[]", "caution reservation-removed"),
+    ("uint32 @1", "uint32 @7", "wire field-renumbered"),
+    ("number: uint32", "serial: uint32", "source renamed"),
+    ("uint32 @1", "int64 @1", "source type-changed"),
+    ("uint32 @1", "int32 @1", "wire type-changed"),
+    ("uint32 @1", "fixed32 @1", "wire type-changed"),
+    ("text: string", "text: bytes", "source type-changed"),
+    ("optional sint32", "optional int32", "wire type-changed"),
+    ("optional sint32", "sint32", "source label-changed"),
+    ("repeated Line", "Line", "wire label-changed"),
+    ("number: uint32 @1, ", "", "wire field-removed"),
+    ("[9], fields: {number: uint32 @1, ", "[1, 9], fields: {", "source field-retired"),
+    ("4096", "1024", "wire memory-limit-changed"),
+    ("repeated Slot", "repeated Slot, width: f32", "safe field-appended"),
+    ("repeated Slot", "repeated Slot, owner: string required", "wire required-added"),
+    ("depth: u16 = 40, maker: string", "maker: string, depth: u16 = 40", "wire field-moved, wire field-moved"),
+    ("maker: string, ", "maker: string, width: f32, ", "wire field-added, wire field-moved"),
+    (", slots: repeated Slot", "", "wire field-removed"),
+    ("maker: string", "maker: string deprecated", "source field-retired"),
+    ("maker: string", "maker: string key", "wire key-added"),
+    ("u16 = 40", "u32 = 40", "wire type-changed"),
+    ("u16 = 40", "u16 = 41", "wire default-changed"),
+    ("column: u8", "column: u8, level: u8", "wire field-added"),
+    ("SHLF", "SHL2", "wire identifier-changed"),
 ]
 
 

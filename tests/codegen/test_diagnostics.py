@@ -20,6 +20,14 @@ def tags(text, more=""):
     return f"{FRAME}tlvs: {{T: {{frame: F, tags: {{{text}}}{more}}}}}"
 
 
+def proto(text, more=""):
+    return f"protobuf: {{P: {{fields: {{{text}}}{more}}}}}"
+
+
+def table(text, more=""):
+    return f"flatbuffers: {{tables: {{T: {{fields: {{{text}}}}}}}{more}}}"
+
+
 # The ^ marks where the error must point. Then come a part of its message and a part of its hint.
 MISTAKES = [
     ("^strucs: {}", "unknown key 'strucs'", "did you mean 'structs'?"),
@@ -79,6 +87,28 @@ MISTAKES = [
     ("abi: {S: {fields: {^s: string}}}", "not a C type", "ptr"),
     ("abi: {^S: {fields: {a: u8, b: {type: u8, since: 2}}}}", "cannot tell the revisions", "size(self)"),
     ("abi: {S: {fields: {n: u64 = size(self), a: u32, ^b: {type: u32, since: 2}}}}", "like the one before", "spare"),
+    (proto("n: ^u32 @1"), "unknown type 'u32'", "did you mean 'uint32'?"),
+    (proto("^n: int32"), "field 'n' has no number", "@7"),
+    (proto("^n: int32 @19000"), "does not allow field number 19000", "not 19000..19999"),
+    (proto("a: bool @1, ^b: bool @1"), "field number 1 is used twice", "unused"),
+    (proto("^a: bool @3", ", reserved: [3]"), "field number 3 is reserved", "unused"),
+    (proto("^e: E @1") + "\nenums: {E: {type: u8, values: [a]}}", "not a protobuf enum", "type: i32"),
+    (proto("a: ^A @1") + "\n" + fields("n: u8"), "'A' belongs to another format", "int32"),
+    (proto("^parse: bool @1"), "already uses 'parse'", "another name"),
+    ("protobuf: {^P: {fields: {p: repeated P @1}}}", "contains itself: P -> P", "bytes"),
+    (table("^n: u8 required"), "a number cannot be required", "default"),
+    (table("^s: optional string"), "can be absent anyway", "remove 'optional'"),
+    (table("^s: string = 1"), "cannot have a default", "plain number"),
+    (table("n: u8 = ^256"), "256 does not fit in u8", "0..255"),
+    (table("^a: array(2) u8"), "a table cannot hold an array", "repeated"),
+    (table("a: u8 key, ^b: u8 key"), "a table has one key", "remove one"),
+    (table("^x: f32 key"), "cannot be a key", "integer or string"),
+    (table("^e: E") + "\nenums: {E: {type: u8, values: {a: 1}}}", "E has no value 0", "default"),
+    (table("", ", root: T, identifier: ^LONGER"), "four ASCII letters", "DEMO"),
+    (table("", ", root: ^U"), "unknown table 'U'", "T"),
+    ("flatbuffers: {structs: {S: {fields: {^s: string}}}}", "has no fixed size", "needs a table"),
+    ("flatbuffers: {structs: {^S: {fields: {n: array(9000) u64}}}}", "takes 1 to 65535 bytes", "table"),
+    ("flatbuffers: {structs: {^S: {fields: {s: S}}}}", "contains itself", "bytes"),
 ]  # fmt: skip
 
 
@@ -175,7 +205,7 @@ def test_no_mangled_schema_gives_a_traceback(write, test_schemas):
             try:
                 schema = load_schema(copy, [path.parent])
                 source_files([schema]), reference_files([schema]), fuzzer_files([schema]), compare(original, schema)
-                for struct in schema.structs[:2]:
+                for struct in [*schema.structs[:2], *schema.protobuf[:1]]:
                     make_fixtures(schema, struct.name)
                 accepted += 1
             except SchemaError as error:

@@ -132,5 +132,5 @@ def test_a_short_seeded_fuzz_pass_finds_nothing(product_schemas, test_schemas, a
     environment = os.environ | {"PYTHONPATH": str(root / "codegen")}
     result = subprocess.run([*command, "-o", tmp_path], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    messages = [message for schema in all_schemas for message in layout.messages(schema)]
+    messages = [message for schema in all_schemas for message in layout.all_messages(schema)]
     assert result.stdout.splitlines() == [f"{message.name}: 5,000 runs, no finding" for message in messages]

@@ -21,6 +21,8 @@ def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
         files[f"{stem}.cpp"] = render("source.cpp.j2", schema)
         if schema.abi or schema.functions:
             files[f"{stem}.h"] = render("abi.h.j2", schema)
+        if schema.protobuf:
+            files[f"{stem}.proto"] = render("messages.proto.j2", schema)
         if schema.flatbuffers:
             files[f"{stem}.fbs"] = render("tables.fbs.j2", schema)
     return files
@@ -33,14 +35,16 @@ def reference_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
     return {"README.md": render("reference_index.md.j2", ordered[0], schemas=ordered)} | pages
 
 
-def fuzzer_name(message: m.Struct) -> str:
+def fuzzer_name(message: m.Message) -> str:
     return f"{message.schema.path.stem}_{spelling.snake(message.name)}_fuzzer"
 
 
 def fuzzer_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
     """By file name: a libFuzzer target for each message of the schemas."""
     return {
-        f"{fuzzer_name(message)}.cpp": render("fuzzer.cpp.j2", schema, message=message)
+        f"{fuzzer_name(message)}.cpp": render(
+            "fuzzer.cpp.j2" if isinstance(message, m.Struct) else "protobuf_fuzzer.cpp.j2", schema, message=message
+        )
         for schema in schemas
-        for message in layout.messages(schema)
+        for message in layout.all_messages(schema)
     }

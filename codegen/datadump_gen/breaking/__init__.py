@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from .. import layout
 from .. import model as m
 from ..frontend import with_imports
-from . import abi, values, wire
+from . import abi, flatbuffers, protobuf, values, wire
 from .findings import Change, Comparison, Impact, Subject
 
 __all__ = ["Change", "Impact", "compare"]
@@ -14,6 +14,12 @@ __all__ = ["Change", "Impact", "compare"]
 def _compare_declarations(c: Comparison, old: m.Declaration, new: m.Declaration) -> None:
     if isinstance(old, m.Struct | m.Run) and isinstance(new, m.Struct | m.Run):
         wire.compare_types(c, old, new, Subject(new.name, new.span))
+    elif isinstance(old, m.ProtoMessage) and isinstance(new, m.ProtoMessage):
+        protobuf.compare_messages(c, old, new)
+    elif isinstance(old, flatbuffers.Composite) and isinstance(new, flatbuffers.Composite):
+        flatbuffers.compare_composites(c, old, new)
+        if isinstance(old, m.FlatTable) and old is old.schema.flat_root:
+            flatbuffers.compare_roots(c, old, new.schema.flat_root)
     elif isinstance(old, m.AbiStruct) and isinstance(new, m.AbiStruct):
         abi.compare_abi_structs(c, old, new)
     elif isinstance(old, m.Enum) and isinstance(new, m.Enum):
@@ -26,11 +32,20 @@ def _compare_declarations(c: Comparison, old: m.Declaration, new: m.Declaration)
         abi.compare_functions(c, old, new)
 
 
+def _compare_roots(c: Comparison, old: m.Message, new: m.Message) -> None:
+    if isinstance(old, m.Struct) and isinstance(new, m.Struct):
+        wire.compare_structs(c, old, new)
+    elif isinstance(old, m.ProtoMessage) and isinstance(new, m.ProtoMessage):
+        protobuf.compare_messages(c, old, new)
+
+
 def _content(declaration: m.Declaration) -> Hashable:
     """What a declaration keeps when it is only renamed."""
     match declaration:
         case m.Struct(fields=parts) | m.AbiStruct(fields=parts):
             return tuple(part.name for part in parts)
+        case m.ProtoMessage() | m.FlatStruct() | m.FlatTable():
+            return tuple(field.name for field in declaration.fields)
         case m.Enum():
             return tuple(value.name for value in declaration.values)
         case m.Function(symbol=symbol):
@@ -63,13 +78,15 @@ def _abi_only_enums(schemas: list[m.Schema]) -> set[m.Enum]:
 
     in_c = [each for schema in schemas for each in schema.c_types]
     on_wire = [member.type for schema in schemas for struct in schema.structs for member in struct.members]
-    return enums(in_c) - enums(on_wire)
+    in_protobuf = {field.type for schema in schemas for each in schema.protobuf for field in each.fields}
+    in_flatbuffers = {field.type for schema in schemas for each in schema.flatbuffers for field in each.fields}
+    return (enums(in_c) - enums(on_wire)).difference(in_protobuf, in_flatbuffers)
 
 
 def _report_removal(c: Comparison, old: m.Declaration, *, imported: bool) -> None:
     """What an import declares may only have gone out of sight."""
     subject = Subject(old.name, old.span)
-    if not imported and old in layout.messages(old.schema):
+    if not imported and old in (*layout.all_messages(old.schema), old.schema.flat_root):
         c.add(Impact.WIRE, "message-removed", subject, "was removed, so its bytes have no reader")
     elif not imported and isinstance(old, m.Function | m.AbiStruct):
         c.add(Impact.ABI, "removed", subject, "was removed")
@@ -95,7 +112,7 @@ def compare(old: m.Schema | Sequence[m.Schema], new: m.Schema | Sequence[m.Schem
     before, after = with_imports(old_files), with_imports(new_files)
     c.abi_only_enums = _abi_only_enums(before)
     if isinstance(old, m.Schema) and isinstance(new, m.Schema) and old.root and new.root:
-        wire.compare_structs(c, old.root, new.root)
+        _compare_roots(c, old.root, new.root)
     olds, news = ([each for schema in side for each in schema.declarations] for side in (before, after))
     matches = _match(c, olds, news)
     for each in olds:

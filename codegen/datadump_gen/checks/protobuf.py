@@ -26,7 +26,7 @@ def _is_usable(number: int) -> bool:
 
 
 def _is_proto3(enum: m.Enum) -> bool:
-    return enum.open and enum.storage.name == "i32" and enum.by_value(0) is not None
+    return enum.storage.name == "i32" and enum.by_value(0) is not None
 
 
 def _check_field(message: m.ProtoMessage, field: m.ProtoField) -> Iterator[Diagnostic]:
@@ -34,7 +34,7 @@ def _check_field(message: m.ProtoMessage, field: m.ProtoField) -> Iterator[Diagn
         hint = "old messages may still hold it with another meaning: take an unused number"
         yield Diagnostic(field.span, f"field number {field.number} is reserved", hint)
     if isinstance(enum := field.type, m.Enum) and enum.complete and not _is_proto3(enum):
-        hint = "give it 'type: i32', 'open: true' and a value 0, or declare the field as int32"
+        hint = "give it 'type: i32' and a value 0, or declare the field as int32"
         yield Diagnostic(field.span, f"{enum.name} is not a protobuf enum", hint, Note(enum.span, "declared here"))
 
 

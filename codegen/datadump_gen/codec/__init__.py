@@ -3,7 +3,7 @@
 from .. import layout
 from .. import model as m
 from ..diagnostics import UsageError, suggest
-from . import pieces, text
+from . import pieces, protobuf, protobuf_text, text
 from .errors import DescriptionError, MessageError
 from .parser import parse
 from .text import Description
@@ -11,14 +11,20 @@ from .text import Description
 __all__ = ["Description", "DescriptionError", "MessageError", "decode", "encode", "find_message"]
 
 
-def find_message(schema: m.Schema, name: str | None = None) -> m.Struct:
-    """The struct of that name in the schema or its imports; by default the root, or the only message."""
+def find_message(schema: m.Schema, name: str | None = None) -> m.Message:
+    """The message of that name in the schema or its imports; by default the root, or the only message."""
     if name is not None:
-        structs = {struct.name: struct for file in schema.closure for struct in file.structs}
+        structs = {
+            each.name: each for file in schema.closure for each in file.declarations if isinstance(each, m.Message)
+        }
         if name not in structs:
             raise UsageError(f"{schema.path} has no struct '{name}'; {suggest(name, structs)}")
         return structs[name]
-    candidates = [schema.root] if schema.root else layout.messages(schema)
+    candidates = [schema.root] if schema.root else layout.all_messages(schema)
+    if not candidates and schema.flatbuffers:
+        raise UsageError(
+            f"{schema.path} describes FlatBuffers: give its generated .fbs to 'flatc --json' or '--binary'"
+        )
     if not candidates:
         raise UsageError(f"{schema.path} declares no struct, so it describes no message")
     if len(candidates) > 1:
@@ -30,12 +36,18 @@ def find_message(schema: m.Schema, name: str | None = None) -> m.Struct:
 def decode(schema: m.Schema, data: bytes, type: str | None = None) -> Description:
     """The text form of a message, ready for json.dumps(). Raises MessageError."""
     message = find_message(schema, type)
+    if isinstance(message, m.ProtoMessage):
+        return protobuf_text.describe(message, protobuf.parse(message, bytes(data)))
     return text.describe(message, parse(message, bytes(data)))
 
 
 def encode(schema: m.Schema, description: Description, type: str | None = None) -> bytes:
     """The bytes of a message. Raises DescriptionError, or MessageError for what a parser would refuse."""
     message = find_message(schema, type)
+    if isinstance(message, m.ProtoMessage):
+        data = protobuf.write(message, protobuf_text.interpret(message, description))
+        protobuf.parse(message, data)
+        return data
     data = pieces.write(pieces.build_message(message, text.interpret(message, description)))
     parse(message, data)
     return data

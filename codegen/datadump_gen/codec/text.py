@@ -79,14 +79,14 @@ def interpret(type_: m.Type, item: Description, path: Steps = ()) -> Value:
         case m.Struct():
             return _struct(inner, item, path)
         case m.Run():
-            return Frames(_listed_entry(inner, each, (*path, i)) for i, each in enumerate(_list(item, path)))
+            return Frames(_listed_entry(inner, each, (*path, i)) for i, each in enumerate(as_list(item, path)))
         case m.Array(item_type, count):
-            if len(items := _list(item, path)) > count:
+            if len(items := as_list(item, path)) > count:
                 raise DescriptionError(path, f"{len(items)} items do not fit", f"give at most {count}")
             items += [None] * (count - len(items))
             return [interpret(item_type, each, (*path, index)) for index, each in enumerate(items)]
         case m.Upto(item_type) | m.Counted(item_type) | m.Repeated(item_type):
-            return [interpret(item_type, each, (*path, index)) for index, each in enumerate(_list(item, path))]
+            return [interpret(item_type, each, (*path, index)) for index, each in enumerate(as_list(item, path))]
         case m.CString(size):
             if 0 in (text := _bytes(item, path, is_text=True)):
                 raise DescriptionError(path, "a NUL would end the text early", "remove it")
@@ -145,7 +145,7 @@ def _bytes(item: Description, path: Steps, *, is_text: bool) -> bytes:
     raise _expected("pairs of hexadecimal digits", item, path, "write bytes like 00ff10")
 
 
-def _list(item: Description, path: Steps) -> list[Description]:
+def as_list(item: Description, path: Steps) -> list[Description]:
     if item is not None and not isinstance(item, list | tuple):
         raise _expected("a list", item, path, "write the items as [a, b], even if there is only one")
     items = list(item or ())
@@ -154,7 +154,7 @@ def _list(item: Description, path: Steps) -> list[Description]:
     return items
 
 
-def _mapping(item: Description, known: Collection[str], path: Steps, derived: Mapping[str, str]) -> dict[str, Any]:
+def as_mapping(item: Description, known: Collection[str], path: Steps, derived: Mapping[str, str]) -> dict[str, Any]:
     """`derived` says of each name that the schema has, but a description must not give, why not."""
     if item is not None and not isinstance(item, Mapping):
         raise _expected("keys with values", item, path, f"write it like {{{next(iter(known), 'name')}: ...}}")
@@ -179,7 +179,7 @@ def _struct(struct: m.Struct, item: Description, path: Steps) -> StructValue:
             derived |= _refused(run)
         else:
             known += [member.name for member in field.type.named] if isinstance(field.type, m.Bits) else [field.name]
-    given = _mapping(item, known, path, derived)
+    given = as_mapping(item, known, path, derived)
     value: StructValue = {}
     for field in struct.given:
         if isinstance(field.type, m.Bits):
@@ -219,7 +219,7 @@ def _flattened_entries(run: m.Run, given: Mapping[str, Description], path: Steps
         name = tag.name if tag else UNKNOWN
         item, here = given.get(name), (*path, name)
         if not tag or tag.many:
-            frames += [_entry(run, tag, each, (*here, index)) for index, each in enumerate(_list(item, here))]
+            frames += [_entry(run, tag, each, (*here, index)) for index, each in enumerate(as_list(item, here))]
         elif item is not None:
             frames.append(_entry(run, tag, item, here))
     frames.put_in_order(run)
@@ -228,7 +228,7 @@ def _flattened_entries(run: m.Run, given: Mapping[str, Description], path: Steps
 
 def _listed_entry(run: m.Run, item: Description, path: Steps) -> Entry:
     tags = {tag.name: tag for tag in run.accepted}
-    given = _mapping(item, [*tags, UNKNOWN], path, _refused(run))
+    given = as_mapping(item, [*tags, UNKNOWN], path, _refused(run))
     if len(given) != 1:
         raise DescriptionError(path, f"expected one tag, found {len(given)}", "make each tag an item of the list")
     [(name, body)] = given.items()

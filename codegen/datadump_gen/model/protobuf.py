@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from .declarations import Declaration, Enum, Named
-from .types import Bool, Bytes, Float, Int, String
+from .declarations import Declaration, Enum, Named, Struct
+from .types import Bool, Bytes, Float, Int, String, storage
 
 DEFAULT_MEMORY_LIMIT = 64 << 20
 
@@ -19,6 +19,11 @@ class ProtoNumber:
     name: str
     values: Int | Bool | Float
     coding: Literal["varint", "zigzag", "fixed"]
+
+    @property
+    def storage(self) -> Int:
+        """The integer that holds a value, or its bits."""
+        return Int(self.values.size) if isinstance(self.values, Float) else storage(self.values)
 
 
 PROTO_NUMBERS = {
@@ -87,3 +92,4 @@ class ProtoMessage(Declaration):
 
 
 ProtoType: TypeAlias = ProtoNumber | String | Bytes | Enum | ProtoMessage
+Message: TypeAlias = Struct | ProtoMessage
