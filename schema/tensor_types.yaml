@@ -26,6 +26,9 @@ enums:
       exponent_bits: optional u8
       bias: optional u16
       numpy: {type: optional string, doc: "NumPy's kind and byte count, as in the header of a .npy file."}
+      made_of:
+        type: optional string
+        doc: "For a type without an encoding: the NumPy type of the one or two numbers that an element holds."
     values:
       float32: {value: 0, label: DT_FLOAT, dump_code: 1, bits: 32, encoding: ieee_float,
                 exponent_bits: 8, bias: 127, numpy: f4}
@@ -43,16 +46,16 @@ enums:
                 exponent_bits: 11, bias: 1023, numpy: f8}
       boolean: {value: 12, label: DT_BOOL, dump_code: 11, bits: 8, encoding: unsigned_integer, numpy: b1}
       string: {value: 13, label: DT_STRING, dump_code: 13}
-      dual_sub_int8: {value: 14, label: DT_DUAL_SUB_INT8, dump_code: 14, bits: 8}
-      dual_sub_uint8: {value: 15, label: DT_DUAL_SUB_UINT8, dump_code: 15, bits: 8}
-      complex64: {value: 16, label: DT_COMPLEX64, dump_code: 16, bits: 64, numpy: c8}
-      complex128: {value: 17, label: DT_COMPLEX128, dump_code: 17, bits: 128, numpy: c16}
-      qint8: {value: 18, label: DT_QINT8, dump_code: 18, bits: 8}
-      qint16: {value: 19, label: DT_QINT16, dump_code: 19, bits: 16}
-      qint32: {value: 20, label: DT_QINT32, dump_code: 20, bits: 32}
-      quint8: {value: 21, label: DT_QUINT8, dump_code: 21, bits: 8}
-      quint16: {value: 22, label: DT_QUINT16, dump_code: 22, bits: 16}
-      resource: {value: 23, label: DT_RESOURCE, dump_code: 23, bits: 64}
+      dual_sub_int8: {value: 14, label: DT_DUAL_SUB_INT8, dump_code: 14, bits: 8, made_of: i1}
+      dual_sub_uint8: {value: 15, label: DT_DUAL_SUB_UINT8, dump_code: 15, bits: 8, made_of: u1}
+      complex64: {value: 16, label: DT_COMPLEX64, dump_code: 16, bits: 64, numpy: c8, made_of: f4}
+      complex128: {value: 17, label: DT_COMPLEX128, dump_code: 17, bits: 128, numpy: c16, made_of: f8}
+      qint8: {value: 18, label: DT_QINT8, dump_code: 18, bits: 8, made_of: i1}
+      qint16: {value: 19, label: DT_QINT16, dump_code: 19, bits: 16, made_of: i2}
+      qint32: {value: 20, label: DT_QINT32, dump_code: 20, bits: 32, made_of: i4}
+      quint8: {value: 21, label: DT_QUINT8, dump_code: 21, bits: 8, made_of: u1}
+      quint16: {value: 22, label: DT_QUINT16, dump_code: 22, bits: 16, made_of: u2}
+      resource: {value: 23, label: DT_RESOURCE, dump_code: 23, bits: 64, made_of: i8}
       string_ref: {value: 24, label: DT_STRING_REF, dump_code: 24}
       dual: {value: 25, label: DT_DUAL, dump_code: 25, bits: 40}
       variant: {value: 26, label: DT_VARIANT, dump_code: 26, bits: 64}
@@ -63,7 +66,7 @@ enums:
       uint1: {value: 30, label: DT_UINT1, dump_code: 29, bits: 1, encoding: unsigned_integer}
       int2: {value: 31, label: DT_INT2, dump_code: 30, bits: 2}
       uint2: {value: 32, label: DT_UINT2, dump_code: 31, bits: 2}
-      complex32: {value: 33, label: DT_COMPLEX32, dump_code: 32, bits: 32}
+      complex32: {value: 33, label: DT_COMPLEX32, dump_code: 32, bits: 32, made_of: f2}
       hifloat8: {value: 34, label: DT_HIFLOAT8, dump_code: 33, bits: 8, encoding: hifloat}
       float8_e5m2: {value: 35, label: DT_FLOAT8_E5M2, dump_code: 34, bits: 8, encoding: ieee_float,
                     exponent_bits: 5, bias: 15}

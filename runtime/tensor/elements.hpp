@@ -12,6 +12,8 @@ namespace datadump {
 
 using Shape = std::vector<std::int64_t>;
 
+inline constexpr std::size_t kMaxRank = 32;  // as in NumPy
+
 // Nothing if a dimension is negative or the product overflows.
 std::optional<std::uint64_t> element_count(std::span<const std::int64_t> shape);
 
@@ -21,6 +23,10 @@ std::optional<std::uint64_t> byte_size(DataType type, std::span<const std::int64
 constexpr bool is_integer(Encoding encoding) {
   return encoding == Encoding::signed_integer || encoding == Encoding::unsigned_integer;
 }
+
+// Where an element of `bits` bits sits in its byte, if `before` bits of that byte belong to earlier elements.
+// Nibbles start at the low end, single bits at the high end.
+constexpr std::size_t shift_in_byte(unsigned bits, std::size_t before) { return bits == 1 ? 7 - before : before; }
 
 // The exact value of the element whose bits are `code`. `type` must have an encoding of the right kind.
 ddgen::Exact integer_value(const DataTypeRow& type, std::uint64_t code);

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 
-#include "runtime/support/input_file.hpp"
+#include "runtime/support/output_file.hpp"
+#include "runtime/tensor/codes.hpp"
+#include "runtime/tensor/layout.hpp"
 #include "schema/npy.hpp"
 
 namespace datadump {
@@ -83,7 +84,7 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-Result<Header> read_header(InputFile& file) {
+Result<Header> read_dictionary(InputFile& file) {
   std::array<std::byte, sizeof(npy::wire::Preamble)> bytes{};
   const Outcome filled = file.read(bytes);
   if (text_of(bytes).starts_with("PK")) return refuse("this is a zip archive (.npz or .pt); save one array as .npy");
@@ -118,54 +119,77 @@ Result<DataType> data_type_of(std::string_view code, std::optional<DataType> as)
   return refuse("NumPy's type '{}' is not a tensor type", code);
 }
 
-void swap_bytes(std::span<std::byte> data, std::size_t width) {
-  for (std::size_t at = 0; at < data.size(); at += width) std::ranges::reverse(data.subspan(at, width));
-}
-
-Buffer to_row_major(const Buffer& column_major, const Shape& shape, std::size_t width) {
-  Shape strides(shape.size(), static_cast<std::int64_t>(width));
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) strides[axis] = strides[axis - 1] * shape[axis - 1];
-
-  Buffer data(column_major.size());
-  Shape index(shape.size());
-  std::int64_t from = 0;
-  for (std::size_t to = 0; to < data.size(); to += width) {
-    std::memcpy(&data[to], &column_major[from], width);
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-      from += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      from -= strides[axis] * std::exchange(index[axis], 0);
-    }
-  }
-  return data;
-}
-
 }  // namespace
+
+Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as) {
+  const auto header = read_dictionary(file);
+  if (!header) return header.error();
+
+  const bool has_byte_order = header->descr.find_first_of("<>|=") == 0;
+  const auto data_type = data_type_of(std::string_view(header->descr).substr(has_byte_order ? 1 : 0), as);
+  if (!data_type) return data_type.error();
+
+  if (header->shape.size() > kMaxRank)
+    return refuse("rank {} is above the limit of {}", header->shape.size(), kMaxRank);
+  const auto size = byte_size(*data_type, header->shape);
+  if (!size) return refuse("the shape ({}) is impossible", fmt::join(header->shape, ", "));
+  if (*size > file.remaining()) {
+    return refuse("the shape ({}) needs {} bytes, but the file has {}", fmt::join(header->shape, ", "), *size,
+                  file.remaining());
+  }
+  return NpyHeader{*data_type, header->shape, header->descr.starts_with('>'), header->fortran_order, *size};
+}
 
 Result<Array> read_npy(const std::filesystem::path& path, std::optional<DataType> as) {
   auto file = InputFile::open(path);
   if (!file) return file.error();
-  const auto header = read_header(*file);
+  const auto header = read_npy_header(*file, as);
   if (!header) return header.error();
 
-  const bool has_byte_order = header->descr.find_first_of("<>|=") == 0;
-  const std::string_view code = std::string_view(header->descr).substr(has_byte_order ? 1 : 0);
-  const auto data_type = data_type_of(code, as);
-  if (!data_type) return data_type.error();
-
-  const auto size = byte_size(*data_type, header->shape);
-  if (!size) return refuse("the shape ({}) is impossible", fmt::join(header->shape, ", "));
-  if (*size > file->remaining()) {
-    return refuse("the shape ({}) needs {} bytes, but the file has {}", fmt::join(header->shape, ", "), *size,
-                  file->remaining());
-  }
-  Array array{*data_type, header->shape, Buffer(*size)};
+  Array array{header->data_type, header->shape, Buffer(header->size)};
   if (Outcome read = file->read(array.data); !read) return read;
-
-  const std::size_t width = *describe(*data_type)->bits / 8;
-  if (header->descr.starts_with('>')) swap_bytes(array.data, code.starts_with('c') ? width / 2 : width);
-  if (header->fortran_order && *size > 0) array.data = to_row_major(array.data, array.shape, width);
+  if (header->big_endian) swap_byte_order(array.data_type, array.data);
+  if (header->fortran_order && !array.data.empty()) {
+    const Buffer column_major = array.data;
+    const std::size_t width = code_width(array.data_type);
+    Layout::column_major(array.shape).for_each_copy(0, array.data.size() / width, [&](const StridedCopy& copy) {
+      copy_elements(copy, width, column_major.data(), array.data.data());
+    });
+  }
   return array;
+}
+
+std::string npy_header(DataType type, std::span<const std::int64_t> shape) {
+  constexpr std::size_t kAlignment = 64;
+  const DataTypeRow& row = *describe(type);
+  std::string text =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", row.bits == 8 ? '|' : '<',
+                  *row.numpy, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  std::string header(text_of(*encode(npy::Preamble{.major = 1})));
+  const std::size_t unpadded = header.size() + sizeof(std::uint16_t) + text.size() + 1;
+  text.append((kAlignment - unpadded % kAlignment) % kAlignment, ' ').append("\n");
+  const auto size = static_cast<std::uint16_t>(text.size());
+  return header.append(text_of(std::as_bytes(std::span(&size, 1)))).append(text);
+}
+
+Outcome write_npy(const std::filesystem::path& path, DataType type, std::span<const std::int64_t> shape, Bytes data) {
+  const auto saved_type = numpy_type(type);
+  if (!saved_type) return refuse("{}: the values of {} are not established", path.native(), name(type));
+  if (shape.size() > kMaxRank || byte_size(type, shape) != data.size()) {
+    return refuse("{}: {} bytes are not a {} of ({})", path.native(), data.size(), name(type), fmt::join(shape, ", "));
+  }
+  Buffer codes;
+  if (describe(type)->bits < 8) {
+    codes.resize(*element_count(shape));
+    unpack_codes(type, data, 0, codes);
+    data = codes;
+  }
+  Buffer widened;
+  auto file = OutputFile::create(path);
+  if (!file) return file.error();
+  if (Outcome written = file->write(npy_header(*saved_type, shape)); !written) return written;
+  if (Outcome written = file->write(as_numpy_type(type, data, widened)); !written) return written;
+  return file->commit();
 }
 
 }  // namespace datadump

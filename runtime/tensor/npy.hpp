@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/support/bytes.hpp"
+#include "runtime/support/input_file.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/tensor/elements.hpp"
 
@@ -17,10 +18,28 @@ struct Array {
   Buffer data;
 };
 
-// Takes either byte order, and C or Fortran order. The failure's reason does not repeat the path.
+// What the start of a file says about the elements that follow it.
+struct NpyHeader {
+  DataType data_type = DataType::undefined;
+  Shape shape;
+  bool big_endian = false;
+  bool fortran_order = false;
+  std::uint64_t size = 0;  // of the elements, which the file is long enough to hold
+};
+
+// Leaves `file` at the first element. The failure's reason does not repeat the path.
 //
 // NumPy has no bfloat16 or 8-bit floats, so people save them as void or as unsigned integers. `as` names
 // the type that such a file really holds; for any other file it must be the file's own type.
+Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as = std::nullopt);
+
+// Takes either byte order, and C or Fortran order.
 Result<Array> read_npy(const std::filesystem::path& path, std::optional<DataType> as = std::nullopt);
+
+// All that comes before the elements of a little-endian, row-major file. NumPy must have `type`.
+std::string npy_header(DataType type, std::span<const std::int64_t> shape);
+
+// A type that NumPy lacks is widened exactly; see numpy_type(). The failure's reason names the path.
+Outcome write_npy(const std::filesystem::path& path, DataType type, std::span<const std::int64_t> shape, Bytes data);
 
 }  // namespace datadump

@@ -58,6 +58,21 @@ void StatisticsAccumulator::add(Bytes bytes) {
   add_one_by_one(bytes);
 }
 
+void StatisticsAccumulator::merge(const StatisticsAccumulator& other) {
+  const DefaultFloatEnvironment environment;
+  counts_.count += other.counts_.count;
+  counts_.nans += other.counts_.nans;
+  counts_.negative_infinities += other.counts_.negative_infinities;
+  counts_.positive_infinities += other.counts_.positive_infinities;
+  integer_min_ = std::min(integer_min_, other.integer_min_);
+  integer_max_ = std::max(integer_max_, other.integer_max_);
+  integer_sum_ += other.integer_sum_;
+  if (ranks_below(other.float_min_, float_min_)) float_min_ = other.float_min_;
+  if (ranks_below(float_max_, other.float_max_)) float_max_ = other.float_max_;
+  add_to_float_sum(other.float_sum_);
+  float_sum_error_ += other.float_sum_error_;
+}
+
 void StatisticsAccumulator::add_integer_block(Bytes block) {
   const simd::IntegerSummary summary = simd::summarize_integers(*type_, block);
   counts_.count += block.size() * 8 / *type_->bits;
@@ -107,8 +122,7 @@ void StatisticsAccumulator::add_by_histogram(Bytes bytes) {
   const std::uint64_t per_byte = 8 / bits;
   const auto add_byte = [&](std::uint64_t byte, std::uint64_t elements, std::uint64_t times) {
     for (std::uint64_t i = 0; i < elements; ++i) {
-      // Nibbles start at the low end of a byte, single bits at the high end.
-      add_element((byte >> (bits == 1 ? 7 - i : i * bits)) & ((1U << bits) - 1), times);
+      add_element((byte >> shift_in_byte(bits, i * bits)) & ((1U << bits) - 1), times);
     }
   };
 

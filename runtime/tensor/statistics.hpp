@@ -43,6 +43,8 @@ class StatisticsAccumulator {
 
   // `bytes` must be whole elements.
   void add(Bytes bytes);
+  // Adds what another accumulator of the same type has seen.
+  void merge(const StatisticsAccumulator& other);
 
   [[nodiscard]] Statistics result() const;
 

@@ -1,0 +1,18 @@
+// mapping.csv: the names that the files of a directory would have had, if they were not too long.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace datadump {
+
+inline constexpr std::string_view kMappingFileName = "mapping.csv";
+
+// With its newline. The format has no quoting, so neither name may hold a line break, nor the first a comma.
+std::string mapping_row(std::string_view actual_name, std::string_view intended_name);
+
+// From actual names to intended ones. Rows may repeat; lines that are not rows are left out.
+std::unordered_map<std::string, std::string> parse_mapping(std::string_view text);
+
+}  // namespace datadump

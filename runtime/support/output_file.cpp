@@ -1,0 +1,91 @@
+#include "runtime/support/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+
+namespace datadump {
+namespace {
+
+// Returns 0 or an errno. `write_some` is given what remains and how much is done.
+template <class WriteSome>
+int write_fully(Bytes bytes, WriteSome write_some) {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t written = write_some(bytes.subspan(done), done);
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0) return written < 0 ? errno : ENOSPC;
+    done += written;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Result<OutputFile> OutputFile::create(const std::filesystem::path& path) {
+  static std::atomic<std::uint64_t> serial;
+  OutputFile file(path);
+  struct stat status {};
+  // /dev/stdout leads to a regular file when the shell has redirected it; that link must not be replaced.
+  const bool is_stream = path.parent_path() == "/dev" || path.parent_path() == "/dev/fd";
+  if (::stat(path.c_str(), &status) == 0 && (!S_ISREG(status.st_mode) || is_stream)) {
+    file.descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY));
+    if (!file.descriptor_) return file.cannot_write(errno);
+    return file;
+  }
+
+  std::error_code error;
+  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
+  if (error) return file.cannot_write(error.value());
+  while (!file.descriptor_) {
+    std::string temporary = path.parent_path() / fmt::format(".datadump-output-{}-{}", ::getpid(), ++serial);
+    file.descriptor_ = Descriptor(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file.descriptor_ && errno != EEXIST) return file.cannot_write(errno);
+    if (file.descriptor_) file.temporary_ = std::move(temporary);
+  }
+  return file;
+}
+
+OutputFile::OutputFile(OutputFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      descriptor_(std::move(other.descriptor_)) {}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+Outcome OutputFile::write(Bytes bytes) {
+  const int error =
+      write_fully(bytes, [&](Bytes rest, std::size_t) { return ::write(descriptor_.get(), rest.data(), rest.size()); });
+  return error == 0 ? Outcome() : cannot_write(error);
+}
+
+Outcome OutputFile::write_at(std::uint64_t offset, Bytes bytes) const {
+  const int error = write_fully(bytes, [&](Bytes rest, std::size_t done) {
+    return ::pwrite(descriptor_.get(), rest.data(), rest.size(), static_cast<off_t>(offset + done));
+  });
+  return error == 0 ? Outcome() : cannot_write(error);
+}
+
+Outcome OutputFile::commit() {
+  if (::close(descriptor_.release()) != 0) return cannot_write(errno);
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) return cannot_write(errno);
+  temporary_.clear();
+  return {};
+}
+
+Outcome OutputFile::cannot_write(int error) const {
+  return failure(Status::invalid_param, "cannot write {}: {}", path_.native(), errno_text(error));
+}
+
+Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes) {
+  auto file = OutputFile::create(path);
+  if (!file) return file.error();
+  if (Outcome written = file->write(bytes); !written) return written;
+  return file->commit();
+}
+
+}  // namespace datadump
