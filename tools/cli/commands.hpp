@@ -1,20 +1,36 @@
-// What each command of `datadump` is given. Each prints its result and returns the exit status.
+// The commands of `datadump`. Each has a file of its own, and a line in the table in main.cpp.
 #pragma once
 
-#include <string>
+#include <memory>
+#include <string_view>
+
+#include "runtime/support/log.hpp"
+#include "runtime/support/outcome.hpp"
+#include "tools/cli/flags.hpp"
 
 namespace datadump::cli {
 
 inline constexpr int kExitFine = 0;
+inline constexpr int kExitFinding = 1;
 inline constexpr int kExitNotDone = 2;
 
-struct RunOptions {
-  std::string plan;
-  std::string output;
-  std::string plugin;  // empty for the one that came with this program
-  bool json = false;
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // Binds the command's flags to its members.
+  virtual void declare(Flags& flags) = 0;
+  // Prints the result, and returns the exit status.
+  virtual int run() = 0;
 };
 
-int run(const RunOptions& options);
+// Prints the reason, and returns kExitNotDone.
+inline int fail(std::string_view reason) {
+  log_to_stderr(Severity::error, reason);
+  return kExitNotDone;
+}
+inline int fail(const Outcome& outcome) { return fail(outcome.reason()); }
+
+std::unique_ptr<Command> make_run_command();
 
 }  // namespace datadump::cli

@@ -1,8 +1,9 @@
 #include <filesystem>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "runtime/support/json_writer.hpp"
+#include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/plan/run_plan.hpp"
 
@@ -17,34 +18,52 @@ std::filesystem::path own_plugin() {
   return here.filename() == "cli" && exists(built) ? built : installed;
 }
 
-int fail(const Outcome& outcome) {
-  log_to_stderr(Severity::error, outcome.reason());
-  return kExitNotDone;
-}
+class RunCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.argument("PLAN", plan_, "The plan, a JSON file");
+    flags.option("-o,--output", "DIR", output_, "The directory to dump into").required();
+    flags.option("--plugin", "FILE", plugin_, "Use this plugin instead of our own");
+    flags.json(json_).footer(R"(Example:
+  echo '{"tasks": [{"name": "add", "inputs": ["a.npy", "b.npy"], "outputs": ["sum.npy"]}]}' > plan.json
+  datadump run plan.json -o dumps
+
+Keys of a plan:   model, model_id, steps, mode (input, output, all), data (tensor, stats), library, tensors, tasks
+Keys of a tensor: file (one .npy, or one for each step), dtype, shape, format
+Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream, blocks, dump)");
+  }
+
+  int run() override {
+    if (output_.empty()) return fail("the output directory has no name");
+    auto plan = plan::read_plan(plan_);
+    if (!plan) return fail(plan.error());
+
+    softdev::Runtime runtime(
+        {.plugin = {.library = plugin_.empty() ? own_plugin() : std::filesystem::absolute(plugin_)}});
+    const auto summary = plan::run_plan(*plan, output_, runtime);
+    if (!summary) return fail(summary.error());
+
+    if (json_) {
+      JsonWriter json(stdout);
+      json.object([&] {
+        json.field("directory", summary->directory).field("files", summary->files).field("steps", plan->steps);
+      });
+    } else {
+      fmt::print("{} of {} in {}\n", counted(summary->files, "file"), counted(plan->steps, "step"),
+                 printable(summary->directory));
+    }
+    return kExitFine;
+  }
+
+ private:
+  std::string plan_;
+  std::string output_;
+  std::string plugin_;  // empty for the one that came with this program
+  bool json_ = false;
+};
 
 }  // namespace
 
-int run(const RunOptions& options) {
-  if (options.output.empty()) return fail({Status::invalid_param, "the output directory has no name"});
-  auto plan = plan::read_plan(options.plan);
-  if (!plan) return fail(plan.error());
-
-  softdev::Runtime runtime(
-      {.plugin = {.library = options.plugin.empty() ? own_plugin() : std::filesystem::absolute(options.plugin)}});
-  const auto summary = plan::run_plan(*plan, options.output, runtime);
-  if (!summary) return fail(summary.error());
-
-  if (options.json) {
-    const nlohmann::json result{{"directory", summary->directory}, {"files", summary->files}, {"steps", plan->steps}};
-    fmt::print("{}\n", result.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace));
-  } else {
-    const auto counted = [](std::uint64_t count, const char* noun) {
-      return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-    };
-    fmt::print("{} of {} in {}\n", counted(summary->files, "file"), counted(plan->steps, "step"),
-               printable(summary->directory));
-  }
-  return kExitFine;
-}
+std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
 
 }  // namespace datadump::cli
