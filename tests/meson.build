@@ -6,11 +6,16 @@ if not catch2_dep.found()
 endif
 
 test_deps = [softdev_dep, dependency('nlohmann_json')]
+test_paths = [
+  '-DDATADUMP_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  '-DDATADUMP_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
+]
 test_sources += files(
   'capture/addresses_test.cpp',
   'capture/files_test.cpp',
   'capture/load_test.cpp',
   'capture/writer_test.cpp',
+  'fuzz/mutation_test.cpp',
   'plugin/aicpu_test.cpp',
   'plugin/loader_test.cpp',
   'plugin/worker_test.cpp',
@@ -30,16 +35,15 @@ shared_module('failing_driver', 'plugin/failing_driver.c')
 executable('linked-host', 'plugin/linked_host.c', dependencies: linked_plugin_dep, link_language: 'cpp')
 
 subdir('codegen')
+subdir('fuzz')
 
 # Tests are compiled without optimisation, which halves the build; the code that they test is not.
 executable(
   'datadump-tests',
   test_sources,
+  fuzz_targets,
   dependencies: [catch2_dep, test_deps],
-  cpp_args: [
-    '-DDATADUMP_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    '-DDATADUMP_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
-  ],
+  cpp_args: test_paths,
   override_options: ['optimization=0'],
   export_dynamic: true,
 )

@@ -1,0 +1,15 @@
+fuzz_targets = files(
+  'store_targets.cpp',
+  'target.cpp',
+)
+
+if get_option('libfuzzer')
+  executable(
+    'datadump-fuzz',
+    'libfuzzer_entry.cpp',
+    fuzz_targets,
+    cpp_args: test_paths,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: test_deps,
+  )
+endif
