@@ -1,8 +1,9 @@
-runtime_deps = [schema_dep, dependency('fmt'), dependency('libhwy'), dependency('threads'), dependency('dl')]
+runtime_deps = [schema_dep, dependency('fmt'), dependency('libhwy'), dependency('threads'), dependency('dl'), dependency('nlohmann_json')]
 
 libdatadump = static_library(
   'datadump',
   'capture/capture.cpp',
+  'capture/classic_head.cpp',
   'capture/dumper.cpp',
   'capture/file_system.cpp',
   'capture/memory.cpp',
@@ -10,6 +11,7 @@ libdatadump = static_library(
   'capture/probe.cpp',
   'capture/registry.cpp',
   'capture/resolve.cpp',
+  'capture/steps.cpp',
   'capture/tlv_ops.cpp',
   'format/file_name.cpp',
   'format/mapping_csv.cpp',
@@ -26,7 +28,9 @@ libdatadump = static_library(
   'support/text.cpp',
   'tensor/codes.cpp',
   'tensor/elements.cpp',
+  'tensor/l2_norm.cpp',
   'tensor/layout.cpp',
+  'tensor/non_finite.cpp',
   'tensor/npy.cpp',
   'tensor/statistics.cpp',
   'tensor/statistics_kernels.cpp',

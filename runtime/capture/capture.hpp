@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "runtime/capture/file_system.hpp"
@@ -23,8 +24,12 @@ struct Environment {
   Log log = log_to_stderr;
 };
 
-// Writes one file for `op`, which ran as task `key`, and returns its path. On failure no file is left,
-// though directories may be. Tensors go from their own memory to the kernel without a copy.
-Result<std::string> capture(Op op, TaskKey key, const Environment& environment);
+// What reads the addresses of `location`.
+const Memory& memory_at(Location location, const Memory& device);
+
+// Writes one file for `op`, which ran as task `key`, and returns its path; or nothing, if the step is filtered out
+// or the operator is skipped as empty. On failure no file is left, though directories may be.
+// Tensors go from their own memory to the kernel without a copy.
+Result<std::optional<std::string>> capture(Op op, TaskKey key, const Environment& environment);
 
 }  // namespace datadump::capture

@@ -32,6 +32,11 @@ int FileSystem::create(const std::string& path) {
   return or_errno([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
 }
 
+int FileSystem::open_to_append(const std::string& path) {
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;  // a pipe must not block
+  return or_errno([&] { return ::open(path.c_str(), kFlags, 0666); });
+}
+
 std::int64_t FileSystem::write(int descriptor, std::span<const iovec> pieces) {
   const auto count = static_cast<int>(std::min<std::size_t>(pieces.size(), IOV_MAX));
   return or_errno([&] { return ::writev(descriptor, pieces.data(), count); });

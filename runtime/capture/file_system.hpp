@@ -17,6 +17,8 @@ class FileSystem {
   virtual int make_directory(const std::string& path);
   // Returns a descriptor. Fails with EEXIST if anything, a dangling link included, has the name.
   virtual int create(const std::string& path);
+  // Returns a descriptor that writes at the end. Makes the file if need be, and follows no link.
+  virtual int open_to_append(const std::string& path);
   // Returns how many bytes it took. Fails with EFAULT where the process cannot read them.
   virtual std::int64_t write(int descriptor, std::span<const iovec> pieces);
   virtual int close(int descriptor);

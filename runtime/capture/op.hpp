@@ -4,14 +4,18 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "runtime/capture/steps.hpp"
+#include "runtime/format/file_name.hpp"
 #include "runtime/format/statistics_csv.hpp"
 #include "runtime/support/bytes.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/tensor/elements.hpp"
+#include "schema/dump_data.hpp"
 #include "schema/dump_info.hpp"
 
 namespace datadump::capture {
@@ -35,6 +39,12 @@ struct NanoBases {
   std::uint64_t work = 0;
 };
 
+// Whose address it is.
+enum class Location {
+  device,  // read through the environment's Memory
+  host,    // this process's, whatever the device has at the same number
+};
+
 struct Tensor {
   Side side = Side::input;
   std::size_t index = 0;  // among those of its side
@@ -43,32 +53,63 @@ struct Tensor {
   info::AddressType address_type = info::AddressType::raw;
   std::uint64_t address = 0;
   std::uint64_t size = 0;
-  Shape shape;
-  Shape original_shape;
+  Shape shape{};
+  Shape original_shape{};
+  Location location = Location::device;
+
+  // These are only copied into a classic head; the last two only for an output.
+  std::uint16_t sub_format = 0;
+  std::uint64_t offset = 0;
+  std::uint32_t arg_index = 0;
+  std::optional<dump_data::OriginalOp> original_op{};
+  std::vector<dump_data::DimRange> dim_ranges{};
 
   // Such as "input 2", for messages.
   [[nodiscard]] std::string label() const { return fmt::format("{} {}", name(side), index); }
 };
 
+// Bytes without a type, at a direct address. A null address counts as size 0.
+struct Region {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  Location location = Location::device;
+};
+
 // Files go to `directory`, or to `directory`/<step> if there is a step counter.
 struct Destination {
   std::string_view directory;
-  std::optional<std::uint64_t> step_address;  // of a u64 that is read at each dump
+  std::optional<StepCounter> step{};
+  const StepFilter* filter = nullptr;  // one that limits the steps lets nothing pass without a counter
 };
 
 enum class Content { tensors, statistics };
 
-// One dump to make. Its views borrow from the front end that made it.
+struct Op;
+
+// Each makes all that precedes the payloads in a tensor file, from an Op whose addresses are resolved.
+using HeadEncoder = std::function<Result<Buffer>(const Op&, std::uint64_t time_us)>;
+Result<Buffer> classic_head(const Op& op, std::uint64_t time_us);
+
+// One dump to make. Its views borrow from the front end that made it. The defaults give a classic file.
 struct Op {
   std::string_view name;
   std::string_view type;
-  std::vector<Tensor> tensors;  // only those to dump, inputs first
-  std::optional<NanoBases> nano_bases;
-  Content content = Content::tensors;
-  Destination destination;
+  std::vector<Tensor> tensors{};  // only those to dump, inputs first
+  std::optional<NanoBases> nano_bases{};
 
-  // The head of the tensor file, given `tensors` with their addresses resolved.
-  std::function<Result<Buffer>(std::span<const Tensor>)> encode_head;
+  // These need a classic head, and a statistics file leaves them out.
+  std::vector<Region> buffers{};
+  std::vector<Region> workspaces{};
+  std::span<const dump_data::OpAttr> attributes{};
+  std::string_view message{};
+
+  Content content = Content::tensors;
+  StatisticSet statistics = StatisticSet::standard();
+  bool skip_if_empty = true;  // whether an operator without a single byte gets no file
+  Destination destination{};
+  NameStyle name_style = NameStyle::classic;
+  std::optional<FftsSlice> slice{};
+  HeadEncoder encode_head = classic_head;
 };
 
 }  // namespace datadump::capture

@@ -75,6 +75,16 @@ Outcome PendingFile::append(Bytes bytes) {
   return append(std::span(&whole, 1));
 }
 
+Outcome PendingFile::append_beside(std::string_view name, std::string_view line) {
+  const int descriptor = files_.open_to_append(path_of(name));
+  if (descriptor < 0) return write_failed(descriptor).in(name);
+  const iovec whole = piece(bytes_of(line));
+  const std::int64_t written = files_.write(descriptor, std::span(&whole, 1));
+  const int closed = files_.close(descriptor);
+  if (written != std::ssize(line)) return write_failed(written < 0 ? static_cast<int>(written) : -ENOSPC).in(name);
+  return closed < 0 ? write_failed(closed).in(name) : Outcome();
+}
+
 Result<std::string> PendingFile::commit(const std::function<Result<std::string>(std::uint64_t)>& name) {
   if (const int result = files_.close(std::exchange(descriptor_, -1)); result < 0) return write_failed(result);
   int result = -EEXIST;

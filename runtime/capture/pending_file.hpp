@@ -26,6 +26,9 @@ class PendingFile {
   Outcome append(std::span<iovec> pieces);
   Outcome append(Bytes bytes);
 
+  // Adds a line to another file of the directory, in one piece, so that the lines of several writers do not mix.
+  Outcome append_beside(std::string_view name, std::string_view line);
+
   // Gives the file the first free one of name(0), name(1) and so on, and returns its path.
   Result<std::string> commit(const std::function<Result<std::string>(std::uint64_t clashes)>& name);
 

@@ -123,9 +123,11 @@ Op TlvOps::op(std::size_t index) const {
   op.nano_bases = bases_;
   op.content = model_.dump_data() == info::DumpData::stats ? Content::statistics : Content::tensors;
   op.destination.directory = directory_;
-  if (model_.step_id_address() != 0) op.destination.step_address = model_.step_id_address();
-  op.encode_head = [this, index](std::span<const Tensor> resolved) {
-    return encode_head(ops_[index], model_.dump_mode(), resolved);
+  if (model_.step_id_address() != 0) op.destination.step = {model_.step_id_address()};
+  op.skip_if_empty = false;
+  op.name_style = NameStyle::shortened;
+  op.encode_head = [this, index](const Op& resolved, std::uint64_t) {
+    return encode_head(ops_[index], model_.dump_mode(), resolved.tensors);
   };
   return op;
 }

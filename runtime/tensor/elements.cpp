@@ -32,9 +32,8 @@ double binary_float_magnitude(const DataTypeRow& type, std::uint64_t code) {
 
 // Seven bits: a prefix code for the width of the exponent, the exponent as sign and magnitude, the mantissa.
 double hifloat_magnitude(std::uint64_t code) {
-  constexpr std::uint64_t kInfinityCode = 0x6F;
   constexpr int kSubnormalBias = 23;
-  if (code == kInfinityCode) return kInfinity;
+  if (code == kHifloatInfinity) return kInfinity;
   if (code < 8) return code == 0 ? 0.0 : std::ldexp(1.0, static_cast<int>(code) - kSubnormalBias);
 
   const int exponent_bits = static_cast<int>(code >= 0x20 ? (code >> 5) + 1 : code >> 4);

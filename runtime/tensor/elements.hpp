@@ -12,7 +12,8 @@ namespace datadump {
 
 using Shape = std::vector<std::int64_t>;
 
-inline constexpr std::size_t kMaxRank = 32;  // as in NumPy
+inline constexpr std::size_t kMaxRank = 32;              // as in NumPy
+inline constexpr std::uint64_t kHifloatInfinity = 0x6F;  // the code, without its sign
 
 // Nothing if a dimension is negative or the product overflows.
 std::optional<std::uint64_t> element_count(std::span<const std::int64_t> shape);

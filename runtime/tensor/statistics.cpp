@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cfenv>
 #include <cmath>
 #include <cstring>
 
 #include "runtime/tensor/elements.hpp"
+#include "runtime/tensor/float_environment.hpp"
 #include "runtime/tensor/statistics_kernels.hpp"
 
 namespace datadump {
@@ -15,21 +15,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "tensors are little-endian");
 static_assert(std::numeric_limits<long double>::max_exponent > std::numeric_limits<double>::max_exponent + 64);
-
-// People who hunt NaNs turn on traps, and fast-math libraries turn subnormals off. A thread inherits both.
-class DefaultFloatEnvironment {
- public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
-  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
-  ~DefaultFloatEnvironment() { std::fesetenv(&callers_); }
-
- private:
-  std::fenv_t callers_{};
-};
 
 bool ranks_below(double a, double b) { return a < b || (a == b && std::signbit(a)); }
 

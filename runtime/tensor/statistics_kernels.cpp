@@ -173,6 +173,18 @@ FloatCensus count_floats_of(Bytes block, int exponent_bits) {
   return {code_of_rank(least(d, min)), code_of_rank(greatest(d, max)), count(nans), count(negative), count(positive)};
 }
 
+template <class Code>
+bool any_matches_of(Bytes block, BitPattern pattern) {
+  const Tag<Code> d;
+  const auto mask = hn::Set(d, static_cast<Code>(pattern.mask));
+  const auto value = hn::Set(d, static_cast<Code>(pattern.value));
+  auto matched = hn::Zero(d);
+  for_each_vector<Code>(block, [&](const std::byte* at) HWY_ATTR {
+    matched = hn::Or(matched, hn::VecFromMask(d, hn::Eq(hn::And(load(d, at), mask), value)));
+  });
+  return !hn::AllFalse(d, hn::MaskFromVec(matched));
+}
+
 template <class Unsigned>
 IntegerSummary summarize_either_sign(const DataTypeRow& type, Bytes block) {
   return type.encoding == Encoding::signed_integer ? summarize_integers_of<std::make_signed_t<Unsigned>>(block)
@@ -205,6 +217,15 @@ FloatCensus count_floats_here(const DataTypeRow& type, Bytes block) {
   }
 }
 
+bool any_matches_here(const DataTypeRow& type, Bytes block, BitPattern pattern) {
+  switch (*type.bits) {
+    case 8: return any_matches_of<std::uint8_t>(block, pattern);
+    case 16: return any_matches_of<std::uint16_t>(block, pattern);
+    case 32: return any_matches_of<std::uint32_t>(block, pattern);
+    default: return any_matches_of<std::uint64_t>(block, pattern);
+  }
+}
+
 }  // namespace datadump::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -214,6 +235,7 @@ namespace datadump::simd {
 HWY_EXPORT(summarize_integers_here);
 HWY_EXPORT(summarize_floats_here);
 HWY_EXPORT(count_floats_here);
+HWY_EXPORT(any_matches_here);
 
 IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block) {
   return HWY_DYNAMIC_DISPATCH(summarize_integers_here)(type, block);
@@ -223,6 +245,9 @@ FloatSummary summarize_floats(const DataTypeRow& type, Bytes block) {
 }
 FloatCensus count_floats(const DataTypeRow& type, Bytes block) {
   return HWY_DYNAMIC_DISPATCH(count_floats_here)(type, block);
+}
+bool any_matches(const DataTypeRow& type, Bytes block, BitPattern pattern) {
+  return HWY_DYNAMIC_DISPATCH(any_matches_here)(type, block, pattern);
 }
 
 }  // namespace datadump::simd

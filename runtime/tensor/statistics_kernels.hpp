@@ -1,4 +1,4 @@
-// The SIMD loops under statistics.hpp, dispatched at run time to the best that the CPU has.
+// The SIMD loops under statistics.hpp and non_finite.hpp, dispatched at run time to the best that the CPU has.
 //
 // Each takes one block: at any alignment, not empty, a multiple of kGranule bytes and at most kMaxBlock.
 // Blocks are small enough that no lane overflows, and that a second look at one finds it in the cache.
@@ -31,6 +31,14 @@ struct FloatCensus {
   std::uint64_t min_code, max_code;
   std::uint64_t nans, negative_infinities, positive_infinities;
 };
+
+// A code matches if its bits under `mask` are `value`.
+struct BitPattern {
+  std::uint64_t mask, value;
+};
+
+// For any type of 8 to 64 bits.
+bool any_matches(const DataTypeRow& type, Bytes block, BitPattern pattern);
 
 // For integers of 8 to 64 bits.
 IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block);

@@ -117,7 +117,7 @@ void apply_our_decisions(const std::string& name, Expected& expected, Bytes memo
                 {"dump"},
                 "dump/" + usual + ".csv",
                 {},
-                table_of(std::string(kStatisticsHeader) + "Output,0,3,DT_UINT8,ND,3,4,1,2.33333,3,0,0,0\n")};
+                table_of(statistics_header() + "Output,0,3,DT_UINT8,ND,3,4,1,2.33333,3,0,0,0\n")};
   }
   if (name == "error-zero-size") {  // an empty tensor is dumped like any other
     expected = {Status::ok, {"dump"}, "dump/" + usual, {memory.begin() + 16, memory.end()}, {}};

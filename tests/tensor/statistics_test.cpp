@@ -13,6 +13,8 @@
 
 #include "runtime/format/statistics_csv.hpp"
 #include "runtime/tensor/elements.hpp"
+#include "runtime/tensor/l2_norm.hpp"
+#include "runtime/tensor/non_finite.hpp"
 #include "runtime/tensor/statistics_kernels.hpp"
 #include "tests/support/catch.hpp"
 
@@ -237,6 +239,71 @@ TEST_CASE("the caller's floating-point traps neither fire nor change") {
   CHECK(::fedisableexcept(FE_ALL_EXCEPT) == enabled);
   CHECK(std::isnan(*with_infinities.mean));
   CHECK(near_overflow.mean == 1.7e308);
+}
+
+TEST_CASE("the scan for Inf and NaN is right about every code of 8 and 16 bits, on every SIMD target") {
+  for (const DataTypeRow& type : kDataTypeRows) {
+    if (!can_be_non_finite(type.value) || !type.encoding || *type.bits > 16) continue;
+    INFO(type.name);
+    const std::size_t width = *type.bits / 8;
+    Buffer finite;
+    std::vector<std::uint64_t> others;
+    for (std::uint64_t code = 0; code >> *type.bits == 0; ++code) {
+      const Bytes bytes = std::as_bytes(std::span(&code, 1)).first(width);
+      std::isfinite(float_value(type, code)) ? void(finite.insert(finite.end(), bytes.begin(), bytes.end()))
+                                             : others.push_back(code);
+    }
+    REQUIRE_FALSE(others.empty());
+    on_every_simd_target([&] {
+      CHECK_FALSE(has_non_finite(type.value, finite));
+      CHECK(std::ranges::all_of(others, [&](std::uint64_t code) {
+        Buffer bytes(100);  // a whole granule and a tail
+        std::memcpy(&bytes[code * width % bytes.size()], &code, width);
+        return has_non_finite(type.value, bytes);
+      }));
+    });
+  }
+}
+
+TEST_CASE("the scan finds one Inf or NaN wherever it is in wide and complex types") {
+  const auto check = [](DataType type, auto special) {
+    using Limits = std::numeric_limits<decltype(special)>;
+    std::vector values(simd::kMaxBlock / sizeof(special) + 38, Limits::lowest());
+    const Bytes bytes = std::as_bytes(std::span(values));
+    CHECK_FALSE(has_non_finite(type, bytes));
+    for (std::size_t from_end = 1; from_end < 60; ++from_end) {
+      values[values.size() - from_end] = special;
+      CHECK(has_non_finite(type, bytes));
+      CHECK_FALSE(has_non_finite(type, bytes.first(bytes.size() - (from_end - 1) * sizeof(special) - 1)));
+      values[values.size() - from_end] = Limits::max();
+    }
+  };
+  on_every_simd_target([&] {
+    check(DataType::float32, -HUGE_VALF);
+    check(DataType::complex64, std::nanf(""));
+    check(DataType::float64, std::nan(""));
+    check(DataType::complex128, kInf);
+  });
+  CHECK_FALSE(has_non_finite(DataType::int8, Buffer(100, std::byte{0xFF})));
+}
+
+TEST_CASE("the L2 norm is right for each kind of type, across chunks, and without overflow") {
+  const auto norm = []<class T>(DataType type, const std::vector<T>& values, const Shape& shape = {}) {
+    const Bytes bytes = std::as_bytes(std::span(values));
+    L2Norm accumulator(*describe(type), shape, bytes.size());
+    accumulator.add(bytes.first(values.size() / 2 * sizeof(T)));
+    accumulator.add(bytes.subspan(values.size() / 2 * sizeof(T)));
+    return accumulator.result();
+  };
+  CHECK(norm(DataType::float16, std::vector<std::uint16_t>(10'000, 0xC000)) == 200);
+  CHECK(norm(DataType::bfloat16, std::vector<std::uint16_t>(10'000, 0x4040)) == 300);
+  CHECK(norm(DataType::float32, std::vector{0x3p100F, -0x4p100F}) == 0x5p100);
+  CHECK(norm(DataType::float64, std::vector{0x3p1000, -0x4p1000}) == 0x5p1000);
+  CHECK(norm(DataType::int8, std::vector<std::int8_t>{-3, 4}) == 5);
+  CHECK(norm(DataType::int4, std::vector<std::uint8_t>{0x0D, 0x74}, {3}) == 5);
+  CHECK(norm(DataType::uint1, std::vector<std::uint8_t>(1250, 0xFF)) == 100);
+  CHECK(norm(DataType::float32, std::vector{1.0F, -HUGE_VALF}) == kInf);
+  CHECK(std::isnan(norm(DataType::float32, std::vector{HUGE_VALF, std::nanf("")})));
 }
 
 TEST_CASE("a shape has no size if it is negative, overflows, or is of a type without width") {

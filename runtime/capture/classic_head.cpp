@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "runtime/capture/op.hpp"
+
+namespace datadump::capture {
+namespace {
+
+// A name may have any bytes, but protobuf refuses a head whose texts are not UTF-8.
+std::string as_utf8(std::string_view text) {
+  std::string valid;
+  while (true) {
+    const std::size_t good = ddgen::protobuf::utf8_prefix(text);
+    valid += text.substr(0, good);
+    if (good == text.size()) return valid;
+    valid += "\uFFFD";
+    text.remove_prefix(good + 1);
+  }
+}
+
+template <class Descriptor>
+Descriptor classic_descriptor(const Tensor& tensor) {
+  Descriptor descriptor;
+  const DataTypeRow* type = describe(tensor.data_type);
+  descriptor.data_type = (type != nullptr ? type : describe(DataType::undefined))->dump_code;
+  descriptor.format = static_cast<std::int32_t>(tensor.format);
+  descriptor.sub_format = tensor.sub_format;
+  descriptor.shape = {tensor.shape};
+  if (!tensor.original_shape.empty()) descriptor.original_shape = {tensor.original_shape};
+  descriptor.size = tensor.size;
+  descriptor.address = tensor.address;
+  descriptor.offset = tensor.offset;
+  descriptor.arg_index = tensor.arg_index;
+  return descriptor;
+}
+
+}  // namespace
+
+Result<Buffer> classic_head(const Op& op, std::uint64_t time_us) {
+  dump_data::DumpData head{.version = dump_data::kVersion,
+                           .dump_time = time_us,
+                           .op_name = as_utf8(op.name),
+                           .dfx_message = as_utf8(op.message)};
+  for (const Tensor& tensor : op.tensors) {
+    if (tensor.side == Side::input) {
+      head.input.push_back(classic_descriptor<dump_data::OpInput>(tensor));
+      continue;
+    }
+    dump_data::OpOutput& output = head.output.emplace_back(classic_descriptor<dump_data::OpOutput>(tensor));
+    output.dim_range = tensor.dim_ranges;
+    output.original_op = tensor.original_op;
+    if (output.original_op) output.original_op->name = as_utf8(output.original_op->name);
+  }
+  for (const Region& buffer : op.buffers) head.buffer.push_back({.size = buffer.size});
+  for (const Region& workspace : op.workspaces) head.space.push_back({.size = workspace.size});
+  for (const auto& [name, value] : op.attributes) head.attr.push_back({as_utf8(name), as_utf8(value)});
+
+  auto bytes = encode(head);
+  if (!bytes) return Outcome(Status::datadump_tensor_invalid, bytes.error().message()).in("the file's head");
+  static_assert(std::endian::native == std::endian::little);
+  const auto length = std::bit_cast<std::array<std::byte, sizeof(std::uint64_t)>>(std::uint64_t{bytes->size()});
+  Buffer framed(length.size() + bytes->size());
+  std::ranges::copy(*bytes, std::ranges::copy(length, framed.begin()).out);
+  return framed;
+}
+
+}  // namespace datadump::capture
