@@ -1,7 +1,7 @@
 # The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
 flatbuffers_schemas = []
 protobuf_schemas = ['dump_data', 'op_mapping']
-wire_schemas = ['dump_info', 'npy', 'overflow_record', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
+wire_schemas = ['dump_config', 'dump_info', 'npy', 'overflow_record', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
 schema_files = []

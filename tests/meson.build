@@ -15,6 +15,8 @@ test_sources += files(
   'capture/files_test.cpp',
   'capture/load_test.cpp',
   'capture/writer_test.cpp',
+  'executor/faults_test.cpp',
+  'executor/subscriber_test.cpp',
   'fuzz/mutation_test.cpp',
   'plugin/aicpu_test.cpp',
   'plugin/loader_test.cpp',

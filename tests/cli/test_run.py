@@ -126,7 +126,7 @@ BAD_PLANS = [
     (b'{"steps": 1e999}', "not valid JSON: number overflow"),
     ("{}".encode("utf-16"), "save it as UTF-8"),
     (b"[" * 100_000, "nested more than 16 deep"),
-    (b" " * (17 << 20), "larger than 16 MiB"),
+    (b" " * (17 << 20), "the limit is 16777216"),
     ([], "expected an object, found a list"),
     ({}, '"tasks" is missing'),
     ({"tasks": []}, "tasks: a plan has 1 to 65536 tasks"),

@@ -31,6 +31,7 @@ inline int fail(std::string_view reason) {
 }
 inline int fail(const Outcome& outcome) { return fail(outcome.reason()); }
 
+std::unique_ptr<Command> make_config_command();
 std::unique_ptr<Command> make_run_command();
 
 }  // namespace datadump::cli

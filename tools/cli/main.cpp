@@ -15,6 +15,7 @@ struct Entry {
 // In the order of the help.
 constexpr Entry kCommands[] = {
     {"run", "Run a plan's tasks on the software device, and dump them", make_run_command},
+    {"config", "Check an acl.json, and say what it will capture", make_config_command},
 };
 
 int dispatch(std::vector<std::string> arguments) {

@@ -1,6 +1,7 @@
 cli = executable(
   'datadump',
   'flags.cpp',
+  'config_command.cpp',
   'main.cpp',
   'run_command.cpp',
   cpp_args: ['-DDATADUMP_VERSION="@0@"'.format(meson.project_version()), '-DDATADUMP_LIBDIR="@0@"'.format(get_option('libdir'))],

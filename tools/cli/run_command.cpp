@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "runtime/executor/acl_json.hpp"
 #include "runtime/support/json_writer.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/plan/execute_plan.hpp"
 #include "tools/plan/run_plan.hpp"
 
 namespace datadump::cli {
@@ -18,23 +20,51 @@ std::filesystem::path own_plugin() {
   return here.filename() == "cli" && exists(built) ? built : installed;
 }
 
+void print_execution(const plan::Execution& execution) {
+  const executor::Report& report = execution.report;
+  const bool only_exception = report.files == (execution.exception_dump ? 1 : 0);
+  fmt::print("{} of {}{}\n", counted(report.files, "file"), counted(execution.steps, "step"),
+             only_exception ? "" : " in " + printable(report.directories.front()));
+  if (report.overflows > 0) {
+    fmt::print("{}, the first in {}\n", counted(report.overflows, "overflow"), printable(report.first_overflow));
+  }
+  if (execution.exception_dump) fmt::print("the failed task is in {}\n", printable(*execution.exception_dump));
+}
+
+void print_execution_as_json(const plan::Execution& execution) {
+  const executor::Report& report = execution.report;
+  JsonWriter json(stdout);
+  json.object([&] {
+    json.field("directory", report.directories.empty() ? std::nullopt : std::optional(report.directories.front()));
+    json.field("files", report.files).field("steps", execution.steps).field("failed_dumps", report.failures);
+    json.field("overflows", report.overflows);
+    json.field("first_overflow", report.overflows == 0 ? std::nullopt : std::optional(report.first_overflow));
+    json.field("exception_dump", execution.exception_dump).field("unmatched", report.unmatched);
+  });
+}
+
 class RunCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.argument("PLAN", plan_, "The plan, a JSON file");
-    flags.option("-o,--output", "DIR", output_, "The directory to dump into").required();
+    flags.option("-o,--output", "DIR", output_, "The directory to dump into; with --config, in place of its dump_path");
     flags.option("--plugin", "FILE", plugin_, "Use this plugin instead of our own");
+    flags.option("--config", "FILE", config_, "Dump what this acl.json selects, as a graph executor would")
+        .excludes("--plugin");
     flags.json(json_).footer(R"(Example:
   echo '{"tasks": [{"name": "add", "inputs": ["a.npy", "b.npy"], "outputs": ["sum.npy"]}]}' > plan.json
   datadump run plan.json -o dumps
+  datadump run plan.json --config acl.json
 
 Keys of a plan:   model, model_id, steps, mode (input, output, all), data (tensor, stats), library, tensors, tasks
 Keys of a tensor: file (one .npy, or one for each step), dtype, shape, format
-Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream, blocks, dump)");
+Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream, blocks, dump,
+                  and for --config: fused, collective, tiling_key)");
   }
 
   int run() override {
-    if (output_.empty()) return fail("the output directory has no name");
+    if (!config_.empty()) return run_as_executor();
+    if (output_.empty()) return fail("--output needs the name of a directory, unless --config is given");
     auto plan = plan::read_plan(plan_);
     if (!plan) return fail(plan.error());
 
@@ -56,6 +86,22 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
   }
 
  private:
+  [[nodiscard]] int run_as_executor() const {
+    const executor::Verdict verdict = executor::read_acl_json(config_, {.path = output_});
+    verdict.log(config_, log_to_stderr);
+    if (verdict.refusal) return kExitNotDone;
+    auto plan = plan::read_plan(plan_);
+    if (!plan) return fail(plan.error());
+
+    softdev::Runtime runtime({.plugin = {.library = own_plugin()}});
+    const plan::Execution execution = plan::execute_plan(*plan, verdict.config, runtime);
+    json_ ? print_execution_as_json(execution) : print_execution(execution);
+    if (!execution.outcome) return fail(execution.outcome);
+    if (execution.report.failures > 0) return kExitNotDone;
+    return execution.report.overflows > 0 ? kExitFinding : kExitFine;
+  }
+
+  std::string config_;
   std::string plan_;
   std::string output_;
   std::string plugin_;  // empty for the one that came with this program

@@ -1,10 +1,10 @@
 plan_dep = declare_dependency(
   link_with: static_library(
     'datadump_plan',
-    'json_item.cpp',
+    'execute_plan.cpp',
     'plan.cpp',
     'run_plan.cpp',
-    dependencies: [loader_dep, dependency('nlohmann_json')],
+    dependencies: loader_dep,
   ),
   dependencies: softdev_dep,
 )

@@ -2,11 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "runtime/capture/capture.hpp"
 #include "runtime/format/file_name.hpp"
-#include "tools/plan/json_item.hpp"
+#include "runtime/support/json_item.hpp"
 
 namespace datadump::plan {
 namespace {
@@ -154,7 +155,8 @@ class PlanReader {
   }
 
   Task read_task(const JsonItem& item) {
-    item.allow_only({"name", "type", "kernel", "inputs", "outputs", "tiling", "workspace", "stream", "blocks", "dump"});
+    item.allow_only({"name", "type", "kernel", "inputs", "outputs", "tiling", "workspace", "stream", "blocks", "dump",
+                     "fused", "collective", "tiling_key"});
     Task task;
     task.name = item.require("name").text();
     const auto kernel = item.find("kernel");
@@ -177,6 +179,13 @@ class PlanReader {
     if (const auto blocks = item.find("blocks"))
       task.blocks = static_cast<std::uint16_t>(blocks->integer(1, UINT16_MAX));
     if (const auto dump = item.find("dump")) task.dump = dump->boolean();
+    if (kernel) task.kernel_name = kernel->text();
+    if (const auto fused = item.find("fused")) {
+      for (const JsonItem& name : fused->elements()) task.fused.push_back(name.text());
+    }
+    if (const auto collective = item.find("collective")) task.collective = collective->boolean();
+    if (const auto key = item.find("tiling_key"))
+      task.tiling_key = static_cast<std::uint32_t>(key->integer(0, UINT32_MAX));
     return task;
   }
 
@@ -189,6 +198,12 @@ class PlanReader {
 };
 
 }  // namespace
+
+void Plan::load_step(std::uint64_t step) {
+  for (Tensor& tensor : tensors) {
+    if (!tensor.data_by_step.empty()) std::ranges::copy(tensor.data_by_step[step], tensor.array.data.begin());
+  }
+}
 
 Result<Plan> read_plan(const std::filesystem::path& path) {
   try {

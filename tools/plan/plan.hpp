@@ -30,6 +30,12 @@ struct Task {
   std::uint16_t stream = 0;
   std::uint16_t blocks = 1;
   bool dump = true;
+
+  // Only the subscriber is told these.
+  std::string kernel_name;
+  std::vector<std::string> fused;
+  std::uint32_t tiling_key = 0;
+  bool collective = false;
 };
 
 struct Plan {
@@ -40,6 +46,9 @@ struct Plan {
   info::DumpData data = info::DumpData::tensor;
   std::vector<Tensor> tensors;
   std::vector<Task> tasks;  // a task's id is its index
+
+  // Fills the tensors that have a file for each step.
+  void load_step(std::uint64_t step);
 };
 
 // Also reads the arrays and finds the kernels, so a plan that is returned can run. A failure names the item.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "runtime/format/file_name.hpp"
+#include "tools/plan/task_arguments.hpp"
 
 namespace datadump::plan {
 namespace {
@@ -61,35 +62,6 @@ Outcome apply(softdev::Runtime& runtime, const info::DumpInfo& message) {
                  static_cast<std::uint32_t>(error), name(error));
 }
 
-// A task's launch struct, with the lists that it points at.
-struct Arguments {
-  Arguments(Plan& plan, Task& task) : inputs(views(plan, task.inputs)), outputs(views(plan, task.outputs)) {
-    const Bytes tiling = task.tiling ? plan.tensors[*task.tiling].array.data : Bytes();
-    launch = {.block_count = task.blocks,
-              .input_count = static_cast<std::uint32_t>(inputs.size()),
-              .output_count = static_cast<std::uint32_t>(outputs.size()),
-              .inputs = inputs.data(),
-              .outputs = outputs.data(),
-              .workspace = task.workspace.data(),
-              .workspace_size = task.workspace.size(),
-              .tiling_data = tiling.data(),
-              .tiling_size = tiling.size()};
-  }
-
-  static std::vector<kernel::Tensor> views(Plan& plan, const std::vector<std::size_t>& indexes) {
-    std::vector<kernel::Tensor> list;
-    for (const std::size_t index : indexes) {
-      auto& [data_type, shape, data] = plan.tensors[index].array;
-      list.push_back({data.data(), data.size(), shape.data(), static_cast<std::uint32_t>(shape.size()), data_type});
-    }
-    return list;
-  }
-
-  std::vector<kernel::Tensor> inputs;
-  std::vector<kernel::Tensor> outputs;
-  kernel::Launch launch;
-};
-
 class StepRunner {
  public:
   StepRunner(Plan& plan, softdev::Runtime& runtime) : plan_(plan), runtime_(runtime) {
@@ -99,9 +71,7 @@ class StepRunner {
 
   // Every stream is idle when it returns, even after a failure.
   Outcome run(std::uint64_t step) {
-    for (Tensor& tensor : plan_.tensors) {
-      if (!tensor.data_by_step.empty()) std::ranges::copy(tensor.data_by_step[step], tensor.array.data.begin());
-    }
+    plan_.load_step(step);
     for (std::size_t id = 0; id < plan_.tasks.size() && outcome_; ++id) launch(id);
     while (!in_use_.empty()) wait_for(in_use_.begin()->first);
     return outcome_;

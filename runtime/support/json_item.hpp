@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -13,10 +14,17 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-namespace datadump::plan {
+namespace datadump {
 
 class BadItem : public std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+struct JsonDialect {
+  bool comments = true;
+  int max_depth = 16;  // of objects, and of lists
+  // If set, the later of two equal keys counts. Otherwise they are refused.
+  std::function<void(const std::string& key)> on_repeated_key{};
 };
 
 // A value and its path, such as tasks[2].inputs[0]. Every member throws BadItem if the value is of another kind.
@@ -24,14 +32,20 @@ class JsonItem {
  public:
   static constexpr std::uint64_t kMaxFileSize = std::uint64_t{16} << 20;
 
-  // Takes a byte order mark and comments. Refuses a key that occurs twice.
+  // Both take a byte order mark.
   static JsonItem read(const std::filesystem::path& path);
+  static JsonItem parse(const std::string& text, const JsonDialect& dialect);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[noreturn]] void refuse(std::string_view reason) const;
+  // Such as "expected a list, found 3".
+  [[nodiscard]] std::string mismatch(std::string_view wanted) const;
 
   [[nodiscard]] bool is_object() const;
   [[nodiscard]] bool is_array() const;
+  [[nodiscard]] bool is_text() const;
 
+  [[nodiscard]] std::string any_text() const;
   [[nodiscard]] std::string text() const;  // not empty, and without NUL
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::uint64_t integer(std::uint64_t least, std::uint64_t most) const;
@@ -56,4 +70,4 @@ class JsonItem {
   std::string path_;
 };
 
-}  // namespace datadump::plan
+}  // namespace datadump

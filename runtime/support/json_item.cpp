@@ -1,4 +1,4 @@
-#include "tools/plan/json_item.hpp"
+#include "runtime/support/json_item.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,45 +10,50 @@
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/log.hpp"
 
-namespace datadump::plan {
+namespace datadump {
 namespace {
 
 using nlohmann::json;
 
-constexpr int kMaxDepth = 16;
-
 // The parser would let the later of two equal keys win in silence. This pass keeps nothing that it reads.
-void check_keys_and_depth(const std::string& text) {
+void check_keys_and_depth(const std::string& text, const JsonDialect& dialect) {
+  using enum json::parse_event_t;
   std::vector<std::set<std::string>> open_objects;
-  const auto check = [&](int depth, json::parse_event_t event, json& parsed) {
-    if (depth > kMaxDepth) throw BadItem(fmt::format("the JSON is nested more than {} deep", kMaxDepth));
-    if (event == json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
-      throw BadItem(fmt::format("the key {} occurs twice in one object", parsed.dump()));
+  int open_lists = 0;
+  const auto check = [&](int, json::parse_event_t event, json& parsed) {
+    if (event == object_start) open_objects.emplace_back();
+    if (event == object_end) open_objects.pop_back();
+    open_lists += event == array_start ? 1 : event == array_end ? -1 : 0;
+    if (open_lists > dialect.max_depth || std::ssize(open_objects) > dialect.max_depth) {
+      throw BadItem(fmt::format("the JSON is nested more than {} deep", dialect.max_depth));
     }
-    if (event == json::parse_event_t::object_end) open_objects.pop_back();
-    return event != json::parse_event_t::object_end;
+    if (event == key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+      if (!dialect.on_repeated_key) throw BadItem(fmt::format("the key {} occurs twice in one object", parsed.dump()));
+      dialect.on_repeated_key(parsed.get<std::string>());
+    }
+    return event == object_start || event == array_start || event == key;
   };
-  std::ignore = json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  std::ignore = json::parse(text, check, /*allow_exceptions=*/true, dialect.comments);
 }
 
 }  // namespace
 
 JsonItem JsonItem::read(const std::filesystem::path& path) {
-  auto file = InputFile::open(path);
-  if (!file) throw BadItem(file.error().reason());
-  if (file->remaining() > kMaxFileSize)
-    throw BadItem(fmt::format("the file is larger than {} MiB", kMaxFileSize >> 20));
-  const auto text = file->read_text(file->remaining());
+  const auto text = read_whole_file(path, kMaxFileSize);
   if (!text) throw BadItem(text.error().reason());
-  if (text->find('\0') != std::string::npos) throw BadItem("the file has NUL bytes; if it is UTF-16, save it as UTF-8");
+  return parse(*text, {});
+}
+
+JsonItem JsonItem::parse(const std::string& text, const JsonDialect& dialect) {
+  if (text.find('\0') != std::string::npos) throw BadItem("the file has NUL bytes; if it is UTF-16, save it as UTF-8");
   try {
-    check_keys_and_depth(*text);
-    return {std::make_shared<json>(json::parse(*text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true)),
-            ""};
+    check_keys_and_depth(text, dialect);
+    return {std::make_shared<json>(json::parse(text, nullptr, /*allow_exceptions=*/true, dialect.comments)), ""};
   } catch (const json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse error at line..."
-    throw BadItem(fmt::format("not valid JSON: {:.300}", message.substr(message.find(' ') + 1)));
+    throw BadItem(fmt::format("not valid JSON{}: {:.300}",
+                              dialect.comments ? "" : ", which has no comments or trailing commas",
+                              message.substr(message.find(' ') + 1)));
   }
 }
 
@@ -56,18 +61,26 @@ void JsonItem::refuse(std::string_view reason) const {
   throw BadItem(printable(fmt::format("{}{}{}", path_, path_.empty() ? "" : ": ", reason)));
 }
 
-void JsonItem::expect(bool holds, std::string_view wanted) const {
-  if (holds) return;
+std::string JsonItem::mismatch(std::string_view wanted) const {
   const std::string found = is_object() ? "an object" : is_array() ? "a list" : value_->dump();
-  refuse(fmt::format("expected {}, found {:.80}", wanted, found));
+  return fmt::format("expected {}, found {:.80}", wanted, found);
+}
+
+void JsonItem::expect(bool holds, std::string_view wanted) const {
+  if (!holds) refuse(mismatch(wanted));
 }
 
 bool JsonItem::is_object() const { return value_->is_object(); }
 bool JsonItem::is_array() const { return value_->is_array(); }
+bool JsonItem::is_text() const { return value_->is_string(); }
+
+std::string JsonItem::any_text() const {
+  expect(is_text(), "a text");
+  return value_->get<std::string>();
+}
 
 std::string JsonItem::text() const {
-  expect(value_->is_string(), "a text");
-  auto text = value_->get<std::string>();
+  std::string text = any_text();
   expect(!text.empty() && text.find('\0') == std::string::npos, "a text that is not empty and has no NUL");
   return text;
 }
@@ -129,4 +142,4 @@ JsonItem JsonItem::require(std::string_view key) const {
   return std::move(*item);
 }
 
-}  // namespace datadump::plan
+}  // namespace datadump
