@@ -93,6 +93,14 @@ struct OpBuffer {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OpBuffer& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OpBuffer& value, const Visit& visit) {
+  visit("buffer_type", value.buffer_type);
+  visit("data", value.data);
+  visit("size", value.size);
+}
+
 struct OpBuffer::Codec {
   static constexpr std::size_t kFootprint = 32;
   static bool read(ddgen::protobuf::Reader& in, OpBuffer& value);
@@ -112,6 +120,13 @@ struct OpAttr {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OpAttr& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OpAttr& value, const Visit& visit) {
+  visit("name", value.name);
+  visit("value", value.value);
+}
 
 struct OpAttr::Codec {
   static constexpr std::size_t kFootprint = 64;
@@ -136,6 +151,15 @@ struct Workspace {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Workspace& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Workspace& value, const Visit& visit) {
+  visit("type", value.type);
+  visit("data", value.data);
+  visit("size", value.size);
+  visit("arg_index", value.arg_index);
+}
+
 struct Workspace::Codec {
   static constexpr std::size_t kFootprint = 40;
   static bool read(ddgen::protobuf::Reader& in, Workspace& value);
@@ -155,6 +179,12 @@ struct Shape {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Shape& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Shape& value, const Visit& visit) {
+  visit("dim", value.dim);
+}
 
 struct Shape::Codec {
   static constexpr std::size_t kFootprint = 24;
@@ -181,6 +211,15 @@ struct OriginalOp {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OriginalOp& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OriginalOp& value, const Visit& visit) {
+  visit("name", value.name);
+  visit("output_index", value.output_index);
+  visit("data_type", value.data_type);
+  visit("format", value.format);
+}
+
 struct OriginalOp::Codec {
   static constexpr std::size_t kFootprint = 56;
   static bool read(ddgen::protobuf::Reader& in, OriginalOp& value);
@@ -200,6 +239,13 @@ struct DimRange {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const DimRange& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const DimRange& value, const Visit& visit) {
+  visit("dim_start", value.dim_start);
+  visit("dim_end", value.dim_end);
+}
 
 struct DimRange::Codec {
   static constexpr std::size_t kFootprint = 16;
@@ -237,6 +283,22 @@ struct OpInput {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OpInput& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OpInput& value, const Visit& visit) {
+  visit("data_type", value.data_type);
+  visit("format", value.format);
+  visit("shape", value.shape);
+  visit("data", value.data);
+  visit("size", value.size);
+  visit("original_shape", value.original_shape);
+  visit("sub_format", value.sub_format);
+  visit("address", value.address);
+  visit("offset", value.offset);
+  visit("arg_index", value.arg_index);
+  visit("input_type", value.input_type);
+}
 
 struct OpInput::Codec {
   static constexpr std::size_t kFootprint = 144;
@@ -276,6 +338,23 @@ struct OpOutput {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OpOutput& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OpOutput& value, const Visit& visit) {
+  visit("data_type", value.data_type);
+  visit("format", value.format);
+  visit("shape", value.shape);
+  visit("original_op", value.original_op);
+  visit("data", value.data);
+  visit("size", value.size);
+  visit("original_shape", value.original_shape);
+  visit("sub_format", value.sub_format);
+  visit("address", value.address);
+  visit("dim_range", value.dim_range);
+  visit("offset", value.offset);
+  visit("arg_index", value.arg_index);
+}
+
 struct OpOutput::Codec {
   static constexpr std::size_t kFootprint = 224;
   static bool read(ddgen::protobuf::Reader& in, OpOutput& value);
@@ -305,6 +384,20 @@ struct DumpData {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const DumpData& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const DumpData& value, const Visit& visit) {
+  visit("version", value.version);
+  visit("dump_time", value.dump_time);
+  visit("output", value.output);
+  visit("input", value.input);
+  visit("buffer", value.buffer);
+  visit("op_name", value.op_name);
+  visit("attr", value.attr);
+  visit("space", value.space);
+  visit("dfx_message", value.dfx_message);
+}
 
 struct DumpData::Codec {
   static constexpr std::size_t kFootprint = 224;

@@ -260,6 +260,13 @@ struct Op {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Op& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Op& value, const Visit& visit) {
+  visit("op_name", value.op_name);
+  visit("op_type", value.op_type);
+}
+
 struct Op::Codec {
   static constexpr std::size_t kFootprint = 64;
   static bool read(ddgen::protobuf::Reader& in, Op& value);
@@ -280,6 +287,14 @@ struct OpBuffer {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OpBuffer& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OpBuffer& value, const Visit& visit) {
+  visit("buffer_type", value.buffer_type);
+  visit("address", value.address);
+  visit("size", value.size);
+}
 
 struct OpBuffer::Codec {
   static constexpr std::size_t kFootprint = 24;
@@ -302,6 +317,14 @@ struct Workspace {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Workspace& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Workspace& value, const Visit& visit) {
+  visit("type", value.type);
+  visit("data_addr", value.data_addr);
+  visit("size", value.size);
+}
+
 struct Workspace::Codec {
   static constexpr std::size_t kFootprint = 24;
   static bool read(ddgen::protobuf::Reader& in, Workspace& value);
@@ -321,6 +344,13 @@ struct RealAddressAndSize {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const RealAddressAndSize& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const RealAddressAndSize& value, const Visit& visit) {
+  visit("address", value.address);
+  visit("size", value.size);
+}
 
 struct RealAddressAndSize::Codec {
   static constexpr std::size_t kFootprint = 16;
@@ -352,6 +382,19 @@ struct Input {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Input& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Input& value, const Visit& visit) {
+  visit("data_type", value.data_type);
+  visit("format", value.format);
+  visit("shape", value.shape);
+  visit("address", value.address);
+  visit("size", value.size);
+  visit("origin_shape", value.origin_shape);
+  visit("addr_type", value.addr_type);
+  visit("offset", value.offset);
+}
 
 struct Input::Codec {
   static constexpr std::size_t kFootprint = 112;
@@ -392,6 +435,24 @@ struct Output {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Output& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Output& value, const Visit& visit) {
+  visit("data_type", value.data_type);
+  visit("format", value.format);
+  visit("shape", value.shape);
+  visit("address", value.address);
+  visit("original_name", value.original_name);
+  visit("original_output_index", value.original_output_index);
+  visit("original_output_data_type", value.original_output_data_type);
+  visit("original_output_format", value.original_output_format);
+  visit("size", value.size);
+  visit("origin_shape", value.origin_shape);
+  visit("addr_type", value.addr_type);
+  visit("offset", value.offset);
+  visit("dim_range", value.dim_range);
+}
+
 struct Output::Codec {
   static constexpr std::size_t kFootprint = 192;
   static bool read(ddgen::protobuf::Reader& in, Output& value);
@@ -414,6 +475,15 @@ struct Context {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Context& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Context& value, const Visit& visit) {
+  visit("context_id", value.context_id);
+  visit("thread_id", value.thread_id);
+  visit("input", value.input);
+  visit("output", value.output);
+}
 
 struct Context::Codec {
   static constexpr std::size_t kFootprint = 64;
@@ -453,6 +523,24 @@ struct Task {
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const Task& value);
 
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const Task& value, const Visit& visit) {
+  visit("task_id", value.task_id);
+  visit("stream_id", value.stream_id);
+  visit("op", value.op);
+  visit("output", value.output);
+  visit("end_graph", value.end_graph);
+  visit("input", value.input);
+  visit("buffer", value.buffer);
+  visit("task_type", value.task_type);
+  visit("context_id", value.context_id);
+  visit("attr", value.attr);
+  visit("space", value.space);
+  visit("context", value.context);
+  visit("thread_id", value.thread_id);
+}
+
 struct Task::Codec {
   static constexpr std::size_t kFootprint = 264;
   static bool read(ddgen::protobuf::Reader& in, Task& value);
@@ -491,6 +579,22 @@ struct OpMappingInfo {
 
 // Writes what protobuf would, and refuses what parse() would.
 ddgen::Result<ddgen::Buffer> encode(const OpMappingInfo& value);
+
+// Calls `visit(name, member)` for each field.
+template <class Visit>
+void for_each_field(const OpMappingInfo& value, const Visit& visit) {
+  visit("dump_path", value.dump_path);
+  visit("model_name", value.model_name);
+  visit("model_id", value.model_id);
+  visit("step_id_addr", value.step_id_addr);
+  visit("iterations_per_loop_addr", value.iterations_per_loop_addr);
+  visit("loop_cond_addr", value.loop_cond_addr);
+  visit("flag", value.flag);
+  visit("task", value.task);
+  visit("dump_step", value.dump_step);
+  visit("dump_data", value.dump_data);
+  visit("dump_switch_addr", value.dump_switch_addr);
+}
 
 struct OpMappingInfo::Codec {
   static constexpr std::size_t kFootprint = 224;

@@ -94,6 +94,8 @@ MISTAKES = [
     (proto("^a: bool @3", ", reserved: [3]"), "field number 3 is reserved", "unused"),
     (proto("^e: E @1") + "\nenums: {E: {type: u8, values: [a]}}", "not a protobuf enum", "type: i32"),
     (proto("a: ^A @1") + "\n" + fields("n: u8"), "'A' belongs to another format", "int32"),
+    (proto("a_1: bool @1, ^a1: bool @2"), "cannot tell 'a1' from 'a_1'", "rename"),
+    (table("e: E") + "\nenums: {E: {type: u8, values: [^null]}}", "keeps the word 'null'", "another name"),
     (proto("^parse: bool @1"), "already uses 'parse'", "another name"),
     ("protobuf: {^P: {fields: {p: repeated P @1}}}", "contains itself: P -> P", "bytes"),
     (table("^n: u8 required"), "a number cannot be required", "default"),

@@ -29,6 +29,8 @@ def _check_type(owner: m.Declaration, field: m.FlatField) -> Iterator[Diagnostic
         yield Diagnostic(
             field.span, f"'{type_.name}' is declared in another file", "each .fbs stands alone: move it here"
         )
+    if isinstance(type_, m.Enum) and (null := type_.by_name("null")) and not field.label:
+        yield Diagnostic(null.span, "FlatBuffers keeps the word 'null' for itself", "choose another name")
     reads_zero = field.default is None and not field.label
     if isinstance(type_, m.Enum) and type_.complete and reads_zero and not type_.by_value(0):
         hint = "give the enum a value 0; in a table, 'optional' or a default such as '= name' will also do"

@@ -35,7 +35,17 @@ _C_TYPEDEFS = re.compile(r"u?int(8|16|32|64)_t|size_t")
 # What generated code itself declares in each scope.
 _TAKEN_TYPES = ("View", "Codec", "Entry", "Frame", "Value", "Body", "TagNumber")
 _TAKEN_MEMBERS = ("parse", "load", "raw", "to_value")
-_TAKEN_FUNCTIONS = ("name", "describe", "is_known", "rows_of", "type_name", "encode", "encode_into", "violation")
+_TAKEN_FUNCTIONS = (
+    "name",
+    "describe",
+    "is_known",
+    "rows_of",
+    "type_name",
+    "encode",
+    "encode_into",
+    "violation",
+    "for_each_field",
+)
 _TAKEN_NAMESPACES = ("std", "ddgen", "wire")
 
 

@@ -54,6 +54,9 @@ def check_protobuf(schema: m.Schema) -> Iterator[Diagnostic]:
         for first, second in clashes(message.fields, lambda each: each.number):
             text = f"field number {second.number} is used twice"
             yield Diagnostic(second.span, text, "give it an unused number", Note(first.span, "first used here"))
+        for first, second in clashes(message.fields, lambda each: each.name.replace("_", "")):
+            text = f"protobuf cannot tell '{second.name}' from '{first.name}'"
+            yield Diagnostic(second.span, text, "rename one", Note(first.span, "the other is here"))
         if _depth(message, depths) > MAX_DEPTH:
             yield too_deep(message)
         elif message.footprint > MAX_FIXED_SIZE:
