@@ -27,6 +27,7 @@ SwitchWord SwitchWord::View::to_value() const {
       .tensors = tensors(),
       .statistics = statistics(),
       .only_on_overflow = only_on_overflow(),
+      .high_bits = high_bits(),
   };
 }
 

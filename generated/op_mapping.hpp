@@ -180,7 +180,7 @@ static_assert(sizeof(SwitchWord) == 8);
 static_assert(offsetof(SwitchWord, word) == 0);
 }  // namespace wire
 
-// Says at each run of a one-shot what to write. With neither of its first two bits, nothing is.
+// Says at each run of a one-shot what to write. 0 means nothing. Without its first two bits, `dump_data` decides.
 struct SwitchWord {
   class View;
   struct Codec;
@@ -190,6 +190,8 @@ struct SwitchWord {
   bool statistics{};  // 1 bit
   // Only if the stream's overflow status is set.
   bool only_on_overflow{};  // 1 bit
+  // Not assigned.
+  std::uint64_t high_bits{};  // 61 bits
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
@@ -207,6 +209,7 @@ class SwitchWord::View {
   bool tensors() const { return ddgen::As<bool, ddgen::BitField<ddgen::U64, 0, 1, std::uint8_t>>::view(ddgen::U64::skip(at_)); }
   bool statistics() const { return ddgen::As<bool, ddgen::BitField<ddgen::U64, 1, 1, std::uint8_t>>::view(ddgen::U64::skip(at_)); }
   bool only_on_overflow() const { return ddgen::As<bool, ddgen::BitField<ddgen::U64, 2, 1, std::uint8_t>>::view(ddgen::U64::skip(at_)); }
+  std::uint64_t high_bits() const { return ddgen::BitField<ddgen::U64, 3, 61, std::uint64_t>::view(ddgen::U64::skip(at_)); }
 
   ddgen::Bytes raw() const { return at_.until(after_word_()); }
   SwitchWord to_value() const;
@@ -243,6 +246,7 @@ inline bool SwitchWord::Codec::write(ddgen::Writer& out, [[maybe_unused]] const 
   if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U64, 0, 1, std::uint8_t>>>("tensors", value.tensors)) return false;
   if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U64, 1, 1, std::uint8_t>>>("statistics", value.statistics)) return false;
   if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U64, 2, 1, std::uint8_t>>>("only_on_overflow", value.only_on_overflow)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U64, 3, 61, std::uint64_t>>("high_bits", value.high_bits)) return false;
   return true;
 }
 

@@ -6,6 +6,7 @@ libdatadump = static_library(
   'capture/classic_head.cpp',
   'capture/dumper.cpp',
   'capture/file_system.cpp',
+  'capture/mapping_ops.cpp',
   'capture/memory.cpp',
   'capture/pending_file.cpp',
   'capture/probe.cpp',

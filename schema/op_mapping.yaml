@@ -25,7 +25,7 @@ structs:
       length_address: {type: u64, doc: Of a u64 that holds the length of the message.}
 
   SwitchWord:
-    doc: Says at each run of a one-shot what to write. With neither of its first two bits, nothing is.
+    doc: Says at each run of a one-shot what to write. 0 means nothing. Without its first two bits, `dump_data` decides.
     size: 8
     fields:
       word:
@@ -34,7 +34,7 @@ structs:
           tensors: {width: 1, type: bool}
           statistics: {width: 1, type: bool, doc: Counts only without `tensors`.}
           only_on_overflow: {width: 1, type: bool, doc: Only if the stream's overflow status is set.}
-          spare: {width: 61, type: reserved}
+          high_bits: {width: 61, doc: Not assigned.}
 
 x-data-type: &data_type The `dump_code` of a DataType.
 x-format: &format The bits of a PackedFormat.

@@ -14,6 +14,7 @@ test_sources += files(
   'capture/addresses_test.cpp',
   'capture/files_test.cpp',
   'capture/load_test.cpp',
+  'capture/mapping_test.cpp',
   'capture/writer_test.cpp',
   'executor/faults_test.cpp',
   'executor/subscriber_test.cpp',

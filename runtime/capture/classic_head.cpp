@@ -23,7 +23,8 @@ template <class Descriptor>
 Descriptor classic_descriptor(const Tensor& tensor) {
   Descriptor descriptor;
   const DataTypeRow* type = describe(tensor.data_type);
-  descriptor.data_type = (type != nullptr ? type : describe(DataType::undefined))->dump_code;
+  descriptor.data_type =
+      type != nullptr && type->value != DataType::undefined ? type->dump_code : tensor.unknown_dump_code;
   descriptor.format = static_cast<std::int32_t>(tensor.format);
   descriptor.sub_format = tensor.sub_format;
   descriptor.shape = {tensor.shape};
@@ -52,8 +53,12 @@ Result<Buffer> classic_head(const Op& op, std::uint64_t time_us) {
     output.original_op = tensor.original_op;
     if (output.original_op) output.original_op->name = as_utf8(output.original_op->name);
   }
-  for (const Region& buffer : op.buffers) head.buffer.push_back({.size = buffer.size});
-  for (const Region& workspace : op.workspaces) head.space.push_back({.size = workspace.size});
+  for (const Region& buffer : op.buffers) {
+    head.buffer.push_back({.buffer_type = dump_data::BufferType{buffer.type}, .size = buffer.size});
+  }
+  for (const Region& workspace : op.workspaces) {
+    head.space.push_back({.type = dump_data::SpaceType{workspace.type}, .size = workspace.size});
+  }
   for (const auto& [name, value] : op.attributes) head.attr.push_back({as_utf8(name), as_utf8(value)});
 
   auto bytes = encode(head);

@@ -61,6 +61,7 @@ struct Tensor {
   std::uint16_t sub_format = 0;
   std::uint64_t offset = 0;
   std::uint32_t arg_index = 0;
+  std::int32_t unknown_dump_code = 0;  // what a producer said of a type that is `undefined` here
   std::optional<dump_data::OriginalOp> original_op{};
   std::vector<dump_data::DimRange> dim_ranges{};
 
@@ -73,6 +74,7 @@ struct Region {
   std::uint64_t address = 0;
   std::uint64_t size = 0;
   Location location = Location::device;
+  std::int32_t type = 0;  // the number of a BufferType or a SpaceType, for a classic head
 };
 
 // Files go to `directory`, or to `directory`/<step> if there is a step counter.

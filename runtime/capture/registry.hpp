@@ -2,9 +2,11 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "runtime/capture/op.hpp"
@@ -44,7 +46,7 @@ class Registry {
 
     [[nodiscard]] std::size_t size() const { return found_.size(); }
     [[nodiscard]] Op op(std::size_t index) const;
-    [[nodiscard]] std::uint32_t model_id(std::size_t index) const;
+    [[nodiscard]] std::optional<std::uint32_t> model_id(std::size_t index) const;
 
    private:
     friend class Registry;
@@ -60,11 +62,15 @@ class Registry {
   };
 
   // Returns how many keys it took from other models. They do not go back when this one is unloaded.
-  // If it throws, nothing has changed.
-  std::size_t load(std::uint32_t model_id, std::unique_ptr<const OpSet> ops, LoadPolicy policy);
+  // Operators of no model leave only by their keys. If it throws, nothing has changed.
+  std::size_t load(std::optional<std::uint32_t> model_id, std::unique_ptr<const OpSet> ops, LoadPolicy policy);
 
   // Returns once no dump reads the model's memory any more, so the caller may free it. An unknown id is fine.
   void unload(std::uint32_t model_id);
+
+  // Drops every operator, whoever loaded it, under `keys` and under each key that the model has.
+  // Waits as unload() does. An unknown key is fine.
+  void erase(std::span<const TaskKey> keys, std::optional<std::uint32_t> model_id);
 
   [[nodiscard]] Lookup find(TaskKey key) { return {*this, key}; }
 
@@ -73,26 +79,30 @@ class Registry {
   struct Entry {
     TaskKey key;
     Entry* next = nullptr;
-    Load* owner = nullptr;  // null once the entry has left the table
+    Entry** link = nullptr;  // what points at it, so that leaving costs the same however many share its key
+    Load* owner = nullptr;   // null once the entry has left the table
   };
+  using Loads = std::multimap<std::optional<std::uint32_t>, std::shared_ptr<Load>>;
   struct Load : std::enable_shared_from_this<Load> {
-    std::uint32_t model_id = 0;
+    std::optional<std::uint32_t> model_id;
+    Loads::iterator position;
     std::uint64_t serial = 0;
     std::unique_ptr<const OpSet> ops;
     std::vector<Entry> entries;
     std::size_t entries_in_table = 0;
     std::shared_ptr<Load> next_dropped;
   };
-  using Loads = std::unordered_multimap<std::uint32_t, std::shared_ptr<Load>>;
   class Dropped;
 
   // All of these expect `mutex_` to be held.
   Entry** bucket(TaskKey key);
   void reserve(std::size_t entries);
-  void append(Entry& entry);
-  void remove(Entry** link);
-  std::size_t take_key(TaskKey key, const Load& taker, Dropped& dropped);
+  void chain(Entry& entry);
+  void remove(Entry& entry);
+  bool clear_key(TaskKey key, const Load* spared, Dropped& dropped);
   void drop_model(std::uint32_t model_id, const Load* except, Dropped& dropped);
+  template <class Predicate>
+  void wait_for_dumps(std::unique_lock<std::mutex>& lock, const Predicate& is_dropped);
 
   std::mutex mutex_;
   std::condition_variable lookup_ended_;

@@ -7,6 +7,7 @@
 #include "runtime/support/shared_library.hpp"
 #include "runtime/worker/guarded.hpp"
 #include "runtime/worker/thread_context.hpp"
+#include "schema/op_mapping.hpp"
 
 namespace datadump::worker {
 namespace {
@@ -28,6 +29,8 @@ std::string path_of(const std::string& library) {
 
 }  // namespace
 
+bool KernelLaunch::is_one_shot_dump() const { return function == mapping::kOneShotKernel; }
+
 Result<KernelLaunch> KernelLaunch::copy_from(const abi::KernelRequest& request) {
   if (request.cpu_param_head_offset > request.args_size || (request.args == nullptr && request.args_size > 0)) {
     return failure(Status::invalid_param, "no parameter at offset {} of the {} bytes of arguments at {}",
@@ -47,9 +50,10 @@ Result<KernelLaunch> KernelLaunch::copy_from(const abi::KernelRequest& request) 
   launch.library = library_in_args ? string_in(launch.args, request.so_name_offset) : text_or_empty(request.so_name);
   launch.function =
       names_in_args ? string_in(launch.args, request.kernel_name_offset) : text_or_empty(request.function_name);
-  if (launch.library.empty() || launch.function.empty()) {
+  const bool lacks_library = launch.library.empty() && !launch.is_one_shot_dump();
+  if (lacks_library || launch.function.empty()) {
     return failure(Status::invalid_param, "the name of the {} is missing, empty, or does not end inside the arguments",
-                   launch.library.empty() ? "library" : "function");
+                   lacks_library ? "library" : "function");
   }
   launch.op_name = text_or_empty(request.op_type).empty() ? launch.function : request.op_type;
   return launch;
@@ -73,18 +77,18 @@ Result<std::uint32_t> run_blocks(void* function, KernelLaunch& launch) {
 
   void* parameter = launch.args.empty() ? nullptr : launch.args.data() + launch.parameter_offset;
   const bool takes_block = launch.function == abi::kBlockFunction;
-  std::uint32_t result = 0;
-  const Outcome returned = guarded([&] {
+  auto returned = guarded([&]() -> Result<std::uint32_t> {
+    std::uint32_t result = 0;
     for (std::uint32_t index = 0; index < launch.block_count && result == 0; ++index) {
       abi::BlockInfo block{.block_count = launch.block_count, .block_index = index};
       context.block = block;
       result = takes_block ? reinterpret_cast<std::uint32_t (*)(void*, abi::BlockInfo*)>(function)(parameter, &block)
                            : reinterpret_cast<std::uint32_t (*)(void*)>(function)(parameter);
     }
-    return Outcome();
+    return result;
   });
-  if (!returned) return failure(Status::kernel_failed, "it threw: {}", returned.reason());
-  return result;
+  if (!returned) return failure(Status::kernel_failed, "it threw: {}", returned.error().reason());
+  return returned;
 }
 
 }  // namespace datadump::worker

@@ -22,6 +22,11 @@ struct KernelLaunch {
   DeviceId device;
   std::uint32_t stream_id = 0;
 
+  // Whether it names the plugin's own kernel, whatever library it names.
+  [[nodiscard]] bool is_one_shot_dump() const;
+  // The arguments from the parameter on.
+  [[nodiscard]] Bytes parameter() const { return Bytes(args).subspan(parameter_offset); }
+
   // Fails with invalid_param.
   static Result<KernelLaunch> copy_from(const abi::KernelRequest& request);
 };

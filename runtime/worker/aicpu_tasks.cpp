@@ -59,20 +59,17 @@ Result<std::uint32_t> AicpuTasks::run(std::uint64_t cookie) {
   task.start_us = now_us;
   lock.unlock();
 
-  std::uint32_t result = 0;
-  const Outcome ran = guarded([&] {
-    const auto returned = execute(task.launch);
-    if (!returned) return returned.error().in(fmt::format("AICPU kernel {}", task.launch.function));
-    result = *returned;
-    return Outcome();
+  auto result = guarded([&]() -> Result<std::uint32_t> {
+    auto returned = execute(task.launch);
+    return returned ? returned : returned.error().in(fmt::format("AICPU kernel {}", task.launch.function));
   });
   lock.lock();
   tasks_.erase(cookie);
-  if (!ran) return ran;
   return result;
 }
 
 Result<std::uint32_t> AicpuTasks::execute(KernelLaunch& launch) {
+  if (launch.is_one_shot_dump()) return static_cast<std::uint32_t>(one_shot_dump_(launch));
   const auto function = finder_.find(launch.library, launch.function);
   if (!function) return function.error();
   auto result = run_blocks(*function, launch);

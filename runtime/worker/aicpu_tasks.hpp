@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -21,7 +22,11 @@ class AicpuTasks {
     Event event;
   };
 
-  AicpuTasks(const Host& host, const Log& log) : host_(host), log_(log) {}
+  // The kernel that is built in. It runs once, whatever the launch's block count.
+  using OneShotDump = std::function<Status(const KernelLaunch&)>;
+
+  AicpuTasks(const Host& host, const Log& log, OneShotDump one_shot_dump)
+      : host_(host), log_(log), one_shot_dump_(std::move(one_shot_dump)) {}
 
   Result<Prepared> prepare(const abi::KernelRequest& request);
   void release(std::uint64_t cookie);
@@ -49,6 +54,7 @@ class AicpuTasks {
 
   const Host& host_;
   const Log& log_;
+  OneShotDump one_shot_dump_;
   KernelFinder finder_;
   std::atomic<std::uint64_t> timeout_us_ = abi::kDefaultTimeoutUs;
 

@@ -3,41 +3,51 @@
 
 #include <exception>
 #include <new>
+#include <type_traits>
 
 #include "runtime/support/log.hpp"
 #include "runtime/support/outcome.hpp"
 
 namespace datadump::worker {
 
-// Turns what `work` throws into a failure. The fixed reasons are short enough to need no allocation.
+// Turns what `work` throws into a failure. `work` returns an Outcome or a Result.
+// The fixed reasons are short enough to need no allocation.
 template <class Work>
-Outcome guarded(const Work& work) noexcept {
+std::invoke_result_t<Work> guarded(const Work& work) noexcept {
   try {
     try {
       return work();
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& error) {
-      return {Status::internal_error, error.what()};
+      return Outcome(Status::internal_error, error.what());
     }
   } catch (const std::bad_alloc&) {
-    return {Status::no_memory, "out of memory"};
+    return Outcome(Status::no_memory, "out of memory");
   } catch (...) {
-    return {Status::internal_error, "an exception"};
+    return Outcome(Status::internal_error, "an exception");
   }
 }
 
-// Runs `work` guarded, and logs the reason if it fails.
-template <class Work>
-Status logged(const Log& log, const Work& work) noexcept {
-  const Outcome outcome = guarded(work);
-  if (outcome) return Status::ok;
+inline void log_failure(const Log& log, const Outcome& failed) noexcept {
   static_cast<void>(guarded([&] {
-    const auto number = static_cast<std::uint32_t>(outcome.status());
-    log(Severity::error, fmt::format("{} (status {}, {})", outcome.reason(), number, name(outcome.status())));
+    const auto number = static_cast<std::uint32_t>(failed.status());
+    log(Severity::error, fmt::format("{} (status {}, {})", failed.reason(), number, name(failed.status())));
     return Outcome();
   }));
-  return outcome.status();
+}
+
+// Runs `work` guarded, and logs the reason if it fails. Gives the Status of an Outcome, and a Result as it is.
+template <class Work>
+auto logged(const Log& log, const Work& work) noexcept {
+  auto result = guarded(work);
+  if constexpr (std::is_same_v<decltype(result), Outcome>) {
+    if (!result) log_failure(log, result);
+    return result.status();
+  } else {
+    if (!result) log_failure(log, result.error());
+    return result;
+  }
 }
 
 }  // namespace datadump::worker

@@ -1,5 +1,7 @@
 #include "runtime/worker/service.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 
@@ -35,10 +37,12 @@ class Service {
       : host_(hooks),
         log_(options.environment.log),
         nano_bases_(options.nano_bases),
+        overflowed_(options.overflowed),
         continue_on_error_(options.continue_on_error ? *options.continue_on_error
                                                      : continue_on_error_from_environment(log_)),
-        dumper_(with_memory(options.environment)),
-        tasks_(host_, log_),
+        environment_(with_memory(options.environment)),
+        dumper_(environment_),
+        tasks_(host_, log_, [this](const KernelLaunch& launch) { return dumped([&] { return dump_once(launch); }); }),
         worker_(host_, log_, options.driver,
                 {.run_kernel = [this](const queue::Report& report) { return answer_kernel(report); },
                  .dump = [this](const queue::Report& report) { return answer_dump(report); }}) {}
@@ -54,7 +58,7 @@ class Service {
   Outcome load_dump_info(const abi::DumpInfoRequest* request) {
     if (Outcome valid = check("load_dump_info", request); !valid) return valid;
     if (Outcome started = worker_.start({request->device_id, request->ts_id}); !started) return started;
-    return dumper_.apply(address_of(request->dump_info), request->length, nano_bases_());
+    return dumper_.apply(address_of(request->dump_info), request->length, {nano_bases_(), request->device_id});
   }
 
   Outcome prepare_kernel(const abi::KernelRequest* request, abi::PreparedKernel* prepared) {
@@ -83,14 +87,8 @@ class Service {
   }
 
   std::uint32_t run_kernel(std::uint64_t cookie) noexcept {
-    std::uint32_t result = 0;
-    const Status status = logged(log_, [&] {
-      const auto ran = tasks_.run(cookie);
-      if (!ran) return ran.error();
-      result = *ran;
-      return Outcome();
-    });
-    return status == Status::ok ? result : static_cast<std::uint32_t>(status);
+    const auto result = logged(log_, [&] { return tasks_.run(cookie); });
+    return result ? *result : static_cast<std::uint32_t>(result.error().status());
   }
 
  private:
@@ -117,14 +115,45 @@ class Service {
   }
 
   std::uint32_t answer_dump(const queue::Report& report) noexcept {
-    const Status status = logged(log_, [&] { return dumper_.dump({report.stream_id, report.task_id}); });
-    return static_cast<std::uint32_t>(continue_on_error_ ? Status::ok : status);
+    return static_cast<std::uint32_t>(dumped([&] { return dumper_.dump({report.stream_id, report.task_id}); }));
+  }
+
+  // What the stream is told of a dump.
+  template <class Dump>
+  Status dumped(const Dump& dump) noexcept {
+    const Status status = logged(log_, dump);
+    return continue_on_error_ ? Status::ok : status;
+  }
+
+  Outcome dump_once(const KernelLaunch& launch) {
+    const Bytes parameter = launch.parameter();
+    const auto arguments = mapping::OneShotArguments::parse(
+        parameter.first(std::min(parameter.size(), sizeof(mapping::wire::OneShotArguments))));
+    if (!arguments) {
+      return failure(Status::invalid_param, "the arguments of {}: {}", launch.function, arguments.error().message());
+    }
+    const auto length = environment_.memory->read_u64(arguments->length_address());
+    if (!length) return length.error().in(fmt::format("the length of the dump info for {}", launch.function));
+    const capture::TaskKey carrier{launch.stream_id, static_cast<std::uint32_t>(this_thread_context().task_id)};
+    return dumper_.dump_once(arguments->message_address(), *length, {nano_bases_(), launch.device.device, carrier},
+                             [&] { return has_overflowed(launch.stream_id); });
+  }
+
+  bool has_overflowed(std::uint32_t stream_id) {
+    if (overflowed_) return overflowed_(stream_id);
+    if (!warned_of_overflow_.exchange(true)) {
+      log_(Severity::warning, "a switch word asks for dumps on overflow, which this host cannot tell; none is written");
+    }
+    return false;
   }
 
   Host host_;
   Log log_;
   std::function<std::optional<capture::NanoBases>()> nano_bases_;
+  std::function<bool(std::uint32_t)> overflowed_;
+  std::atomic<bool> warned_of_overflow_ = false;
   bool continue_on_error_;
+  capture::Environment environment_;
   capture::Dumper dumper_;
   AicpuTasks tasks_;
   Worker worker_;

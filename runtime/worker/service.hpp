@@ -18,6 +18,9 @@ struct ServiceOptions {
   capture::Environment environment = {.memory = nullptr};
   // Asked at each load. Without bases, a dump info with NANO addresses is not supported.
   std::function<std::optional<capture::NanoBases>()> nano_bases = [] { return std::nullopt; };
+  // Whether the device's overflow status is set for a stream. The ABI has no call for it, so without this a switch word
+  // that asks for dumps on overflow gets none, and one warning.
+  std::function<bool(std::uint32_t stream_id)> overflowed = nullptr;
   // Whether a failed dump is only logged, instead of failing its stream. By default DATADUMP_ON_ERROR decides.
   std::optional<bool> continue_on_error = std::nullopt;
 };

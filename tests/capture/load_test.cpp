@@ -26,7 +26,7 @@ std::vector<std::string> owners(Registry& registry, TaskKey key) {
   const auto found = registry.find(key);
   std::vector<std::string> names;
   for (std::size_t i = 0; i < found.size(); ++i)
-    names.push_back(fmt::format("{}/{}", found.model_id(i), found.op(i).name));
+    names.push_back(fmt::format("{}/{}", found.model_id(i).value_or(0), found.op(i).name));
   return names;
 }
 
@@ -57,10 +57,13 @@ class Keys final : public capture::OpSet {
 
 TEST_CASE("every dump-info vector gives the recorded status, and a refusal changes nothing") {
   // The reference takes only single AI Core ops with raw addresses. We take every task type, and every
-  // address type but NANO, which needs bases from the host.
-  const std::set<std::string> now_supported{
-      "unsupported-aicpu-task.bin", "unsupported-multi-op.bin", "unsupported-traditional-address.bin",
-      "unsupported-unselected-side-unsupported.bin", "unsupported-duplicate-key-later-unsupported.bin"};
+  // address type but NANO, which needs bases from the host. We also take a protobuf.
+  const std::set<std::string> now_supported{"bad-protobuf.bin",
+                                            "unsupported-aicpu-task.bin",
+                                            "unsupported-multi-op.bin",
+                                            "unsupported-traditional-address.bin",
+                                            "unsupported-unselected-side-unsupported.bin",
+                                            "unsupported-duplicate-key-later-unsupported.bin"};
   const json cases = manifest()["vectors"];
   CHECK(cases.size() == 100);
   for (const json& each : cases) {
@@ -161,7 +164,7 @@ TEST_CASE("a load allocates the same few blocks beside a large table as in an em
   CHECK(beside_many.count < 10);
 }
 
-TEST_CASE("under random loads and unloads of both policies, the registry agrees with a plain list") {
+TEST_CASE("under random loads of both policies, unloads and erasures, the registry agrees with a plain list") {
   std::mt19937 random(3);
   const auto random_key = [&] {
     const auto below = [&](unsigned limit) { return static_cast<std::uint32_t>(random() % limit); };
@@ -176,11 +179,19 @@ TEST_CASE("under random loads and unloads of both policies, the registry agrees 
   Registry registry;
   for (int round = 0; round < 300; ++round) {
     const auto model = static_cast<std::uint32_t>(random() % 6);
-    const auto action = random() % 4;
+    const auto action = random() % 5;
     const LoadPolicy policy = action == 1 ? LoadPolicy::replace : LoadPolicy::add;
     if (action <= 1) std::erase_if(expected, [&](const Entry& each) { return each.model == model; });
     if (action == 0) {
       registry.unload(model);
+    } else if (action == 4) {
+      const std::vector<TaskKey> listed{random_key(), random_key()};
+      std::vector<TaskKey> keys = listed;
+      for (const Entry& each : expected) {
+        if (each.model == model) keys.push_back(each.key);
+      }
+      std::erase_if(expected, [&](const Entry& each) { return std::ranges::count(keys, each.key) > 0; });
+      registry.erase(listed, model);
     } else {
       std::vector<TaskKey> keys(random() % 90);
       for (TaskKey& key : keys) {

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 from datadump_gen import MessageError, decode, encode, layout, make_fixtures
+from datadump_gen import model as m
 from datadump_gen.backends import source_files
 from datadump_gen.codec import protobuf
 from datadump_gen.output import write_files
@@ -170,3 +171,28 @@ def test_the_commands_take_protobuf_messages(gen, write, parcels, tmp_path):
     full = decode(parcels, (tmp_path / "out/valid-full.bin").read_bytes())
     for name in ("unpacked", "reversed", "unknown_fields", "wrong_wire_types"):
         assert decode(parcels, (tmp_path / f"out/valid-{name}.bin").read_bytes()) == full
+
+
+def as_numbers(message, description):
+    """Enums and numbers in text become numbers."""
+
+    def one(field, item):
+        if isinstance(field.type, m.ProtoMessage):
+            return as_numbers(field.type, item)
+        if isinstance(item, str) and field.numeric:
+            known = field.type.by_name(item) if isinstance(field.type, m.Enum) else None
+            return known.value if known else int(item, 0)
+        return item % 2**64 if field.name == "dim" else item  # CANN declares it unsigned
+
+    given = ((field, description[field.name]) for field in message.fields if field.name in description)
+    return {f.name: [one(f, each) for each in item] if f.repeated else one(f, item) for f, item in given}
+
+
+def test_the_op_mapping_vectors_decode_as_they_did_with_the_schemas_of_cann(all_schemas, root):
+    schema = next(each for each in all_schemas if each.path.name == "op_mapping.yaml")
+    folder = root / "tests/vectors/op-mapping"
+    cases = [each for each in json.loads((folder / "manifest.json").read_text())["cases"] if "decoded" in each]
+    assert len(cases) == 16
+    for each in cases:
+        decoded = decode(schema, (folder / each["file"]).read_bytes())
+        assert as_numbers(schema.root, decoded) == as_numbers(schema.root, each["decoded"]), each["file"]

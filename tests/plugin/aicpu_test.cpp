@@ -2,9 +2,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/capture/probe.hpp"
 #include "tests/plugin/aicpu_kernels.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/test_host.hpp"
+#include "tools/softdev/device_memory.hpp"
 #include "tools/softdev/runtime.hpp"
 
 namespace datadump::test {
@@ -287,6 +289,95 @@ TEST_CASE("on the software device an AICPU task holds its stream, and a timeout 
   CHECK(result.failure.value().result == static_cast<std::uint32_t>(Status::symbol_not_found));
   CHECK(launch(3, "") == RuntimeError::invalid_value);
   runtime.destroy_stream(4);
+}
+
+// An operator as GE describes it. Its tensor, the slot that points at it and the step counter are all on the device.
+struct GraphOnDevice {
+  static softdev::DeviceMemory cell(std::uint64_t value) {
+    return softdev::DeviceMemory(std::as_bytes(std::span(&value, 1)));
+  }
+
+  softdev::DeviceMemory tensor{bytes_of("on device")};
+  softdev::DeviceMemory slot = cell(tensor.address());
+  softdev::DeviceMemory step = cell(4);
+  mapping::OpMappingInfo message{.dump_path = "dump/0/",
+                                 .model_name = "net",
+                                 .model_id = 7,
+                                 .step_id_addr = step.address(),
+                                 .flag = 1,
+                                 .task = {{.task_id = 1,
+                                           .stream_id = 2,
+                                           .op = mapping::Op{"add", "Add"},
+                                           .output = {{.address = slot.address(), .size = 9}}}}};
+};
+
+// Launches the built-in kernel as GE does: without a library, and with the message and its length on the device.
+Status launch_one_shot(KernelHost& host, const mapping::OpMappingInfo& message, std::size_t args_size = 36) {
+  const Buffer blob = *encode(message);
+  const softdev::DeviceMemory on_device(blob);
+  const softdev::DeviceMemory length = GraphOnDevice::cell(blob.size());
+  const Buffer args = *encode(mapping::OneShotArguments{36, on_device.address(), length.address()});
+  abi::KernelRequest request = host.request(mapping::kOneShotKernel, 2);
+  request.so_name = nullptr;
+  request.args = args.data();
+  request.args_size = args_size;
+  request.cpu_param_head_offset = 0;
+  return host.status_of(request);
+}
+
+void check_one_device_dump(const std::string& name_start) {
+  const Lines files = files_under("dump");
+  REQUIRE(files.size() == 1);
+  CHECK(files[0].starts_with("0/net/7/4/" + name_start));
+  CHECK(read_text("dump/" + files[0]).ends_with("on device"));
+}
+
+TEST_CASE("GE's load and unload come from memory that the process cannot read", "[.fresh]") {
+  KernelHost host;
+  const GraphOnDevice graph;
+  const auto send = [&](const mapping::OpMappingInfo& message) {
+    const Buffer blob = *encode(message);
+    const softdev::DeviceMemory on_device(blob);
+    REQUIRE_FALSE(capture::process_can_read(on_device.address(), 1));
+    const abi::DumpInfoRequest request{.device_id = TestHost::kDevice,
+                                       .ts_id = TestHost::kTs,
+                                       .dump_info = pointer_to<void>(on_device.address()),
+                                       .length = static_cast<std::uint32_t>(blob.size())};
+    return host.api->load_dump_info(&request);
+  };
+  REQUIRE(send(graph.message) == Status::ok);
+  CHECK(host.dump() == Status::ok);
+  REQUIRE(send({.model_id = 7}) == Status::ok);
+  CHECK(host.dump() == Status::ok);
+  check_one_device_dump("Add.add.1.2.");
+}
+
+TEST_CASE("DumpDataInfo is built in, and dumps once under the ids of its own task", "[.fresh]") {
+  const CapturedStderr log;
+  KernelHost host;
+  GraphOnDevice graph;
+  mapping::Task& task = graph.message.task[0];
+  task.task_id = task.stream_id = mapping::kCarrierId;
+  task.output[0].address = graph.tensor.address();
+  CHECK(launch_one_shot(host, graph.message) == Status::ok);
+  CHECK(launch_one_shot(host, graph.message, 35) == Status::invalid_param);
+  task.output[0].size = 10;
+  CHECK(launch_one_shot(host, graph.message) == Status::datadump_address_invalid);
+  CHECK(log.has("cannot dump add (task 17 of stream 6)"));
+  check_one_device_dump("Add.add.17.6.");
+}
+
+TEST_CASE("a loaded plugin follows a switch word, but cannot know of an overflow", "[.fresh]") {
+  const CapturedStderr log;
+  KernelHost host;
+  GraphOnDevice graph;
+  for (const std::uint64_t bits : {0b000, 0b001, 0b101}) {
+    const softdev::DeviceMemory word = GraphOnDevice::cell(bits);
+    graph.message.dump_switch_addr = word.address();
+    CHECK(launch_one_shot(host, graph.message) == Status::ok);
+  }
+  CHECK(log.has("dumps on overflow, which this host cannot tell"));
+  check_one_device_dump("Add.add.1.2.");
 }
 
 }  // namespace

@@ -103,7 +103,7 @@ TEST_CASE("malformed requests are refused with a reason", "[.fresh]") {
   CHECK(load({32, TestHost::kDevice, TestHost::kTs, kJunk.data(), 0}) == Status::invalid_param);
   CHECK(load({32, TestHost::kDevice, TestHost::kTs, kJunk.data(), 15}) == Status::datadump_parse_failed);
   CHECK(log.has("load_dump_info: length is 0"));
-  CHECK(log.has("dump info refused: version at byte 0"));
+  CHECK(log.has("dump info refused: OpMappingInfo: at byte 0"));
   CHECK(host.dump() == Status::ok);
 }
 

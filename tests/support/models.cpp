@@ -62,7 +62,7 @@ std::string LogRecorder::text() const {
 DumperRig::DumperRig(capture::Environment environment) : dumper(controlled(std::move(environment), log)) {}
 
 Outcome DumperRig::apply(Bytes blob, const std::optional<capture::NanoBases>& bases) {
-  return dumper.apply(address_of(blob.data()), static_cast<std::uint32_t>(blob.size()), bases);
+  return dumper.apply(address_of(blob.data()), static_cast<std::uint32_t>(blob.size()), {.nano_bases = bases});
 }
 
 void DumperRig::load(const info::DumpInfo& message) {
