@@ -2,6 +2,7 @@
 flatbuffers_schemas = []
 protobuf_schemas = ['dump_data', 'op_mapping']
 wire_schemas = ['dump_config', 'dump_info', 'npy', 'overflow_record', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
+wire_schemas += ['op_trace']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
 schema_files = []

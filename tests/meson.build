@@ -19,6 +19,7 @@ test_sources += files(
   'executor/faults_test.cpp',
   'executor/subscriber_test.cpp',
   'fuzz/mutation_test.cpp',
+  'kernel/trace_test.cpp',
   'plugin/aicpu_test.cpp',
   'plugin/loader_test.cpp',
   'plugin/worker_test.cpp',

@@ -1,6 +1,7 @@
 fuzz_targets = files(
   'store_targets.cpp',
   'target.cpp',
+  'trace_targets.cpp',
 )
 
 if get_option('libfuzzer')

@@ -33,5 +33,8 @@ inline int fail(const Outcome& outcome) { return fail(outcome.reason()); }
 
 std::unique_ptr<Command> make_config_command();
 std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_trace_hung_command();
+std::unique_ptr<Command> make_trace_races_command();
+std::unique_ptr<Command> make_trace_timeline_command();
 
 }  // namespace datadump::cli

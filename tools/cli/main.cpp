@@ -16,6 +16,10 @@ struct Entry {
 constexpr Entry kCommands[] = {
     {"run", "Run a plan's tasks on the software device, and dump them", make_run_command},
     {"config", "Check an acl.json, and say what it will capture", make_config_command},
+    {"trace", "Check the operation trace of a PyPTO run", nullptr},
+    {"trace races", "Name tasks that touch the same memory without an order", make_trace_races_command},
+    {"trace hung", "Name tasks that started and never finished", make_trace_hung_command},
+    {"trace timeline", "Write a timeline for Perfetto", make_trace_timeline_command},
 };
 
 int dispatch(std::vector<std::string> arguments) {
