@@ -79,6 +79,12 @@ class Interpreter {
 
   void interpret_path() {
     refuse_if_remote(config_.path);
+    if (!circumstances_.variables("NPU_COLLECT_PATH_EXE").empty()) {
+      warn("NPU_COLLECT_PATH_EXE", "datadump ignores it, but with it CANN's graph engine dumps only exceptions");
+    }
+    if (!circumstances_.variables("ASCEND_DUMP_PATH").empty()) {
+      warn("ASCEND_DUMP_PATH", "it moves only exception dumps and in-kernel output; the rest goes to dump_path");
+    }
     if (circumstances_.path.empty() && !document_.scene && !has_plain_characters(config_.path)) {
       warn("dump_path",
            "datadump takes this path, but CANN's graph engine dumps nothing to one that has a space, "
@@ -246,7 +252,13 @@ class Interpreter {
 }  // namespace
 
 void Verdict::log(std::string_view file, const Log& to) const {
-  for (const Remark& warning : warnings) to(Severity::warning, fmt::format("{}: {}", file, warning.message()));
+  constexpr std::size_t kMostLogged = 50;
+  for (const Remark& warning : std::span(warnings).first(std::min(warnings.size(), kMostLogged))) {
+    to(Severity::warning, fmt::format("{}: {}", file, warning.message()));
+  }
+  if (warnings.size() > kMostLogged) {
+    to(Severity::warning, fmt::format("{}: and {} more warnings", file, warnings.size() - kMostLogged));
+  }
   if (refusal) to(Severity::error, fmt::format("{}: {} [{}]", file, refusal->message(), refusal->code()));
 }
 

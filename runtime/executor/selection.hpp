@@ -27,7 +27,7 @@ class RangeTracker {
 
   void start_step();
   // Whether this launch is in a range.
-  bool advance(std::string_view name, bool bounds_range) {
+  bool advance(const std::string& name, bool bounds_range) {
     return bounds_range || closed_ > 0 ? advance_all(name) : open_ > 0;
   }
   [[nodiscard]] bool any_open() const { return open_ > 0; }

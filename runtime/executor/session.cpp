@@ -50,7 +50,7 @@ bool Session::is_on_for(const State& state) const {
 }
 
 bool Session::is_selected(const State& state) const {
-  return state.choice.listed || (in_step_ && state.in_range_during == steps_begun_);
+  return state.choice.listed || (in_step_ && state.selected_during == steps_begun_);
 }
 
 bool Session::may_dump(std::size_t op) const {
@@ -67,7 +67,7 @@ void Session::begin(std::size_t op, const Launch& launch, bool ran) {
     state.launched = true;
     // An FFTS+ launch moves the ranges on, but they do not select it.
     const bool in_range = ranges_.advance(state.op->name, state.choice.bounds_range);
-    if (in_range && launch.slices.empty()) state.in_range_during = steps_begun_;
+    if (in_range && launch.slices.empty()) select_for_step(op);
   }
   if (ran || !state.overwrites_inputs || !is_on_for(state) || !is_selected(state)) return;
 

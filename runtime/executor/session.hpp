@@ -33,6 +33,8 @@ class Session {
   void end_step();
 
   [[nodiscard]] bool may_dump(std::size_t op) const;
+  [[nodiscard]] bool selects(std::size_t op) const { return is_selected(states_[op]); }
+  void select_for_step(std::size_t op) { states_[op].selected_during = steps_begun_; }
   // `ran` says that it is too late to look at the inputs.
   void begin(std::size_t op, const Launch& launch, bool ran);
   void end(std::size_t op, const Launch& launch);
@@ -49,7 +51,7 @@ class Session {
     bool overwrites_inputs;
     bool launched = false;
     bool inputs_dumped = false;
-    std::uint64_t in_range_during = 0;  // a value of `steps_begun_`
+    std::uint64_t selected_during = 0;  // a value of `steps_begun_`
   };
 
   [[nodiscard]] bool is_on_for(const State& state) const;

@@ -26,8 +26,9 @@ struct Subscriber::State {
   State(Model its_model, capture::Environment environment, std::size_t history_bytes)
       : model(std::move(its_model)), writer(std::move(environment)), history(history_bytes) {}
 
-  template <class Work>
-  void guarded(std::string_view what, Work work) noexcept {
+  // `what` is a reference, so that an operator's name is not even read unless the work fails.
+  template <class Name, class Work>
+  void guarded(const Name& what, Work work) noexcept {
     try {
       work();
     } catch (const std::exception& error) {
@@ -193,15 +194,24 @@ void Subscriber::end_static_task(TaskKey task, std::optional<bool> overflowed) n
   if (!state.session) return;
   const auto found = state.static_operators.find(stream_and_task(task));
   if (found == state.static_operators.end()) return;
-  for (const std::size_t number : found->second) {
-    const Operator& op = *state.operators[number];
-    if (op.static_task != task) continue;
-    state.guarded(op.name, [&] {
+  const auto for_each_operator = [&](auto visit) {
+    for (const std::size_t number : found->second) {
+      const Operator& op = *state.operators[number];
+      if (op.static_task != task) continue;
       const Launch launch{.inputs = op.inputs, .outputs = op.outputs, .task = task, .overflowed = overflowed};
-      state.session->begin(number, launch, /*ran=*/true);
-      state.session->end(number, launch);
-    });
-  }
+      state.guarded(op.name, [&] { visit(number, launch); });
+    }
+  };
+  bool any_selected = false;
+  for_each_operator([&](std::size_t number, const Launch& launch) {
+    state.session->begin(number, launch, /*ran=*/true);
+    any_selected = any_selected || state.session->selects(number);
+  });
+  for_each_operator([&](std::size_t number, const Launch& launch) {
+    // A graph input has no task of its own. It shares its consumer's, and is dumped with it.
+    if (any_selected && state.operators[number]->role == Role::graph_input) state.session->select_for_step(number);
+    state.session->end(number, launch);
+  });
 }
 
 std::optional<std::string> Subscriber::fault(const Fault& fault) noexcept {

@@ -219,6 +219,18 @@ TEST_CASE(
   CHECK(rig.subscriber.step() == 3);
 }
 
+TEST_CASE("a static graph's input is dumped once for each consumer that is selected") {
+  Rig rig(R"("dump_list": [{"layer": ["a"]}])");
+  for (const auto& [name, task] : {std::pair("a", TaskKey{0, 1}), {"b", TaskKey{0, 2}}}) {
+    rig.declare(
+        {.name = "x", .type = "Data", .role = Role::graph_input, .outputs = {rig.some_tensor}, .static_task = task});
+    rig.declare({.name = name, .type = "T", .outputs = {rig.some_tensor}, .static_task = task});
+  }
+  rig.subscriber.begin_step();
+  for (const std::uint32_t task : {1, 2}) rig.subscriber.end_static_task({0, task});
+  CHECK(rig.files() == Texts{"net/0/0/Data.x.1.0", "net/0/0/T.a.1.0"});
+}
+
 TEST_CASE("ranges follow their state table through loops") {
   const auto [launches, selected] = GENERATE(table<std::string, std::string>({
       {"xbyezx", "bye"},

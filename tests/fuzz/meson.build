@@ -1,4 +1,5 @@
 fuzz_targets = files(
+  'executor_targets.cpp',
   'store_targets.cpp',
   'target.cpp',
   'trace_targets.cpp',

@@ -164,6 +164,7 @@ int main(int argc, char** argv) {
     add_statistics_rows();
     add_dump_info_rows();
     add_write_rows();
+    add_subscriber_rows();
     TableReporter reporter;
     benchmark::RunSpecifiedBenchmarks(&reporter);
   } catch (const std::exception& error) {

@@ -42,6 +42,7 @@ void add(const Row& row);
 
 void add_dump_info_rows();
 void add_statistics_rows();
+void add_subscriber_rows();
 void add_write_rows();
 
 // The software device with the built plugin behind it.

@@ -4,6 +4,7 @@ executable(
   'harness.cpp',
   'plain_read.cpp',
   'statistics_bench.cpp',
+  'subscriber_bench.cpp',
   'write_bench.cpp',
   cpp_args: '-DDATADUMP_PLUGIN="@0@"'.format(plugin.full_path()),
   dependencies: [softdev_dep, dependency('benchmark')],
