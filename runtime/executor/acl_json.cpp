@@ -9,11 +9,12 @@
 
 #include "runtime/executor/acl_document.hpp"
 #include "runtime/support/input_file.hpp"
-#include "runtime/support/json_item.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::executor {
 namespace {
+
+constexpr std::uint64_t kMaxAclSize = std::uint64_t{4} << 20;  // about 100,000 names
 
 // Whether the directory exists or could be made, and takes files.
 bool can_hold_files(std::filesystem::path directory) {
@@ -281,7 +282,7 @@ Verdict check_acl_json(const std::string& text, const Circumstances& circumstanc
 }
 
 Verdict read_acl_json(const std::filesystem::path& file, const Circumstances& circumstances) {
-  const auto text = read_whole_file(file, JsonItem::kMaxFileSize);
+  const auto text = read_whole_file(file, kMaxAclSize);
   if (text) return check_acl_json(*text, circumstances);
   Verdict verdict;
   verdict.refusal = {{"", text.error().reason()}, ConfigError::not_json};

@@ -173,6 +173,12 @@ void LaunchHistory::add_static(std::shared_ptr<const Operator> op) {
   static_ops_.push_back(std::move(op));
 }
 
+void LaunchHistory::forget_recent() {
+  const std::lock_guard lock(mutex_);
+  recent_.clear();
+  bytes_ = 0;
+}
+
 std::optional<LaunchRecord> LaunchHistory::find(TaskKey task) const {
   const auto matches = [&](TaskKey key) {
     if (task.thread == TaskKey::kNone) key.thread = TaskKey::kNone;

@@ -37,6 +37,8 @@ class LaunchHistory {
   Outcome add(const std::shared_ptr<const Operator>& op, TaskKey task, const Launch& launch);
   // The task of a static subgraph, which is launched unseen and so is never forgotten.
   void add_static(std::shared_ptr<const Operator> op);
+  // For when launches go unrecorded: an old one must not be taken for a later one with the same ids.
+  void forget_recent();
 
   // The newest, because task ids wrap around. A key without a thread matches any.
   [[nodiscard]] std::optional<LaunchRecord> find(TaskKey task) const;

@@ -122,6 +122,7 @@ void Subscriber::switch_off() {
   const std::lock_guard lock(state_->mutex);
   state_->scene.reset();
   state_->has_scene = false;
+  state_->history.forget_recent();
 }
 
 OperatorId Subscriber::declare(Operator op) {

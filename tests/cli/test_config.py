@@ -54,6 +54,7 @@ REFUSED = [
     ('{"dump": {}}'.encode("utf-16"), "EP0004", None),
     (b'{"a": ' + b"[" * 11 + b"]" * 11 + b"}", "EP0004", None),
     (b'{"a":' * 11 + b"1" + b"}" * 11, "EP0004", None),
+    (b" " * (4 << 20) + b"{}", "EP0004", None),
     (b'{"dump": []}', "EP0001", "dump"),
     ({"dump_mode": None}, "EP0001", "dump_mode"),
     ({"dump_mode": "both", "dump_debug": True}, "EP0001", "dump_debug"),  # types come before values

@@ -138,6 +138,8 @@ TEST_CASE("the brief scene, and the detailed one, give buffers without types and
 
   rig.subscriber.switch_off();
   CHECK_FALSE(rig.subscriber.fault({}));
+  rig.configure(R"("dump_scene": "aic_err_norm_dump")");
+  CHECK_FALSE(rig.subscriber.fault({}));  // launches from before the pause are forgotten
 }
 
 TEST_CASE("the history is bounded, keeps static tasks, and takes the newest launch of a task") {
