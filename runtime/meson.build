@@ -28,6 +28,8 @@ libdatadump = static_library(
   'format/mapping_csv.cpp',
   'format/overflow_record.cpp',
   'format/statistics_csv.cpp',
+  'format/tdump_file.cpp',
+  'format/tdump_window.cpp',
   'kernel/kernel_library.cpp',
   'kernel/trace/describe.cpp',
   'kernel/trace/emitter.cpp',
@@ -42,6 +44,19 @@ libdatadump = static_library(
   'kernel/trace/task_graph.cpp',
   'kernel/trace/timeline.cpp',
   'kernel/trace/view_index.cpp',
+  'kernel/replay/gate.cpp',
+  'kernel/replay/recorded_task.cpp',
+  'kernel/replay/tdump_writer.cpp',
+  'kernel/ring/export.cpp',
+  'kernel/ring/host.cpp',
+  'kernel/ring/kernel_file.cpp',
+  'kernel/ring/marker.cpp',
+  'kernel/ring/print.cpp',
+  'kernel/ring/printf.cpp',
+  'kernel/ring/records.cpp',
+  'kernel/ring/ring_reader.cpp',
+  'kernel/ring/saver.cpp',
+  'kernel/ring/text.cpp',
   'support/csv.cpp',
   'support/input_file.cpp',
   'support/json_item.cpp',
@@ -70,3 +85,10 @@ libdatadump = static_library(
   dependencies: runtime_deps,
 )
 datadump_dep = declare_dependency(link_with: libdatadump, dependencies: runtime_deps)
+
+install_headers(
+  'kernel/ring/producer/debug.hpp',
+  'kernel/ring/producer/debug_records.hpp',
+  'kernel/ring/producer/debug_rings.hpp',
+  subdir: 'datadump',
+)

@@ -1,9 +1,15 @@
 doc: >-
   How the software device calls a kernel: a C function `uint32_t kernel(const DatadumpLaunch *launch)` from a shared
-  library, called once for each block. It returns 0 for success.
+  library, called once for each sub-block of each block. It returns 0 for success.
 namespace: datadump::kernel
 c_prefix: Datadump
 imports: [tensor_types.yaml]
+
+constants:
+  trapped: {type: u32 = 0xFFFFFFFF, doc: The result of a kernel that ended at a failed assertion or an exception.}
+
+enums:
+  CoreType: {type: u32, values: [vector, cube]}
 
 abi:
   Tensor:
@@ -18,7 +24,7 @@ abi:
 
   Launch:
     doc: Everything that a kernel is given. Valid until the kernel returns.
-    size: 88
+    size: 120
     fields:
       struct_size: u32 = size(self)
       block_index: u32
@@ -33,3 +39,8 @@ abi:
       tiling_size: u64
       debug_ring: {type: ptr void, doc: "The block's memory for in-kernel debug records, or null."}
       debug_ring_size: u64
+      simt_ring: {type: ptr void, since: 2, doc: "The memory for the debug records of all SIMT threads, or null."}
+      simt_ring_size: {type: u64, since: 2}
+      core_type: {type: CoreType, since: 2}
+      sub_block_index: {type: u32, since: 2}
+      sub_block_count: {type: u32, since: 2, doc: How many vector cores share a block. A kernel never sees 0.}

@@ -3,6 +3,7 @@ flatbuffers_schemas = []
 protobuf_schemas = ['dump_data', 'op_mapping']
 wire_schemas = ['dump_config', 'dump_info', 'npy', 'overflow_record', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 wire_schemas += ['op_trace']
+wire_schemas += ['kernel_ring', 'tdump']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
 schema_files = []
@@ -15,9 +16,13 @@ foreach name : flatbuffers_schemas + protobuf_schemas + wire_schemas + abi_schem
   outputs += name in flatbuffers_schemas ? [name + '.fbs'] : []
 endforeach
 
+# C headers are installed, and the C++ ones that the producer of debug records stands on.
+header_dir = get_option('includedir') / 'datadump'
 install_dirs = []
 foreach output : outputs
-  install_dirs += output.endswith('.h') ? get_option('includedir') / 'datadump' : false
+  for_producer = output.startswith('ddgen') or output in ['kernel_abi.hpp', 'kernel_ring.hpp', 'tensor_types.hpp']
+  other_dir = for_producer ? header_dir / 'schema' : false
+  install_dirs += output.endswith('.h') ? header_dir : other_dir
 endforeach
 
 generated = custom_target(

@@ -20,6 +20,8 @@ test_sources += files(
   'executor/subscriber_test.cpp',
   'fuzz/mutation_test.cpp',
   'kernel/trace_test.cpp',
+  'kernel/ring_test.cpp',
+  'kernel/tdump_test.cpp',
   'plugin/aicpu_test.cpp',
   'plugin/loader_test.cpp',
   'plugin/worker_test.cpp',
@@ -34,6 +36,7 @@ test_sources += files(
 )
 
 shared_module('aicpu_kernels', 'plugin/aicpu_kernels.cpp', include_directories: top)
+shared_module('debug_kernels', 'kernel/debug_kernels.cpp', generated_headers, include_directories: top)
 shared_module('odd_plugin', 'plugin/odd_plugin.c', generated_headers, include_directories: top)
 shared_module('failing_driver', 'plugin/failing_driver.c')
 executable('linked-host', 'plugin/linked_host.c', dependencies: linked_plugin_dep, link_language: 'cpp')

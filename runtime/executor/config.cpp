@@ -146,7 +146,7 @@ std::vector<std::string> explain(const Config& config) {
   }
   if (lines.empty()) lines.emplace_back("Dumps no operator.");
   if (!config.kernel_data.empty()) {
-    lines.push_back(fmt::format("Asks CANN's runtime for in-kernel output: {}.", in_words(config.kernel_data)));
+    lines.push_back(fmt::format("Saves these debug records of kernels: {}.", in_words(config.kernel_data)));
   }
   return lines;
 }

@@ -61,7 +61,7 @@ struct Config {
 
   // Beside any kind: the environment can switch it on.
   std::optional<ExceptionScene> exception{};
-  // The kinds of in-kernel output that the file asks of CANN's runtime.
+  // The kinds of in-kernel output that are to be saved.
   std::vector<std::string> kernel_data{};
 
   // The entry for that name, or the one for every model; else null.

@@ -189,7 +189,7 @@ def test_the_explanation_is_in_plain_words_and_keeps_names_harmless(config):
         "  in model net: but not input 1 and output 0 of operators of type Conv2D",
         "At steps 0 and 5 to 10, counting from 0.",
         "Files go to dump_out/<time>/<device>/<model>/<model id>/<step>.",
-        "Asks CANN's runtime for in-kernel output: all.",
+        "Saves these debug records of kernels: all.",
     ]
 
 

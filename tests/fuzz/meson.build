@@ -1,5 +1,6 @@
 fuzz_targets = files(
   'executor_targets.cpp',
+  'kernel_targets.cpp',
   'store_targets.cpp',
   'target.cpp',
   'trace_targets.cpp',

@@ -39,7 +39,8 @@ void measure(benchmark::State& state, Ratio ratio, const Comparison& comparison)
   while (state.KeepRunning()) {
     const bool subject_first = subject.size() % 2 == 0;  // neither always finds the caches as the other left them
     if (subject_first) subject.push_back(seconds(comparison.before_subject, comparison.subject));
-    baseline.push_back(seconds(comparison.before_baseline, comparison.baseline));
+    baseline.push_back(comparison.recorded_seconds ? *comparison.recorded_seconds
+                                                   : seconds(comparison.before_baseline, comparison.baseline));
     if (!subject_first) subject.push_back(seconds(comparison.before_subject, comparison.subject));
     state.SetIterationTime(subject.back());
     comparison.tidy_up();
@@ -165,6 +166,7 @@ int main(int argc, char** argv) {
     add_dump_info_rows();
     add_write_rows();
     add_subscriber_rows();
+    add_kernel_rows();
     TableReporter reporter;
     benchmark::RunSpecifiedBenchmarks(&reporter);
   } catch (const std::exception& error) {

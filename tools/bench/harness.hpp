@@ -15,7 +15,8 @@ namespace datadump::bench {
 
 struct Comparison {
   std::function<void()> subject;
-  std::function<void()> baseline;
+  std::function<void()> baseline = nullptr;
+  std::optional<double> recorded_seconds = {};  // in place of a baseline that cannot run here
   // These are not timed.
   std::function<void()> tidy_up = [] {};  // after each pair
   std::function<void()> before_subject = [] {};
@@ -41,6 +42,7 @@ struct Row {
 void add(const Row& row);
 
 void add_dump_info_rows();
+void add_kernel_rows();
 void add_statistics_rows();
 void add_subscriber_rows();
 void add_write_rows();

@@ -2,6 +2,7 @@ executable(
   'datadump-bench',
   'dump_info_bench.cpp',
   'harness.cpp',
+  'kernel_bench.cpp',
   'plain_read.cpp',
   'statistics_bench.cpp',
   'subscriber_bench.cpp',

@@ -36,5 +36,7 @@ std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_trace_hung_command();
 std::unique_ptr<Command> make_trace_races_command();
 std::unique_ptr<Command> make_trace_timeline_command();
+std::unique_ptr<Command> make_kernel_print_command();
+std::unique_ptr<Command> make_kernel_export_command();
 
 }  // namespace datadump::cli

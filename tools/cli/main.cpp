@@ -20,6 +20,9 @@ constexpr Entry kCommands[] = {
     {"trace races", "Name tasks that touch the same memory without an order", make_trace_races_command},
     {"trace hung", "Name tasks that started and never finished", make_trace_hung_command},
     {"trace timeline", "Write a timeline for Perfetto", make_trace_timeline_command},
+    {"kernel", "Read the debug records that kernels wrote", nullptr},
+    {"kernel print", "Print them as the host did", make_kernel_print_command},
+    {"kernel export", "Write their tensors as .npy and their timestamps as CSV", make_kernel_export_command},
 };
 
 int dispatch(std::vector<std::string> arguments) {

@@ -2,6 +2,7 @@ cli = executable(
   'datadump',
   'flags.cpp',
   'config_command.cpp',
+  'kernel_commands.cpp',
   'main.cpp',
   'run_command.cpp',
   'trace_command.cpp',

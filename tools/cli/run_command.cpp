@@ -6,7 +6,9 @@
 #include "runtime/support/json_writer.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/debug_output.hpp"
 #include "tools/plan/execute_plan.hpp"
+#include "tools/plan/record_plan.hpp"
 #include "tools/plan/run_plan.hpp"
 
 namespace datadump::cli {
@@ -20,7 +22,7 @@ std::filesystem::path own_plugin() {
   return here.filename() == "cli" && exists(built) ? built : installed;
 }
 
-void print_execution(const plan::Execution& execution) {
+void print_execution(const plan::Execution& execution, const DebugOutput& debug) {
   const executor::Report& report = execution.report;
   const bool only_exception = report.files == (execution.exception_dump ? 1 : 0);
   fmt::print("{} of {}{}\n", counted(report.files, "file"), counted(execution.steps, "step"),
@@ -29,9 +31,10 @@ void print_execution(const plan::Execution& execution) {
     fmt::print("{}, the first in {}\n", counted(report.overflows, "overflow"), printable(report.first_overflow));
   }
   if (execution.exception_dump) fmt::print("the failed task is in {}\n", printable(*execution.exception_dump));
+  debug.print_directory();
 }
 
-void print_execution_as_json(const plan::Execution& execution) {
+void print_execution_as_json(const plan::Execution& execution, const DebugOutput& debug) {
   const executor::Report& report = execution.report;
   JsonWriter json(stdout);
   json.object([&] {
@@ -40,6 +43,7 @@ void print_execution_as_json(const plan::Execution& execution) {
     json.field("overflows", report.overflows);
     json.field("first_overflow", report.overflows == 0 ? std::nullopt : std::optional(report.first_overflow));
     json.field("exception_dump", execution.exception_dump).field("unmatched", report.unmatched);
+    debug.write_directory(json);
   });
 }
 
@@ -51,6 +55,12 @@ class RunCommand final : public Command {
     flags.option("--plugin", "FILE", plugin_, "Use this plugin instead of our own");
     flags.option("--config", "FILE", config_, "Dump what this acl.json selects, as a graph executor would")
         .excludes("--plugin");
+    flags
+        .option("--kernel-data", "KINDS", kernel_data_,
+                "The debug records to save, such as printf,assert; by default all")
+        .excludes("--config");
+    flags.flag("--tdump", tdump_, "Write a .tdump file for each operand instead, as PyPTO does").excludes("--config");
+    debug_.declare(flags);
     flags.json(json_).footer(R"(Example:
   echo '{"tasks": [{"name": "add", "inputs": ["a.npy", "b.npy"], "outputs": ["sum.npy"]}]}' > plan.json
   datadump run plan.json -o dumps
@@ -58,7 +68,7 @@ class RunCommand final : public Command {
 
 Keys of a plan:   model, model_id, steps, mode (input, output, all), data (tensor, stats), library, tensors, tasks
 Keys of a tensor: file (one .npy, or one for each step), dtype, shape, format
-Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream, blocks, dump,
+Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream, blocks, sub_blocks, core, dump,
                   and for --config: fused, collective, tiling_key)");
   }
 
@@ -67,37 +77,47 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
     if (output_.empty()) return fail("--output needs the name of a directory, unless --config is given");
     auto plan = plan::read_plan(plan_);
     if (!plan) return fail(plan.error());
+    if (const Outcome started = debug_.start(plan->library, json_, output_, kernel_data_); !started)
+      return fail(started);
 
     softdev::Runtime runtime(
-        {.plugin = {.library = plugin_.empty() ? own_plugin() : std::filesystem::absolute(plugin_)}});
-    const auto summary = plan::run_plan(*plan, output_, runtime);
+        {.plugin = {.library = plugin_.empty() ? own_plugin() : std::filesystem::absolute(plugin_)},
+         .cores = debug_.cores()});
+    const auto summary = (tdump_ ? plan::record_plan : plan::run_plan)(*plan, output_, runtime);
+    const bool drained = debug_.finish();
     if (!summary) return fail(summary.error());
 
     if (json_) {
       JsonWriter json(stdout);
       json.object([&] {
         json.field("directory", summary->directory).field("files", summary->files).field("steps", plan->steps);
+        debug_.write_directory(json);
       });
     } else {
       fmt::print("{} of {} in {}\n", counted(summary->files, "file"), counted(plan->steps, "step"),
                  printable(summary->directory));
+      debug_.print_directory();
     }
-    return kExitFine;
+    return drained ? kExitFine : kExitNotDone;
   }
 
  private:
-  [[nodiscard]] int run_as_executor() const {
+  [[nodiscard]] int run_as_executor() {
     const executor::Verdict verdict = executor::read_acl_json(config_, {.path = output_});
     verdict.log(config_, log_to_stderr);
     if (verdict.refusal) return kExitNotDone;
     auto plan = plan::read_plan(plan_);
     if (!plan) return fail(plan.error());
+    const std::string kinds = fmt::to_string(fmt::join(verdict.config.kernel_data, ","));
+    if (const Outcome started = debug_.start(plan->library, json_, verdict.config.path, kinds); !started)
+      return fail(started);
 
-    softdev::Runtime runtime({.plugin = {.library = own_plugin()}});
+    softdev::Runtime runtime({.plugin = {.library = own_plugin()}, .cores = debug_.cores()});
     const plan::Execution execution = plan::execute_plan(*plan, verdict.config, runtime);
-    json_ ? print_execution_as_json(execution) : print_execution(execution);
+    const bool drained = debug_.finish();
+    json_ ? print_execution_as_json(execution, debug_) : print_execution(execution, debug_);
     if (!execution.outcome) return fail(execution.outcome);
-    if (execution.report.failures > 0) return kExitNotDone;
+    if (execution.report.failures > 0 || !drained) return kExitNotDone;
     return execution.report.overflows > 0 ? kExitFinding : kExitFine;
   }
 
@@ -105,6 +125,9 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
   std::string plan_;
   std::string output_;
   std::string plugin_;  // empty for the one that came with this program
+  std::string kernel_data_ = "all";
+  DebugOutput debug_;
+  bool tdump_ = false;
   bool json_ = false;
 };
 

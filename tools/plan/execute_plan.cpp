@@ -68,7 +68,7 @@ Outcome run_node(const Node& node, std::uint16_t task_id, executor::Subscriber& 
   if (const auto failed = runtime.synchronize(node.task.stream).failure) {
     execution.exception_dump =
         subscriber.fault({*launch.task, failed->result, "the kernel's result", launch.arguments});
-    return failure(Status::kernel_failed, "its kernel returned {}", failed->result);
+    return failure(Status::kernel_failed, "its kernel {}", kernel::explain_result(failed->result));
   }
   subscriber.end_op(node.id, launch);
   return {};

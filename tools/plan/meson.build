@@ -3,6 +3,7 @@ plan_dep = declare_dependency(
     'datadump_plan',
     'execute_plan.cpp',
     'plan.cpp',
+    'record_plan.cpp',
     'run_plan.cpp',
     dependencies: loader_dep,
   ),

@@ -55,6 +55,7 @@ class PlanReader {
       const auto library = kernel::Library::open(directory_ / item->text());
       if (!library) item->refuse(library.error().reason());
       library_ = *library;
+      plan_.library = library->path();
     }
     if (const auto tensors = root.find("tensors")) {
       for (const auto& [name, item] : tensors->members()) add_tensor(name, item);
@@ -156,7 +157,7 @@ class PlanReader {
 
   Task read_task(const JsonItem& item) {
     item.allow_only({"name", "type", "kernel", "inputs", "outputs", "tiling", "workspace", "stream", "blocks", "dump",
-                     "fused", "collective", "tiling_key"});
+                     "fused", "collective", "tiling_key", "core", "sub_blocks"});
     Task task;
     task.name = item.require("name").text();
     const auto kernel = item.find("kernel");
@@ -178,6 +179,11 @@ class PlanReader {
       task.stream = static_cast<std::uint16_t>(stream->integer(0, kMaxStream));
     if (const auto blocks = item.find("blocks"))
       task.blocks = static_cast<std::uint16_t>(blocks->integer(1, UINT16_MAX));
+    if (const auto core = item.find("core")) task.core = read_enum(*core, kernel::kCoreTypeRows);
+    if (const auto count = item.find("sub_blocks")) {
+      if (task.core == kernel::CoreType::cube) count->refuse("only vector cores have sub-blocks");
+      task.sub_blocks = static_cast<std::uint16_t>(count->integer(1, UINT16_MAX));
+    }
     if (const auto dump = item.find("dump")) task.dump = dump->boolean();
     if (kernel) task.kernel_name = kernel->text();
     if (const auto fused = item.find("fused")) {

@@ -29,6 +29,8 @@ struct Task {
   Buffer workspace;
   std::uint16_t stream = 0;
   std::uint16_t blocks = 1;
+  std::uint16_t sub_blocks = 1;
+  kernel::CoreType core = kernel::CoreType::vector;
   bool dump = true;
 
   // Only the subscriber is told these.
@@ -44,6 +46,7 @@ struct Plan {
   std::uint64_t steps = 1;
   info::DumpMode mode = info::DumpMode::all;
   info::DumpData data = info::DumpData::tensor;
+  std::filesystem::path library;  // empty if there is none
   std::vector<Tensor> tensors;
   std::vector<Task> tasks;  // a task's id is its index
 

@@ -113,7 +113,8 @@ class StepRunner {
 
   static Outcome explain(const softdev::TaskFailure& failed) {
     using Cause = softdev::TaskFailure::Cause;
-    if (failed.cause == Cause::kernel) return failure(Status::kernel_failed, "its kernel returned {}", failed.result);
+    if (failed.cause == Cause::kernel)
+      return failure(Status::kernel_failed, "its kernel {}", kernel::explain_result(failed.result));
     if (failed.cause == Cause::no_worker) return {Status::runtime_error, "the plugin's worker has ended"};
     const auto status = static_cast<Status>(failed.result);
     return failure(status, "its dump failed with {}", name(status));

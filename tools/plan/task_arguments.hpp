@@ -18,7 +18,9 @@ struct Arguments {
               .workspace = task.workspace.data(),
               .workspace_size = task.workspace.size(),
               .tiling_data = tiling.data(),
-              .tiling_size = tiling.size()};
+              .tiling_size = tiling.size(),
+              .core_type = task.core,
+              .sub_block_count = task.sub_blocks};
   }
 
   static std::vector<kernel::Tensor> views(Plan& plan, const std::vector<std::size_t>& indexes) {

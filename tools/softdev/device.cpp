@@ -5,7 +5,6 @@
 #include <thread>
 #include <variant>
 
-#include "runtime/kernel/kernel_library.hpp"
 #include "runtime/support/bytes.hpp"
 
 namespace datadump::softdev {
@@ -36,11 +35,11 @@ std::optional<TaskFailure> ask_host(Channel& channel, const queue::Report& repor
   return std::nullopt;
 }
 
-std::optional<TaskFailure> execute(Channel& channel, const queue::AiCoreSqe& sqe) {
+std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* cores, const queue::AiCoreSqe& sqe) {
   if (sqe.kernel_address != 0) {
     kernel::Launch launch = *pointer_to<const kernel::Launch>(sqe.argument_address);
     launch.block_count = sqe.header.block_dim;
-    const std::uint32_t result = kernel::run_blocks(*pointer_to<kernel::Function>(sqe.kernel_address), launch);
+    const std::uint32_t result = kernel::run_blocks(*pointer_to<kernel::Function>(sqe.kernel_address), launch, cores);
     if (result != 0) return TaskFailure{sqe.header.task_id, TaskFailure::Cause::kernel, result};
   }
   if (!sqe.header.post_p || !sqe.dump_marker) return std::nullopt;
@@ -50,7 +49,7 @@ std::optional<TaskFailure> execute(Channel& channel, const queue::AiCoreSqe& sqe
                             .type = queue::ReportType::datadump});
 }
 
-std::optional<TaskFailure> execute(Channel& channel, const queue::AicpuSqe& sqe) {
+std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* /*cores*/, const queue::AicpuSqe& sqe) {
   return ask_host(channel, {.stream_id = sqe.stream_id,
                             .task_id = sqe.task_id,
                             .is_block = 1,
@@ -64,7 +63,7 @@ std::optional<TaskFailure> execute(Channel& channel, const queue::AicpuSqe& sqe)
 
 class Device::Stream {
  public:
-  explicit Stream(Channel& channel) : thread_([this, &channel] { run(channel); }) {}
+  Stream(Channel& channel, kernel::Cores* cores) : thread_([this, &channel, cores] { run(channel, cores); }) {}
 
   ~Stream() {
     {
@@ -88,7 +87,7 @@ class Device::Stream {
   }
 
  private:
-  void run(Channel& channel) {
+  void run(Channel& channel, kernel::Cores* cores) {
     std::unique_lock lock(mutex_);
     while (true) {
       changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
@@ -96,7 +95,7 @@ class Device::Stream {
       if (!failure_) {
         const Task task = tasks_.front();
         lock.unlock();
-        const auto failure = std::visit([&](const auto& sqe) { return execute(channel, sqe); }, task);
+        const auto failure = std::visit([&](const auto& sqe) { return execute(channel, cores, sqe); }, task);
         lock.lock();
         failure_ = failure;
       }
@@ -113,7 +112,7 @@ class Device::Stream {
   std::thread thread_;  // last, so that it starts when the rest is ready
 };
 
-Device::Device(Channel& channel) : channel_(channel) {}
+Device::Device(Channel& channel, kernel::Cores* cores) : channel_(channel), cores_(cores) {}
 Device::~Device() = default;
 
 Outcome Device::submit(const Sqe& sqe) {
@@ -128,7 +127,7 @@ std::optional<TaskFailure> Device::synchronize(std::uint16_t stream_id) { return
 Device::Stream& Device::stream(std::uint16_t id) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Stream>& slot = streams_[id];
-  if (!slot) slot = std::make_unique<Stream>(channel_);
+  if (!slot) slot = std::make_unique<Stream>(channel_, cores_);
   return *slot;
 }
 

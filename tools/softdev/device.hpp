@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/kernel/kernel_library.hpp"
 #include "runtime/support/outcome.hpp"
 #include "tools/softdev/channel.hpp"
 
@@ -34,7 +35,8 @@ struct TaskFailure {
 // An AICPU SQE waits for the worker to run it. After a failure a stream skips tasks until it is synchronized.
 class Device {
  public:
-  explicit Device(Channel& channel);
+  // Blocks run through `cores`, if there are any. They must outlive the device.
+  explicit Device(Channel& channel, kernel::Cores* cores = nullptr);
   ~Device();  // waits for the streams to run dry
 
   // Safe to call from any thread. A malformed SQE, or one of another type, is refused.
@@ -48,6 +50,7 @@ class Device {
   Stream& stream(std::uint16_t id);
 
   Channel& channel_;
+  kernel::Cores* cores_;
   std::mutex mutex_;
   std::map<std::uint16_t, std::unique_ptr<Stream>> streams_;
 };

@@ -37,6 +37,7 @@ class Runtime {
     plugin::Loader::Options plugin;
     std::uint32_t device_id = 0;
     std::chrono::milliseconds monitor_period{1000};
+    kernel::Cores* cores = nullptr;  // such as a ring::Host; they must outlive the runtime
   };
 
   explicit Runtime(const Options& options);

@@ -1,0 +1,79 @@
+#include "runtime/kernel/replay/recorded_task.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/support/input_file.hpp"
+
+namespace datadump::replay {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Iterator>
+Result<std::vector<fs::path>> list_tdumps(const fs::path& directory) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (Iterator each(directory, error), end; !error && each != end; each.increment(error)) {
+    if (each->path().native().ends_with(tdump::kSuffix)) files.push_back(each->path());
+  }
+  if (error) return failure(Status::invalid_param, "{}: {}", directory.native(), error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+Result<RecordedView> read_view(const fs::path& path, const tdump::FileName& name) {
+  auto file = InputFile::open(path);
+  if (!file) return file.error();
+  Buffer front(std::min<std::uint64_t>(file->size(), tdump::kSizeD));
+  if (Outcome read = file->read(front); !read) return read;
+  auto description = tdump::describe_file(front, file->size(), name.type_label);
+  if (!description) return description.error();
+  Buffer payload(description->payload_size);
+  if (Outcome read = file->read_at(description->head_size, payload); !read) return read;
+  return RecordedView{path, std::move(*description), std::move(payload)};
+}
+
+}  // namespace
+
+Result<std::vector<RecordedView>> read_operands(const fs::path& directory, const tdump::TaskKey& task, bool are_outputs,
+                                                std::optional<std::size_t> count) {
+  auto files = list_tdumps<fs::directory_iterator>(directory);
+  if (files && files->empty()) files = list_tdumps<fs::recursive_directory_iterator>(directory);
+  if (!files) return files.error();
+
+  const char* const side = are_outputs ? "output" : "input";
+  std::map<std::size_t, RecordedView> by_index;
+  for (const fs::path& path : *files) {
+    const auto name = tdump::FileName::parse(path.filename().native());
+    if (!name || name->role.sequence != task.sequence || name->role.is_output != are_outputs) continue;
+    if (name->task_id != task.task_id() && name->task_id != task.task_id(tdump::kOldOpBits)) continue;
+    const std::size_t index = name->role.index;
+    auto view = read_view(path, *name);
+    // An id that is split the old way may be another task's in the new way. The header tells, if it can be read.
+    if (!view && name->task_id != task.task_id()) continue;
+    if (!view) return view.error().in(fmt::format("{} {}: {}", side, index, path.native()));
+    const tdump::Head& head = view->description.head;
+    if (head.origin.function != task.function || head.operation != task.operation) continue;
+    if (count && index >= *count) {
+      return failure(Status::invalid_param, "{} {} is out of range, because the task has {}: {}", side, index, *count,
+                     path.native());
+    }
+    if (const auto [first, is_new] = by_index.try_emplace(index, std::move(*view)); !is_new) {
+      return failure(Status::invalid_param, "two files for {} {}: {} and {}", side, index, first->second.path.native(),
+                     path.native());
+    }
+  }
+
+  std::vector<RecordedView> views;
+  for (std::size_t index = 0; index < count.value_or(std::max<std::size_t>(by_index.size(), 1)); ++index) {
+    const auto found = by_index.find(index);
+    if (found == by_index.end()) {
+      return failure(Status::invalid_param, "no file for {} {} in {}", side, index, directory.native());
+    }
+    views.push_back(std::move(found->second));
+  }
+  return views;
+}
+
+}  // namespace datadump::replay
