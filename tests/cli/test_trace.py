@@ -1,5 +1,6 @@
 """`datadump trace`, and `datadump run --trace`. The sanitized builds run these too."""
 
+import gzip
 import json
 import re
 import shutil
@@ -114,6 +115,8 @@ def test_files_as_editors_save_them(trace, case):
         assert (result.stderr, conflicts(result)) == ("", [DIAMOND_RACE])
     (directory / LOG).write_text((VECTORS / "diamond" / LOG).read_text(), "utf-16")
     assert f"t/{LOG}: the file is UTF-16" in trace("hung", "t").stderr
+    (directory / "older.log.gz").write_bytes(gzip.compress(b"#trace:"))
+    assert "t/older.log.gz: the file is compressed" in trace("hung", "t").stderr
 
 
 def test_ids_of_the_old_layout_are_recognised(trace, case):
@@ -250,3 +253,55 @@ def test_a_timeline_with_times_queues_the_tasks_of_a_core_and_stretches_a_hung_o
     assert [(each["name"], each["ts"], each["dur"]) for each in slices] == [
         ("0-0-0", 0, 40), ("0-0-1", 40, 50), ("0-0-2 (hung)", 20, 70),
     ]  # fmt: skip
+
+
+@pytest.fixture
+def run_traced(build, tmp_path):
+    def run(plan, *flags):
+        (tmp_path / "plan.json").write_text(json.dumps(plan))
+        command = [build / "tools/cli/datadump", "run", "plan.json", "-o", "dumps", "--trace", "t", *flags]
+        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60)
+
+    return run
+
+
+@pytest.mark.parametrize("flags", [[], ["--tdump"], ["--config", "acl.json"]])
+def test_the_software_device_writes_a_trace_that_every_command_reads(run_traced, trace, tmp_path, flags):
+    (tmp_path / "acl.json").write_text(json.dumps({"dump": {"dump_path": ".", "dump_list": [{"model_name": "net"}]}}))
+    shapes = {"a": [2, 3], "b": [4], "scalar": [], "empty": [0, 2]}
+    tasks = [
+        {"name": "fill", "outputs": ["a"]},
+        {"name": "left", "inputs": ["a", "empty"], "outputs": ["b"], "tiling": "scalar", "stream": 1},
+        {"name": "right", "inputs": ["a"], "stream": 2},
+        {"name": "again", "inputs": ["a"], "outputs": ["a"]},
+    ]
+    tensors = {name: {"dtype": "float32", "shape": shape} for name, shape in shapes.items()}
+    plan = {"model": "net", "steps": 2, "tensors": tensors, "tasks": tasks}
+    result = run_traced(plan, *flags)
+    assert result.returncode == 0, result.stderr
+
+    result = trace("races", "t")
+    assert (result.stdout, result.stderr) == ("0 races among 8 tasks with 16 operands, from the log\n", "")
+    assert trace("hung", "t").returncode == 0
+    assert trace("timeline", "t", "-o", "out.json").returncode == 0
+    axis, slices, arrows = read_timeline(tmp_path / "out.json")
+    assert (axis, slices["1-0-2"]["lane"], slices["1-0-2"]["args"]["function"]) == ("time", "Core 2", "net")
+    assert slices["0-0-1"]["args"]["input 0"].startswith("[0:2, 0:3] of [2, 3] at 0x")
+    edges = [(0, 1), (0, 2), (0, 3), (1, 3), (2, 3)]
+    assert arrows == [(f"{step}-0-{a}", f"{step}-0-{b}") for step in (0, 1) for a, b in edges]
+
+    topology = tmp_path / "t" / TOPOLOGY
+    topology.write_text(topology.read_text().replace("0,2,0,0,0,2,0,0,0,-1,1,3\n", "0,2,0,0,0,2,0,0,0,-1,0\n"))
+    assert [row[:5] for row in conflicts(trace("races", "t", "--json"))] == [[0, 2, "R0", 3, "W0"]]
+
+    result = run_traced(plan)
+    assert (result.returncode, "t already holds a trace" in result.stderr) == (2, True)
+
+
+def test_the_trace_of_a_killed_run_names_the_task_that_was_running(run_traced, trace, tmp_path):
+    (tmp_path / "k.c").write_text("#include <signal.h>\nunsigned stuck(void) { return raise(SIGKILL); }\n")
+    subprocess.run(["cc", "-shared", "-fPIC", "k.c", "-o", "k.so"], cwd=tmp_path, check=True)
+    assert run_traced({"library": "k.so", "tasks": [{"name": "a"}, {"name": "b", "kernel": "stuck"}]}).returncode < 0
+    result = trace("hung", "t")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert result.stdout.startswith("task 0-0-1 (id 1, root 0, leaf 1, in model) hung on core 0\n1 of 2 tasks")

@@ -227,6 +227,7 @@ struct RandomTrace {
     const std::uint32_t reach = 1 + below(below(2) == 0 ? 3 : count);
     const std::uint32_t least_edges = below(3);
     tensors = 1 + below(below(2) == 0 ? 2 : 60);
+    side = below(2) == 0 ? 1 + below(3) : 24;
     oddities = below(2) == 0;
     successors.resize(count);
     for (std::uint32_t task = 0; task < count; ++task) {
@@ -249,8 +250,8 @@ struct RandomTrace {
     const std::uint64_t begin = std::uint64_t{below(tensors)} * 100 + (rarely() ? 50 : 0);
     Operand made{below(3) == 0 ? Direction::input : Direction::output, index, {begin, begin + 100}};
     for (int axis = rarely() ? 1 : 2; axis > 0; --axis) {
-      made.offset.push_back(below(24));
-      made.shape.push_back(rarely() ? below(2) * 24 : 1 + below(4));
+      made.offset.push_back(below(side));
+      made.shape.push_back(rarely() ? below(2) * 24 : 1 + below(1 + side / 8));
       made.raw_shape.push_back(rarely() ? 64 : 48);
     }
     if (rarely()) made.raw_shape.clear();
@@ -259,6 +260,7 @@ struct RandomTrace {
 
   std::mt19937 random;
   std::uint32_t tensors = 0;
+  std::uint32_t side = 0;  // a small one makes many tasks use the same view
   bool oddities = false;
   std::vector<std::vector<std::uint32_t>> successors;
   Topology topology;

@@ -49,6 +49,9 @@ void measure(benchmark::State& state, Ratio ratio, const Comparison& comparison)
   state.counters["subject_us"] = median(subject) * 1e6;
   state.counters["baseline_us"] = median(baseline) * 1e6;
   state.counters["ratio"] = ratio == Ratio::times ? times : 1 / times;
+  if (comparison.memory == nullptr) return;
+  state.counters["peak_mib"] = comparison.memory->peak_mib;
+  state.counters["target_mib"] = comparison.memory->target_mib;
 }
 
 // A Markdown table.
@@ -77,6 +80,11 @@ class TableReporter final : public benchmark::BenchmarkReporter {
       print(row.work, row.baseline, fmt::format("{:.1f}", run.counters.at("subject_us").value),
             fmt::format("{:.1f}", run.counters.at("baseline_us").value),
             fmt::format("{:.2f}{}", ratio, is_share ? " of" : " x"), target);
+      if (!run.counters.contains("peak_mib")) continue;
+      const double peak = run.counters.at("peak_mib");
+      const double most = run.counters.at("target_mib");
+      print("  its peak memory, in MiB", "", "", "", fmt::format("{:.0f}", peak),
+            fmt::format("< {}{}", most, peak < most ? "" : " MISSED"));
     }
   }
 
@@ -167,6 +175,7 @@ int main(int argc, char** argv) {
     add_write_rows();
     add_subscriber_rows();
     add_kernel_rows();
+    add_trace_rows();
     TableReporter reporter;
     benchmark::RunSpecifiedBenchmarks(&reporter);
   } catch (const std::exception& error) {

@@ -13,10 +13,17 @@
 
 namespace datadump::bench {
 
+// The subject keeps the peak up to date.
+struct Memory {
+  double target_mib = 0;
+  double peak_mib = 0;
+};
+
 struct Comparison {
   std::function<void()> subject;
   std::function<void()> baseline = nullptr;
   std::optional<double> recorded_seconds = {};  // in place of a baseline that cannot run here
+  const Memory* memory = nullptr;               // gets a line of its own
   // These are not timed.
   std::function<void()> tidy_up = [] {};  // after each pair
   std::function<void()> before_subject = [] {};
@@ -45,6 +52,7 @@ void add_dump_info_rows();
 void add_kernel_rows();
 void add_statistics_rows();
 void add_subscriber_rows();
+void add_trace_rows();
 void add_write_rows();
 
 // The software device with the built plugin behind it.

@@ -10,6 +10,7 @@
 #include "tools/plan/execute_plan.hpp"
 #include "tools/plan/record_plan.hpp"
 #include "tools/plan/run_plan.hpp"
+#include "tools/plan/tracer.hpp"
 
 namespace datadump::cli {
 namespace {
@@ -60,6 +61,7 @@ class RunCommand final : public Command {
                 "The debug records to save, such as printf,assert; by default all")
         .excludes("--config");
     flags.flag("--tdump", tdump_, "Write a .tdump file for each operand instead, as PyPTO does").excludes("--config");
+    flags.option("--trace", "DIR", trace_, "Also write an operation trace, for datadump trace");
     debug_.declare(flags);
     flags.json(json_).footer(R"(Example:
   echo '{"tasks": [{"name": "add", "inputs": ["a.npy", "b.npy"], "outputs": ["sum.npy"]}]}' > plan.json
@@ -73,16 +75,29 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
   }
 
   int run() override {
-    if (!config_.empty()) return run_as_executor();
+    const int status = config_.empty() ? run_through_plugin() : run_as_executor();
+    const Outcome traced = tracer_ ? tracer_->outcome() : Outcome();
+    return traced ? status : fail(traced);
+  }
+
+ private:
+  Outcome start_trace(const plan::Plan& plan) {
+    return trace_.empty() ? Outcome() : tracer_.emplace(plan).open(trace_);
+  }
+  softdev::TaskObserver* observer() { return tracer_ ? &*tracer_ : nullptr; }
+
+  [[nodiscard]] int run_through_plugin() {
     if (output_.empty()) return fail("--output needs the name of a directory, unless --config is given");
     auto plan = plan::read_plan(plan_);
     if (!plan) return fail(plan.error());
     if (const Outcome started = debug_.start(plan->library, json_, output_, kernel_data_); !started)
       return fail(started);
+    if (const Outcome started = start_trace(*plan); !started) return fail(started);
 
     softdev::Runtime runtime(
         {.plugin = {.library = plugin_.empty() ? own_plugin() : std::filesystem::absolute(plugin_)},
-         .cores = debug_.cores()});
+         .cores = debug_.cores(),
+         .observer = observer()});
     const auto summary = (tdump_ ? plan::record_plan : plan::run_plan)(*plan, output_, runtime);
     const bool drained = debug_.finish();
     if (!summary) return fail(summary.error());
@@ -101,7 +116,6 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
     return drained ? kExitFine : kExitNotDone;
   }
 
- private:
   [[nodiscard]] int run_as_executor() {
     const executor::Verdict verdict = executor::read_acl_json(config_, {.path = output_});
     verdict.log(config_, log_to_stderr);
@@ -111,8 +125,9 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
     const std::string kinds = fmt::to_string(fmt::join(verdict.config.kernel_data, ","));
     if (const Outcome started = debug_.start(plan->library, json_, verdict.config.path, kinds); !started)
       return fail(started);
+    if (const Outcome started = start_trace(*plan); !started) return fail(started);
 
-    softdev::Runtime runtime({.plugin = {.library = own_plugin()}, .cores = debug_.cores()});
+    softdev::Runtime runtime({.plugin = {.library = own_plugin()}, .cores = debug_.cores(), .observer = observer()});
     const plan::Execution execution = plan::execute_plan(*plan, verdict.config, runtime);
     const bool drained = debug_.finish();
     json_ ? print_execution_as_json(execution, debug_) : print_execution(execution, debug_);
@@ -126,6 +141,8 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
   std::string output_;
   std::string plugin_;  // empty for the one that came with this program
   std::string kernel_data_ = "all";
+  std::string trace_;
+  std::optional<plan::Tracer> tracer_;
   DebugOutput debug_;
   bool tdump_ = false;
   bool json_ = false;

@@ -5,6 +5,7 @@ plan_dep = declare_dependency(
     'plan.cpp',
     'record_plan.cpp',
     'run_plan.cpp',
+    'tracer.cpp',
     dependencies: loader_dep,
   ),
   dependencies: softdev_dep,

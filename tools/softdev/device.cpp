@@ -63,7 +63,8 @@ std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* /*cores*/, c
 
 class Device::Stream {
  public:
-  Stream(Channel& channel, kernel::Cores* cores) : thread_([this, &channel, cores] { run(channel, cores); }) {}
+  Stream(Channel& channel, kernel::Cores* cores, TaskObserver* observer)
+      : thread_([this, &channel, cores, observer] { run(channel, cores, observer); }) {}
 
   ~Stream() {
     {
@@ -87,7 +88,7 @@ class Device::Stream {
   }
 
  private:
-  void run(Channel& channel, kernel::Cores* cores) {
+  void run(Channel& channel, kernel::Cores* cores, TaskObserver* observer) {
     std::unique_lock lock(mutex_);
     while (true) {
       changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
@@ -95,7 +96,10 @@ class Device::Stream {
       if (!failure_) {
         const Task task = tasks_.front();
         lock.unlock();
+        const queue::SqeHeader header = std::visit([](const auto& sqe) { return sqe.header; }, task);
+        if (observer != nullptr) observer->started(header.stream_id, header.task_id);
         const auto failure = std::visit([&](const auto& sqe) { return execute(channel, cores, sqe); }, task);
+        if (observer != nullptr) observer->finished(header.stream_id, header.task_id);
         lock.lock();
         failure_ = failure;
       }
@@ -112,7 +116,8 @@ class Device::Stream {
   std::thread thread_;  // last, so that it starts when the rest is ready
 };
 
-Device::Device(Channel& channel, kernel::Cores* cores) : channel_(channel), cores_(cores) {}
+Device::Device(Channel& channel, kernel::Cores* cores, TaskObserver* observer)
+    : channel_(channel), cores_(cores), observer_(observer) {}
 Device::~Device() = default;
 
 Outcome Device::submit(const Sqe& sqe) {
@@ -127,7 +132,7 @@ std::optional<TaskFailure> Device::synchronize(std::uint16_t stream_id) { return
 Device::Stream& Device::stream(std::uint16_t id) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Stream>& slot = streams_[id];
-  if (!slot) slot = std::make_unique<Stream>(channel_, cores_);
+  if (!slot) slot = std::make_unique<Stream>(channel_, cores_, observer_);
   return *slot;
 }
 

@@ -10,6 +10,7 @@
 #include "runtime/kernel/kernel_library.hpp"
 #include "runtime/support/outcome.hpp"
 #include "tools/softdev/channel.hpp"
+#include "tools/softdev/task_observer.hpp"
 
 namespace datadump::softdev {
 
@@ -35,8 +36,8 @@ struct TaskFailure {
 // An AICPU SQE waits for the worker to run it. After a failure a stream skips tasks until it is synchronized.
 class Device {
  public:
-  // Blocks run through `cores`, if there are any. They must outlive the device.
-  explicit Device(Channel& channel, kernel::Cores* cores = nullptr);
+  // Blocks run through `cores`, if there are any. They and `observer` must outlive the device.
+  explicit Device(Channel& channel, kernel::Cores* cores = nullptr, TaskObserver* observer = nullptr);
   ~Device();  // waits for the streams to run dry
 
   // Safe to call from any thread. A malformed SQE, or one of another type, is refused.
@@ -51,6 +52,7 @@ class Device {
 
   Channel& channel_;
   kernel::Cores* cores_;
+  TaskObserver* observer_;
   std::mutex mutex_;
   std::map<std::uint16_t, std::unique_ptr<Stream>> streams_;
 };

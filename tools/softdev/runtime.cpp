@@ -18,7 +18,7 @@ Outcome submit(Device& device, const Layout& task) {
 Runtime::Runtime(const Options& options)
     : device_id_(options.device_id),
       channel_(options.device_id),
-      device_(channel_, options.cores),
+      device_(channel_, options.cores, options.observer),
       loader_(hooks(options.plugin.revision), options.plugin),
       monitor_([this, period = options.monitor_period] { monitor(period); }) {}
 

@@ -37,7 +37,8 @@ class Runtime {
     plugin::Loader::Options plugin;
     std::uint32_t device_id = 0;
     std::chrono::milliseconds monitor_period{1000};
-    kernel::Cores* cores = nullptr;  // such as a ring::Host; they must outlive the runtime
+    kernel::Cores* cores = nullptr;    // such as a ring::Host; they must outlive the runtime
+    TaskObserver* observer = nullptr;  // likewise
   };
 
   explicit Runtime(const Options& options);

@@ -67,7 +67,9 @@ TraceFiles files_around(const fs::path& file, std::optional<Source> source) {
   return files;
 }
 
-Outcome refuse_utf16(std::string_view start) {
+// In these the events would go unseen.
+Outcome require_plain_text(std::string_view start) {
+  if (start.starts_with("\x1F\x8B")) return {Status::invalid_param, "the file is compressed; unpack it with gunzip"};
   if (!start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF")) return {};
   return {Status::invalid_param, "the file is UTF-16; save it as UTF-8"};
 }
@@ -80,7 +82,7 @@ Outcome scan_file(const fs::path& path, LogScanner& scanner) {
   for (bool is_first = true; file->remaining() > 0; is_first = false) {
     const auto chunk = file->read_text(std::min(kChunk, file->remaining()));
     if (!chunk) return chunk.error();
-    if (Outcome usable = refuse_utf16(is_first ? *chunk : ""); !usable) return usable;
+    if (Outcome usable = require_plain_text(is_first ? *chunk : ""); !usable) return usable;
     scanner.feed(*chunk);
   }
   return {};
@@ -121,7 +123,7 @@ Result<Rows> read_table(const Paths& paths, Result<Rows> (*parse)(std::string_vi
                    paths[0].native(), paths[1].native());
   }
   const auto text = read_whole_file(paths[0], kMaxTableSize);
-  const Outcome usable = text ? refuse_utf16(*text) : text.error();
+  const Outcome usable = text ? require_plain_text(*text) : text.error();
   if (!usable) return usable.in(paths[0].native());
   return parse(*text, paths[0].native(), damage);
 }
