@@ -8,14 +8,14 @@ namespace datadump::info {
 bool Head::Codec::validate(ddgen::Reader& in) {
   if (!in.need(sizeof(wire::Head))) return false;
   if (!in.field<ddgen::Constant<ddgen::U32, 0x5A5A5A5A>>("magic")) return false;
-  if (!in.field<ddgen::Constant<ddgen::U32, 0>>("version")) return false;
+  if (!in.field<ddgen::U32>("version")) return false;
   if (!in.field<HeadTags::Codec>(nullptr)) return false;
   return true;
 }
 
 bool Head::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Head& value) {
   ddgen::Constant<ddgen::U32, 0x5A5A5A5A>::write(out);
-  ddgen::Constant<ddgen::U32, 0>::write(out);
+  if (!out.field<ddgen::U32>("version", value.version)) return false;
   if (!(HeadTags::InputsTag::write(out, value.inputs) &&
            HeadTags::OutputsTag::write(out, value.outputs) &&
            out.append(value.forwarded))) return false;
@@ -24,6 +24,7 @@ bool Head::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Head& value) 
 
 Head Head::View::to_value() const {
   return {
+      .version = version(),
       .inputs = HeadTags::InputsTag::own(tags()),
       .outputs = HeadTags::OutputsTag::own(tags()),
   };

@@ -42,6 +42,8 @@ struct Head {
   class View;
   struct Codec;
 
+  // Written as 0. Other writers have 1, and any value is read.
+  std::uint32_t version{};
   std::optional<std::vector<Input>> inputs{};
   std::optional<std::vector<Output>> outputs{};
   // Whole frames, such as those of a View's raw_ accessors, that the encoder appends as they are.

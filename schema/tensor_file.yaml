@@ -17,7 +17,7 @@ structs:
     size: 8
     fields:
       magic: u32 = magic
-      version: u32 = 0
+      version: {type: u32, doc: "Written as 0. Other writers have 1, and any value is read."}
       tags: HeadTags
 
 tlvs:

@@ -85,6 +85,12 @@ Result<std::string> dump_file_name(const DumpName& parts, NameStyle style) {
   return name;
 }
 
+std::string flat_name(std::string_view name) {
+  std::string flat;
+  append_flattened<is_unsafe_in_field>(flat, name);
+  return flat;
+}
+
 std::string model_directory(std::string_view dump_path, std::uint32_t model_id, std::string_view model_name) {
   if (model_name.empty() || model_name == "." || model_name == "..") model_name = "_";
   std::string path = inside(dump_path, fmt::format("{}/", model_id));

@@ -45,6 +45,9 @@ enum class NameStyle {
 // In any style but `shortened`, the result may be too long for a file system.
 Result<std::string> dump_file_name(const DumpName& parts, NameStyle style = NameStyle::shortened);
 
+// A type or an operator's name as a file's name spells it, which is how names from all kinds of file can be compared.
+std::string flat_name(std::string_view name);
+
 // The least difference in time that gives another name.
 constexpr std::uint64_t time_resolution_us(NameStyle style) {
   return style == NameStyle::exception || style == NameStyle::brief_exception ? 1000 : 1;

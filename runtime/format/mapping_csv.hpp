@@ -8,6 +8,7 @@
 namespace datadump {
 
 inline constexpr std::string_view kMappingFileName = "mapping.csv";
+inline constexpr std::size_t kMaxMappingSize = std::size_t{256} << 20;
 
 // With its newline. The format has no quoting, so neither name may hold a line break, nor the first a comma.
 std::string mapping_row(std::string_view actual_name, std::string_view intended_name);

@@ -1,0 +1,119 @@
+// What every kind of dump file is read into.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/format/file_name.hpp"
+#include "runtime/tensor/formats.hpp"
+#include "runtime/tensor/statistics.hpp"
+#include "schema/run_index.hpp"
+
+namespace datadump::store {
+
+// Shared by a dump and its tensors.
+using FilePath = std::shared_ptr<const std::string>;
+
+// Where a tensor's bytes are.
+struct Storage {
+  // One of the files that a tensor is spread over. They take turns, each giving `run` elements.
+  struct Slice {
+    FilePath file;
+    std::uint64_t offset = 0;
+    std::uint64_t run = 0;
+  };
+
+  FilePath file = {};  // null if there are only statistics
+  std::uint64_t offset = 0;
+  bool big_endian = false;
+  bool column_major = false;
+  std::vector<Slice> slices = {};  // if there are any, these hold the bytes
+};
+
+struct Tensor {
+  Role role = Role::output;
+  std::uint32_t index = 0;
+  DataType data_type = DataType::undefined;
+  Geometry geometry = {};
+  bool has_shape = true;  // else the shape is [count], for want of a better one
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;  // in the file, which may be more than the shape needs
+
+  // The output of the graph before fusion that this one stands for, if the name is not empty.
+  std::string original_name = {};
+  std::uint32_t original_index = 0;
+
+  Storage storage = {};
+  // From a statistics file or the index. A statistics file may lack the counts of NaN and Inf.
+  std::optional<Statistics> statistics = {};
+  bool counts_known = true;
+
+  std::string problem = {};  // why it cannot be read
+
+  [[nodiscard]] bool is_operand() const { return role == Role::input || role == Role::output; }
+  // "output.0"
+  [[nodiscard]] std::string slot() const { return std::string(name(role)) + '.' + std::to_string(index); }
+};
+
+// Which part of a job a directory belongs to, as far as its path tells.
+struct Place {
+  std::string directory = {};  // relative to the run's root
+  std::string prefix = {};     // the parts of `directory` that are none of the below, such as "rank3"
+  std::optional<std::uint64_t> device = {};
+  std::string model = {};
+  std::optional<std::uint64_t> model_id = {};
+  std::optional<std::uint64_t> step = {};
+};
+
+// One run of one operator.
+struct Dump {
+  FileKind kind = FileKind::classic;
+  FilePath file = {};            // the first, if it has several
+  std::string name = {};         // <type>.<name>.<task>.<stream>.<time>, whatever the file is really called
+  const Place* place = nullptr;  // owned by the Run
+
+  std::string op_type = {};
+  std::string op_name = {};  // from the head if that has one; else as the file's name spells it
+  std::optional<std::uint32_t> task_id = {};
+  std::optional<std::uint32_t> stream_id = {};
+  std::uint64_t time_us = 0;
+  // Only for a slice of an FFTS+ task.
+  std::optional<std::uint32_t> context_id = {};
+  std::optional<std::uint32_t> thread_id = {};
+
+  std::vector<std::pair<std::string, std::string>> attributes = {};
+  std::vector<Tensor> tensors = {};  // by role, then by index
+  std::string problem = {};          // why the file cannot be read; it then has no tensors
+
+  // Keeps `tensors` in order.
+  void insert(Tensor tensor);
+  [[nodiscard]] const Tensor* find(Role role, std::uint32_t index) const;
+  [[nodiscard]] bool is_overflow_record() const;
+  // The second field of `name` if that is `op_name` without its scope; else `op_name`.
+  [[nodiscard]] std::string_view op_name_in_file() const;
+};
+
+// "float16", or the number of a type that has no name.
+std::string type_label(DataType type);
+
+// "device 0, model resnet, step 2", with the parts that it has.
+std::string place_text(const Place& place);
+
+// "conv1 (Conv2D; device 0, step 2)"
+std::string operator_text(std::string_view op_name, std::string_view op_type, const Place& place);
+inline std::string operator_text(const Dump& dump) { return operator_text(dump.op_name, dump.op_type, *dump.place); }
+
+// A problem, with the file that has it.
+std::string problem_text(const Dump& dump);
+std::string problem_text(const Dump& dump, const Tensor& tensor);
+
+// Makes shape and size agree, as a head need not: it may have no shape, an unknown dimension, or too few bytes.
+// In the last case, and for a rank above kMaxRank, the tensor gets a problem.
+void settle_shape(Tensor& tensor);
+
+}  // namespace datadump::store

@@ -1,0 +1,49 @@
+#include "runtime/store/dump_json.hpp"
+
+#include "runtime/store/tensor_reader.hpp"
+
+namespace datadump::store {
+namespace {
+
+std::optional<std::string_view> unless_empty(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+}  // namespace
+
+void write_json_fields(JsonWriter& json, const Place& place) {
+  json.field("device", place.device).field("model", unless_empty(place.model));
+  json.field("model_id", place.model_id).field("step", place.step);
+}
+
+void write_json_fields(JsonWriter& json, const Dump& dump) {
+  json.field("file", *dump.file).field("kind", name(dump.kind));
+  json.field("op_name", dump.op_name).field("op_type", unless_empty(dump.op_type));
+  write_json_fields(json, *dump.place);
+  json.field("task_id", dump.task_id).field("stream_id", dump.stream_id).field("time_us", dump.time_us);
+  if (dump.thread_id) json.field("context_id", dump.context_id).field("thread_id", dump.thread_id);
+  if (!dump.problem.empty()) json.field("error", dump.problem);
+}
+
+void write_json_fields(JsonWriter& json, const Tensor& tensor) {
+  json.field("side", name(tensor.role)).field("index", tensor.index);
+  json.field("dtype", type_label(tensor.data_type)).field("shape", logical_shape(tensor));
+  json.field("format", format_label(tensor.geometry.format)).field("stored_shape", tensor.geometry.shape);
+  json.field("size", tensor.size).field("address", tensor.address);
+  if (!tensor.original_name.empty())
+    json.field("original_name", tensor.original_name).field("original_index", tensor.original_index);
+  if (!tensor.problem.empty()) json.field("error", tensor.problem);
+}
+
+void write_json_fields(JsonWriter& json, const Statistics& statistics, const Tensor& tensor) {
+  const auto if_known = [&](std::uint64_t count) { return tensor.counts_known ? std::optional(count) : std::nullopt; };
+  json.field("count", statistics.count)
+      .field("min", statistics.min)
+      .field("max", statistics.max)
+      .field("mean", statistics.mean);
+  json.field("nan_count", if_known(statistics.nans));
+  json.field("negative_inf_count", if_known(statistics.negative_infinities));
+  json.field("positive_inf_count", if_known(statistics.positive_infinities));
+}
+
+}  // namespace datadump::store

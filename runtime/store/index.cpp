@@ -1,0 +1,224 @@
+#include "runtime/store/index.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <unordered_map>
+
+#include "runtime/store/files.hpp"
+#include "runtime/store/index_entries.hpp"
+#include "runtime/store/tensor_reader.hpp"
+#include "runtime/support/input_file.hpp"
+#include "runtime/support/output_file.hpp"
+
+namespace datadump::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kIndexName = ".datadump-index";
+constexpr std::uint64_t kMaxIndexSize = std::uint64_t{1900} << 20;  // FlatBuffers ends at 2 GiB
+constexpr std::int64_t kSecond = 1'000'000'000;
+
+std::uint64_t hash_of(Bytes bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+// In the tree; or, for a tree that cannot be written, in the user's cache under a hash of its path.
+std::vector<fs::path> index_paths(const fs::path& root) {
+  std::vector<fs::path> paths{root / kIndexName};
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  const char* home = std::getenv("HOME");
+  const fs::path caches = cache != nullptr && *cache == '/' ? fs::path(cache)
+                          : home != nullptr                 ? fs::path(home) / ".cache"
+                                                            : "";
+  std::error_code error;
+  const std::string absolute = fs::canonical(root, error);
+  if (!caches.empty() && !error)
+    paths.push_back(caches / "datadump" / fmt::format("{:016x}.index", hash_of(bytes_of(absolute))));
+  return paths;
+}
+
+// The time of the last change cannot be set by a program, so it also gives away a file whose other times were put back.
+std::optional<fb::Stamp> stamp_of(int directory, const char* path) {
+  struct stat status {};
+  if (::fstatat(directory, path, &status, 0) != 0) return std::nullopt;
+  const auto nanoseconds = [](const timespec& time) {
+    return static_cast<std::int64_t>(ddgen::exact(time.tv_sec) * kSecond + time.tv_nsec);
+  };
+  return fb::Stamp(status.st_size, status.st_ino, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim));
+}
+
+// A file system's clock ticks, and a second write within one tick would leave a stamp as it is. So files are
+// read only when the tick of the newest stamp is over.
+void wait_for_next_tick(const std::vector<std::optional<fb::Stamp>>& stamps) {
+  std::int64_t newest = 0;
+  for (const auto& stamp : stamps) newest = std::max(newest, stamp ? stamp->changed_ns() : 0);
+  const std::chrono::nanoseconds tick(newest % kSecond == 0 ? 2 * kSecond : kSecond / 50);
+  const auto age = std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(newest);
+  if (age < tick) std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(tick - age, tick));
+}
+
+// Leaves a problem on a tensor that cannot be read.
+void add_statistics(std::vector<Dump>& dumps) {
+  for (Dump& dump : dumps) {
+    for (Tensor& tensor : dump.tensors) {
+      if (!tensor.problem.empty()) continue;
+      auto statistics = statistics_of(tensor);
+      if (statistics) tensor.statistics = *statistics;
+      if (!statistics) tensor.problem = statistics.error().reason();
+    }
+  }
+}
+
+std::string_view first_problem(const std::vector<Dump>& dumps) {
+  for (const Dump& dump : dumps) {
+    if (!dump.problem.empty()) return dump.problem;
+    for (const Tensor& tensor : dump.tensors) {
+      if (!tensor.problem.empty()) return tensor.problem;
+    }
+  }
+  return {};
+}
+
+Outcome save_index(const fs::path& path, Bytes index) {
+  const std::uint64_t hash = hash_of(index);
+  auto file = OutputFile::create(path);
+  if (!file) return file.error();
+  if (Outcome written = file->write(index); !written) return written;
+  if (Outcome written = file->write(std::as_bytes(std::span(&hash, 1))); !written) return written;
+  return file->commit();
+}
+
+}  // namespace
+
+struct Index::Content {
+  Descriptor root;
+  std::unique_ptr<std::byte[]> bytes;
+  std::unordered_map<std::string_view, const fb::File*> files;
+
+  Outcome load(const fs::path& path) {
+    const auto refuse = [](std::string reason) { return Outcome(Status::invalid_param, std::move(reason)); };
+    const auto file = InputFile::open(path);
+    if (!file) return file.error();
+    std::uint64_t hash = 0;
+    if (file->size() < 2 * sizeof(hash) || file->size() > kMaxIndexSize) return refuse("the index is damaged");
+    bytes = std::make_unique_for_overwrite<std::byte[]>(file->size());
+    if (Outcome read = file->read_at(0, {bytes.get(), file->size()}); !read) return read;
+
+    const Bytes index(bytes.get(), file->size() - sizeof(hash));
+    std::memcpy(&hash, index.data() + index.size(), sizeof(hash));
+    constexpr flatbuffers::uoffset_t kMaxDepth = 8;
+    flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(index.data()), index.size(), kMaxDepth,
+                                   /*max_tables=*/static_cast<flatbuffers::uoffset_t>(index.size()));
+    if (hash != hash_of(index) || !fb::VerifyRunIndexBuffer(verifier)) return refuse("the index is damaged");
+    const fb::RunIndex& run = *fb::GetRunIndex(index.data());
+    if (run.version() != kIndexVersion) {
+      return refuse(fmt::format("the index has version {}, and this program reads {}", run.version(), kIndexVersion));
+    }
+    files.reserve(run.files()->size());
+    for (const fb::File* entry : *run.files()) files.emplace(text_in(entry->path()), entry);
+    return {};
+  }
+};
+
+Result<std::optional<Index>> Index::open(const fs::path& root) {
+  auto content = std::make_shared<Content>();
+  content->root = Descriptor(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  std::optional<fs::path> newest;
+  std::int64_t newest_time = 0;
+  for (const fs::path& path : content->root ? index_paths(root) : std::vector<fs::path>()) {
+    const auto stamp = stamp_of(AT_FDCWD, path.c_str());
+    if (!stamp || (newest && stamp->changed_ns() <= newest_time)) continue;
+    newest = path;
+    newest_time = stamp->changed_ns();
+  }
+  if (!newest) return std::optional<Index>();
+  if (const Outcome loaded = content->load(*newest); !loaded) return loaded.in(newest->native());
+  Index index;
+  index.content_ = std::move(content);
+  return std::optional(std::move(index));
+}
+
+std::vector<Dump> Index::dumps_of(std::string_view relative_path, const ListedFile& file) const {
+  const auto found = content_->files.find(relative_path);
+  if (found == content_->files.end()) return {};
+  const fb::File& entry = *found->second;
+  const auto stamp = stamp_of(content_->root.get(), entry.path()->c_str());
+  if (!stamp || std::memcmp(&*stamp, entry.stamp(), sizeof(fb::Stamp)) != 0) return {};
+  if (text_in(entry.intended_name()) != file.mapped_name) return {};
+
+  std::vector<Dump> dumps;
+  dumps.reserve(entry.dumps()->size());
+  for (const fb::Dump* dump : *entry.dumps()) dumps.push_back(from_entry(*dump, file.path, file.name()));
+  return dumps;
+}
+
+bool can_be_indexed(const std::vector<Dump>& dumps_of_file) {
+  return !dumps_of_file.empty() && first_problem(dumps_of_file).empty();
+}
+
+Result<IndexSummary> write_index(const fs::path& root, const Progress& progress) {
+  const auto listing = list_files(root);
+  if (!listing) return listing.error();
+  if (listing->is_file) return failure(Status::invalid_param, "{}: only a directory can have an index", root.native());
+  const std::vector<ListedFile>& files = listing->files;
+
+  std::vector<std::optional<fb::Stamp>> stamps(files.size());
+  parallel_for(files.size(), [&](std::size_t i) { stamps[i] = stamp_of(AT_FDCWD, files[i].path->c_str()); });
+  wait_for_next_tick(stamps);
+
+  const auto earlier = Index::open(root);
+  std::vector<std::vector<Dump>> dumps(files.size());
+  std::atomic<std::size_t> reused = 0;
+  const auto read = [&](std::size_t i) {
+    if (earlier && *earlier) dumps[i] = (*earlier)->dumps_of(listing->relative_path(files[i]), files[i]);
+    reused += !dumps[i].empty();
+    if (dumps[i].empty()) dumps[i] = read_dumps(files[i], /*must_be_dump=*/false);
+    add_statistics(dumps[i]);
+  };
+  parallel_for(files.size(), read, {progress, "indexing"});
+
+  IndexSummary summary{.path = {}, .reused_files = reused, .errors = listing->errors};
+  flatbuffers::FlatBufferBuilder builder;
+  std::vector<flatbuffers::Offset<fb::File>> entries;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (const std::string_view problem = first_problem(dumps[i]); !problem.empty()) {
+      summary.errors.push_back(fmt::format("{}: {}", *files[i].path, problem));
+    }
+    if (!can_be_indexed(dumps[i]) || !stamps[i]) continue;
+    std::vector<flatbuffers::Offset<fb::Dump>> dump_entries;
+    for (const Dump& dump : dumps[i]) {
+      if (builder.GetSize() > kMaxIndexSize - (kMaxIndexSize >> 4)) {
+        return failure(Status::invalid_param, "{}: its index would pass {} MiB; index its parts", root.native(),
+                       kMaxIndexSize >> 20);
+      }
+      dump_entries.push_back(to_entry(builder, dump, files[i].name()));
+      summary.tensors += dump.tensors.size();
+    }
+    const std::string_view relative = listing->relative_path(files[i]);
+    const auto path = builder.CreateString(relative.data(), relative.size());
+    const auto intended_name = files[i].mapped_name.empty() ? 0 : builder.CreateString(files[i].mapped_name);
+    entries.push_back(fb::CreateFile(builder, path, intended_name, &*stamps[i], builder.CreateVector(dump_entries)));
+  }
+  summary.files = entries.size();
+  if (entries.empty() && summary.errors.empty())
+    return failure(Status::invalid_param, "{}: no dump found", root.native());
+  fb::FinishRunIndexBuffer(builder, fb::CreateRunIndex(builder, kIndexVersion, builder.CreateVector(entries)));
+
+  Outcome saved;
+  for (const fs::path& path : index_paths(root)) {
+    summary.path = path;
+    saved = save_index(path, std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())));
+    if (saved) return summary;
+  }
+  return saved;
+}
+
+}  // namespace datadump::store

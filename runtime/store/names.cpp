@@ -1,0 +1,138 @@
+#include "runtime/store/names.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "runtime/support/text.hpp"
+
+namespace datadump::store {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+constexpr std::uint64_t kFftsTaskType = 4;
+constexpr std::string_view kExceptionName = "exception_info";
+constexpr std::string_view kExceptionDirectory = "data-dump";
+
+std::optional<std::uint64_t> whole_number(std::string_view text) { return parse_number<std::uint64_t>(text); }
+bool is_number(std::string_view text) { return whole_number(text).has_value(); }
+bool is_clock_time(std::string_view text) { return text.size() == 14 && is_number(text); }  // YYYYMMDDhhmmss
+
+std::string dotted(Words fields) { return fmt::format("{}", fmt::join(fields, ".")); }
+
+// Reads what follows <time>/<device>: a name, an id and a step, of which each may be missing. Executors on the host
+// put a process in front and a worker before the step.
+bool read_below_device(Words words, Place& place) {
+  if (!words.empty() && words[0].starts_with("pid") && is_number(words[0].substr(3))) words = words.subspan(1);
+  const bool named = !words.empty() && (!is_number(words[0]) || words.size() > 2);
+  const Words numbers = words.subspan(named ? 1 : 0);
+  if (numbers.size() > 3 || !std::ranges::all_of(numbers, is_number)) return false;
+  if (named) place.model = words[0];
+  if (!numbers.empty()) place.model_id = whole_number(numbers.front());
+  if (numbers.size() > 1) place.step = whole_number(numbers.back());
+  return true;
+}
+
+// Fills `place` from the end of a path, and returns how many words that took.
+std::size_t read_place(Words words, std::size_t below_root, bool may_be_nano, Place& place) {
+  const auto word = [&](std::size_t from_end) {
+    return from_end <= words.size() ? words[words.size() - from_end] : "";
+  };
+  const auto number = [&](std::size_t from_end) { return whole_number(word(from_end)); };
+
+  for (std::size_t time = 2; time <= words.size(); ++time) {
+    if (!is_clock_time(word(time)) || !number(time - 1) || !read_below_device(words.last(time - 2), place)) continue;
+    place.device = number(time - 1);
+    if (place.step || time >= below_root || !number(time + 1)) return time;
+    place.step = number(time + 1);  // as MindSpore has it
+    return time + 1;
+  }
+  if (!number(1)) return 0;
+  if (word(2) == kExceptionDirectory) {
+    place.device = number(1);
+    return 2;
+  }
+  if (number(3) && (may_be_nano || !number(2))) {
+    place.model = word(2);
+    (may_be_nano ? place.model_id : place.device) = number(3);
+    (may_be_nano ? place.step : place.model_id) = number(1);
+    return 3;
+  }
+  place.step = number(1);
+  if (!number(2)) return 1;
+  place.model_id = number(2);
+  place.model = word(3);
+  place.device = number(4);
+  return place.device ? 4 : 3;
+}
+
+}  // namespace
+
+std::optional<Dump> parse_dump_name(std::string_view name) {
+  const auto fields = split(name, '.');
+  const auto id = [&](std::size_t field) { return parse_number<std::uint32_t>(fields[field]); };
+  const std::size_t count = fields.size();
+  if ((count != 4 && count != 5 && count != 9) || fields[0].empty()) return std::nullopt;
+  if (!std::all_of(fields.begin() + 2, fields.end(), is_number)) return std::nullopt;
+
+  Dump dump{.name = std::string(name), .op_type = std::string(fields[0]), .op_name = std::string(fields[1])};
+  dump.task_id = id(2);
+  dump.stream_id = count > 4 ? id(3) : std::nullopt;
+  dump.time_us = *whole_number(fields[count > 4 ? 4 : 3]);
+  if (count == 4 && fields[0] == kExceptionName) {
+    dump.stream_id = id(1);
+    dump.op_name = kExceptionName;
+  }
+  if (count == 9 && whole_number(fields[5]) == kFftsTaskType) {
+    dump.context_id = id(6);
+    dump.thread_id = id(7);
+  }
+  return dump;
+}
+
+Dump parse_tensor_name(std::string_view name) {
+  const auto all_fields = split(name, '.');
+  const Words fields(all_fields);
+
+  // A converted file: <dump name>.<input or output>.<index>, and perhaps its shape or its format.
+  for (std::size_t at = fields.size() < 3 ? fields.size() : std::max<std::size_t>(fields.size() - 3, 1);
+       at + 1 < fields.size(); ++at) {
+    const auto role = ddgen::from_name<Role>(fields[at]);
+    const auto index = parse_number<std::uint32_t>(fields[at + 1]);
+    if (!role || !index) continue;
+    const std::string stem = dotted(fields.first(at));
+    auto dump = parse_dump_name(stem);
+    if (!dump && is_number(fields.back()) && at + 2 < fields.size()) continue;  // a golden file after all
+    if (!dump) dump = Dump{.name = stem, .op_name = stem};
+    dump->tensors.push_back({.role = *role, .index = *index});
+    dump->tensors[0].geometry.format = format_from_label(fields.back()).value_or(Format::nd);
+    return std::move(*dump);
+  }
+
+  // A golden file: <name>.<output index>.<time>, of which the last or both may be missing.
+  Dump dump{.name = std::string(name), .tensors = {Tensor{}}};
+  const auto index_at = [&](std::size_t from_end) {
+    return from_end < fields.size() ? parse_number<std::uint32_t>(fields[fields.size() - from_end]) : std::nullopt;
+  };
+  const std::size_t numbers = index_at(2) && is_number(fields.back()) ? 2 : index_at(1) ? 1 : 0;
+  if (numbers > 0) dump.tensors[0].index = *index_at(numbers);
+  if (numbers > 1) dump.time_us = *whole_number(fields.back());
+  dump.op_name = dotted(fields.first(fields.size() - numbers));
+  return dump;
+}
+
+Place parse_place(const std::filesystem::path& root, std::string_view directory, bool may_be_nano) {
+  const std::string path = root / directory;
+  auto words = split(path, '/');
+  std::erase(words, "");
+  const std::size_t below_root = directory.empty() ? 0 : split(directory, '/').size();
+
+  Place place{.directory = std::string(directory)};
+  const std::size_t explained = std::min(read_place(words, below_root, may_be_nano, place), below_root);
+  for (const std::string_view word : Words(words).last(below_root).first(below_root - explained)) {
+    if (!is_clock_time(word)) place.prefix.append(place.prefix.empty() ? "" : "/").append(word);
+  }
+  return place;
+}
+
+}  // namespace datadump::store

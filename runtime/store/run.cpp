@@ -1,0 +1,174 @@
+#include "runtime/store/run.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <queue>
+#include <span>
+#include <tuple>
+
+#include "runtime/store/files.hpp"
+#include "runtime/store/index.hpp"
+#include "runtime/store/joining.hpp"
+#include "runtime/store/names.hpp"
+#include "runtime/support/text.hpp"
+
+namespace datadump::store {
+namespace {
+
+using DumpsOfFile = std::vector<Dump>;
+
+// What the files of one directory hold, earliest first.
+std::vector<Dump> sorted_by_time(std::span<DumpsOfFile> files) {
+  std::vector<std::pair<std::uint64_t, Dump*>> order;
+  order.reserve(files.size());
+  for (DumpsOfFile& file : files) {
+    for (Dump& dump : file) order.emplace_back(dump.time_us, &dump);
+  }
+  std::ranges::stable_sort(order, [](const auto& a, const auto& b) {
+    if (a.first != b.first) return a.first < b.first;
+    const auto& [x, y] = std::tie(*a.second, *b.second);
+    return x.task_id != y.task_id ? x.task_id < y.task_id : naturally_less(*x.file, *y.file);
+  });
+  std::vector<Dump> dumps;
+  dumps.reserve(order.size());
+  for (const auto& [time, dump] : order) dumps.push_back(std::move(*dump));
+  return dumps;
+}
+
+struct Directory {
+  std::span<DumpsOfFile> files;
+  std::unique_ptr<Place> place;
+  std::vector<Dump> dumps;
+  std::vector<std::string> notes;
+};
+
+void assemble(const std::filesystem::path& root, const std::string& path, Directory& directory) {
+  directory.dumps = sorted_by_time(directory.files);
+  const auto is_classic = [](const Dump& dump) {
+    return dump.problem.empty() && (dump.kind == FileKind::classic || dump.kind == FileKind::legacy);
+  };
+  directory.place = std::make_unique<Place>(parse_place(root, path, std::ranges::none_of(directory.dumps, is_classic)));
+  for (Dump& dump : directory.dumps) dump.place = directory.place.get();
+  join_tensor_files(directory.dumps);
+  join_slices(directory.dumps, directory.notes);
+}
+
+void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Run& run) {
+  std::vector<Directory> directories(listing.directories.size());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    std::span<DumpsOfFile>& own = directories[listing.files[i].directory].files;
+    own = files.subspan(i - own.size(), own.size() + 1);
+    if (files[i].empty()) run.strays.push_back(*listing.files[i].path);
+  }
+  std::ranges::sort(run.strays, naturally_less);
+  parallel_for(directories.size(),
+               [&](std::size_t i) { assemble(listing.root, listing.directories[i], directories[i]); });
+
+  run.dumps.reserve(files.size());
+  for (Directory& directory : directories) {
+    if (directory.dumps.empty()) continue;
+    run.places.push_back(std::move(directory.place));
+    std::ranges::move(directory.dumps, std::back_inserter(run.dumps));
+    std::ranges::move(directory.notes, std::back_inserter(run.notes));
+  }
+}
+
+}  // namespace
+
+Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& options) {
+  Result<Listing> listing = Listing();
+  Result<std::optional<Index>> index = std::optional<Index>();
+  parallel_for(2, [&](std::size_t job) {
+    if (job == 0) listing = list_files(path);
+    if (job == 1 && options.use_index) index = Index::open(path);
+  });
+  if (!listing) return listing.error();
+
+  Run run{.path = path,
+          .is_file = listing->is_file,
+          .places = {},
+          .dumps = {},
+          .errors = listing->errors,
+          .strays = {},
+          .notes = {}};
+  if (!index) run.notes.push_back(index.error().reason() + "; it is not used, and `datadump index` replaces it");
+  const bool has_index = index && *index;
+
+  std::vector<DumpsOfFile> files(listing->files.size());
+  std::atomic<std::size_t> unindexed = 0;
+  const auto read = [&](std::size_t i) {
+    const ListedFile& file = listing->files[i];
+    if (has_index) files[i] = (*index)->dumps_of(listing->relative_path(file), file);
+    if (!files[i].empty()) return;
+    files[i] = read_dumps(file, listing->is_file);
+    if (can_be_indexed(files[i])) ++unindexed;
+  };
+  parallel_for(files.size(), read, {options.progress, "reading heads"});
+  if (has_index) run.indexed_files = static_cast<std::size_t>(std::ranges::count_if(files, can_be_indexed)) - unindexed;
+  if (has_index && unindexed > 0) {
+    run.notes.push_back(
+        fmt::format("the index is stale: {} read afresh; `datadump index` renews it", counted(unindexed, "file")));
+  }
+
+  gather_directories(*listing, files, run);
+  if (!run.dumps.empty()) return run;
+  if (!run.errors.empty()) return Outcome(Status::invalid_param, run.errors[0]);
+  if (run.is_file || run.strays.empty()) return failure(Status::invalid_param, "{}: no dump found", path.native());
+  return failure(Status::invalid_param, "{}: no dump among its {}, such as {}", path.native(),
+                 counted(run.strays.size(), "file"), run.strays[0]);
+}
+
+Result<std::vector<const Dump*>> select(const Run& run, const Filter& filter) {
+  std::vector<const Dump*> kept;
+  for (const Dump& dump : run.dumps) {
+    const auto keeps_tensor = [&](const Tensor& tensor) { return filter.keeps(tensor); };
+    if (filter.keeps(dump) && (dump.tensors.empty() || std::ranges::any_of(dump.tensors, keeps_tensor)))
+      kept.push_back(&dump);
+  }
+  if (!kept.empty()) return kept;
+  return failure(Status::invalid_param, "{}: the filters match none of its {}", run.path.native(),
+                 counted(run.dumps.size(), "dump"));
+}
+
+std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps) {
+  using Lane = std::span<const Dump* const>;
+  std::vector<Lane> lanes;
+  // The dumps of a lane stand together, since its steps are directories side by side.
+  const auto parent = [](const Dump* dump) {
+    const std::string_view directory = dump->place->directory;
+    return dump->place->step ? directory.substr(0, directory.rfind('/') + 1) : directory;
+  };
+  for (std::size_t i = 0; i < dumps.size(); ++i) {
+    const bool continues =
+        i > 0 && (dumps[i]->place == dumps[i - 1]->place || parent(dumps[i]) == parent(dumps[i - 1]));
+    if (!continues) lanes.emplace_back();
+    lanes.back() = Lane(dumps).subspan(i - lanes.back().size(), lanes.back().size() + 1);
+  }
+
+  const auto is_later = [](Lane a, Lane b) {
+    return std::pair(a[0]->time_us, a.data()) > std::pair(b[0]->time_us, b.data());
+  };
+  std::priority_queue waiting(is_later, std::move(lanes));
+  std::vector<const Dump*> ordered;
+  ordered.reserve(dumps.size());
+  while (!waiting.empty()) {
+    const Lane lane = waiting.top();
+    waiting.pop();
+    ordered.push_back(lane[0]);
+    if (lane.size() > 1) waiting.push(lane.subspan(1));
+  }
+  return ordered;
+}
+
+std::vector<std::string> problems_of(const Run& run, const std::vector<const Dump*>& dumps, const Filter& filter) {
+  std::vector<std::string> problems = run.errors;
+  for (const Dump* dump : dumps) {
+    if (!dump->problem.empty()) problems.push_back(problem_text(*dump));
+    for (const Tensor& tensor : dump->tensors) {
+      if (!tensor.problem.empty() && filter.keeps(tensor)) problems.push_back(problem_text(*dump, tensor));
+    }
+  }
+  return problems;
+}
+
+}  // namespace datadump::store

@@ -1,0 +1,48 @@
+// A file or a tree of dumps, of any kinds, as one list of operators and their tensors.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/store/dump.hpp"
+#include "runtime/store/filter.hpp"
+#include "runtime/support/outcome.hpp"
+#include "runtime/support/parallel.hpp"
+
+namespace datadump::store {
+
+struct Run {
+  std::filesystem::path path;
+  bool is_file = false;
+  std::vector<std::unique_ptr<Place>> places;
+  // By directory, with numbers in numeric order; then by time.
+  std::vector<Dump> dumps;
+
+  std::vector<std::string> errors;  // directories that could not be read
+  std::vector<std::string> strays;  // the paths of files that are no dumps
+  std::vector<std::string> notes;
+  std::size_t indexed_files = 0;  // those that did not have to be opened
+};
+
+struct OpenOptions {
+  bool use_index = true;
+  Progress progress = nullptr;
+};
+
+// Reads heads only. A damaged file does not fail it, but gives a Dump or a Tensor with a problem. A path with no
+// dump in it does.
+Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& options = {});
+
+// The dumps that `filter` keeps, in the order of the run's own. Fails if there are none.
+Result<std::vector<const Dump*>> select(const Run& run, const Filter& filter);
+
+// Each model on each device keeps its order, which is by step; those are then interleaved by time.
+std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps);
+
+// The problems of the run's directories, of these dumps, and of those of their tensors that `filter` keeps.
+// Each names its file.
+std::vector<std::string> problems_of(const Run& run, const std::vector<const Dump*>& dumps, const Filter& filter);
+
+}  // namespace datadump::store

@@ -1,0 +1,158 @@
+#include "runtime/store/statistics_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/support/csv.hpp"
+#include "runtime/support/text.hpp"
+
+namespace datadump::store {
+namespace {
+
+// One row, read by the names of its columns. The first cell that cannot be read is remembered.
+class CsvRow {
+ public:
+  CsvRow(const std::vector<std::string>& header, const std::vector<std::string>& cells)
+      : header_(header), cells_(cells) {}
+
+  // Of the first of these columns that there is. The ways to say "none" give an empty text.
+  [[nodiscard]] std::string_view text(std::string_view column, std::string_view or_else = {}) const {
+    const auto at = static_cast<std::size_t>(std::ranges::find(header_, column) - header_.begin());
+    if (at == header_.size()) return or_else.empty() ? "" : text(or_else);
+    const std::string_view cell = at < cells_.size() ? cells_[at] : std::string_view();
+    return cell == "NA" || cell == "N/A" || cell == "-" || cell == "null" ? "" : cell;
+  }
+
+  template <class T>
+  std::optional<T> number(std::string_view column, std::string_view or_else = {}) {
+    const std::string_view cell = text(column, or_else);
+    const auto value = parse_number<T>(cell);
+    if (!value && !cell.empty()) refuse(column, cell);
+    return value;
+  }
+
+  // Integers stay exact.
+  std::optional<Number> value(std::string_view column, bool is_float) {
+    const std::string lower = ascii_lowercase(text(column));
+    if (lower == "true" || lower == "false") return std::uint64_t{lower == "true"};
+    if (const auto whole = parse_number<std::int64_t>(lower); whole && !is_float) return *whole;
+    if (const auto whole = parse_number<std::uint64_t>(lower); whole && !is_float) return *whole;
+    return number<double>(column);
+  }
+
+  // 2x3, (2,3), (2,) or [2, 3].
+  Shape shape() {
+    std::string cell(text("shape"));
+    std::ranges::replace_if(
+        cell, [](char byte) { return std::string_view("x,()[]").find(byte) != std::string_view::npos; }, ' ');
+    Shape dims;
+    for (const std::string_view word : split(cell, ' ')) {
+      const auto dim = parse_number<std::int64_t>(word);
+      if (dim) dims.push_back(*dim);
+      if (!dim && !word.empty()) refuse("shape", text("shape"));
+    }
+    return dims;
+  }
+
+  void refuse(std::string_view column, std::string_view cell) {
+    if (outcome_) outcome_ = failure(Status::invalid_param, "'{}' is not a valid {}", cell.substr(0, 40), column);
+  }
+  [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+
+ private:
+  const std::vector<std::string>& header_;
+  const std::vector<std::string>& cells_;
+  Outcome outcome_;
+};
+
+// DT_FLOAT16, or float16 as MindSpore spells it.
+DataType data_type_of_label(std::string_view label) {
+  const std::string lower = ascii_lowercase(label);
+  for (const DataTypeRow& row : kDataTypeRows) {
+    if (row.label == label || row.name == lower || ascii_lowercase(row.label.substr(3)) == lower) return row.value;
+  }
+  return DataType::undefined;
+}
+
+Tensor tensor_of_row(CsvRow& row) {
+  Tensor tensor;
+  const std::string_view side = row.text("input/output", "io");
+  const auto role = ddgen::from_name<Role>(ascii_lowercase(side));
+  if (!role) row.refuse("input/output", side);
+  tensor.role = role.value_or(Role::output);
+  tensor.index = row.number<std::uint32_t>("index", "slot").value_or(0);
+  tensor.size = row.number<std::uint64_t>("data size").value_or(0);
+  tensor.data_type = data_type_of_label(row.text("data type"));
+  tensor.geometry = {format_from_label(row.text("format")).value_or(Format::nd), row.shape()};
+
+  const auto encoding = describe(tensor.data_type)->encoding;
+  const bool is_float = !encoding || !is_integer(*encoding);
+  const auto nans = row.number<std::uint64_t>("nan count");
+  const auto negative = row.number<std::uint64_t>("negative inf count");
+  const auto positive = row.number<std::uint64_t>("positive inf count");
+  Statistics statistics{row.number<std::uint64_t>("count").value_or(element_count(tensor.geometry.shape).value_or(0)),
+                        nans.value_or(0),
+                        negative.value_or(0),
+                        positive.value_or(0),
+                        row.value("min value", is_float),
+                        row.value("max value", is_float),
+                        row.number<double>("avg value")};
+  // Like the mean, a norm is finite only if every element is.
+  const auto norm = row.number<double>("l2norm", "l2norm value");
+  if (!statistics.mean && norm && std::isnan(*norm)) statistics.mean = norm;
+  const bool surely_finite = !is_float || std::isfinite(statistics.mean.value_or(norm.value_or(NAN)));
+  tensor.counts_known = (nans && negative && positive) || surely_finite;
+  if (nans || negative || positive || statistics.min || statistics.max || statistics.mean || norm)
+    tensor.statistics = statistics;
+  return tensor;
+}
+
+Dump dump_of_row(CsvRow& row, const Dump& named) {
+  Dump dump = named;
+  if (row.text("op name").empty()) return dump;
+  dump.op_type = row.text("op type");
+  dump.op_name = row.text("op name");
+  dump.task_id = row.number<std::uint32_t>("task id");
+  dump.stream_id = row.number<std::uint32_t>("stream id");
+  dump.time_us = row.number<std::uint64_t>("timestamp").value_or(0);
+  dump.name = fmt::format("{}.{}.{}.{}.{}", flat_name(dump.op_type), flat_name(dump.op_name), dump.task_id.value_or(0),
+                          dump.stream_id.value_or(0), dump.time_us);
+  return dump;
+}
+
+// The rows of one run of an operator stand together, with rising slots.
+bool continues(const Dump& last, const Dump& next, const Tensor& tensor) {
+  return last.op_name == next.op_name && last.task_id == next.task_id && last.stream_id == next.stream_id &&
+         last.find(tensor.role, tensor.index) == nullptr;
+}
+
+}  // namespace
+
+Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named) {
+  CsvReader reader(text);
+  auto header = reader.next();
+  if (!header) return header.error();
+  for (std::string& column : *header) column = ascii_lowercase(column);
+  if (std::ranges::count(*header, "input/output") + std::ranges::count(*header, "io") == 0) {
+    return failure(Status::invalid_param, "the first line is not the header of a statistics file");
+  }
+  const auto columns = static_cast<std::size_t>(std::ranges::find(*header, "") - header->begin());
+
+  std::vector<Dump> dumps;
+  for (auto cells = reader.next(); !cells || !cells->empty(); cells = reader.next()) {
+    if (!cells) return cells.error();
+    if (cells->size() < columns) {
+      return failure(Status::invalid_param, "line {} has {} of {} cells", reader.line(), cells->size(), columns);
+    }
+    CsvRow row(*header, *cells);
+    Tensor tensor = tensor_of_row(row);
+    Dump dump = dump_of_row(row, named);
+    if (!row.outcome()) return row.outcome().in(fmt::format("line {}", reader.line()));
+    if (dumps.empty() || !continues(dumps.back(), dump, tensor)) dumps.push_back(std::move(dump));
+    dumps.back().insert(std::move(tensor));
+  }
+  if (dumps.empty() && !named.op_name.empty()) dumps.push_back(named);
+  return dumps;
+}
+
+}  // namespace datadump::store

@@ -1,0 +1,144 @@
+#include "runtime/store/tensor_reader.hpp"
+
+namespace datadump::store {
+namespace {
+
+// A tensor in order is read in pieces that stay in the cache. Others need longer ones, since each is put
+// together from all over the file.
+constexpr std::uint64_t kPlainChunkSize = std::uint64_t{128} << 10;
+constexpr std::uint64_t kGatheredChunkSize = std::uint64_t{8} << 20;
+
+}  // namespace
+
+bool has_values(const Tensor& tensor) { return parts_of(tensor.data_type).has_value(); }
+
+DataType element_type(const Tensor& tensor) { return has_values(tensor) ? tensor.data_type : DataType::int8; }
+
+Layout stored_layout(const Tensor& tensor) {
+  if (!has_values(tensor)) return Layout::row_major(Shape{static_cast<std::int64_t>(tensor.size)});
+  if (tensor.storage.column_major) return Layout::column_major(tensor.geometry.shape);
+  return Layout::row_major(tensor.geometry.shape, axis_order(tensor.geometry.format));
+}
+
+LogicalLayout logical_layout(const Tensor& tensor, const Geometry& geometry) {
+  if (!has_values(tensor) || tensor.storage.column_major) return {stored_layout(tensor)};
+  return datadump::logical_layout(geometry);
+}
+
+Shape logical_shape(const Tensor& tensor) {
+  const bool has_layout = tensor.storage.file && tensor.problem.empty() && has_values(tensor);
+  return has_layout ? logical_layout(tensor).layout.shape() : tensor.geometry.shape;
+}
+
+bool may_include_padding(const Tensor& tensor) {
+  return is_tiled(tensor.geometry.format) && (!tensor.storage.file || logical_layout(tensor).as_stored);
+}
+
+TensorReader::TensorReader(const Tensor& tensor, Layout layout)
+    : storage_(&tensor.storage), type_(element_type(tensor)), layout_(std::move(layout)) {}
+
+Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
+  TensorReader reader(tensor, std::move(layout));
+  const auto& slices = tensor.storage.slices;
+  for (std::size_t i = 0; i < std::max<std::size_t>(slices.size(), 1); ++i) {
+    const std::string& path = slices.empty() ? *tensor.storage.file : *slices[i].file;
+    auto file = InputFile::open(path.c_str());
+    if (!file) return file.error().in(path);
+    reader.files_.push_back(std::move(*file));
+  }
+  return reader;
+}
+
+std::uint64_t TensorReader::chunk_size() const {
+  if (layout_.is_row_major()) return kPlainChunkSize / code_width(type_);
+  return layout_.aligned_count(kGatheredChunkSize / std::max<std::size_t>(code_width(type_), 2));
+}
+
+Outcome TensorReader::read(std::uint64_t first, std::uint64_t count, Buffer& codes) const {
+  codes.resize(count * code_width(type_));
+  return layout_.is_row_major() ? read_stored(first, codes) : gather(codes, first, count);
+}
+
+Outcome TensorReader::read(const Box& box, Buffer& codes) const {
+  codes.resize(*element_count(box.count) * code_width(type_));
+  return gather(codes, box);
+}
+
+template <class... Part>
+Outcome TensorReader::gather(Buffer& codes, const Part&... part) const {
+  Outcome outcome;
+  const ReadElements source = [this](std::uint64_t first, std::span<std::byte> into) {
+    return read_stored(first, into);
+  };
+  layout_.for_each_copy(part..., [&](const StridedCopy& copy) {
+    if (outcome) outcome = gather_elements(copy, code_width(type_), source, codes.data());
+  });
+  return outcome;
+}
+
+Outcome TensorReader::read_stored(std::uint64_t first, std::span<std::byte> codes) const {
+  const auto& slices = storage_->slices;
+  if (slices.empty()) return read_from_file(0, first, codes);
+
+  std::uint64_t round = 0;  // elements in one turn of every slice
+  for (const Storage::Slice& slice : slices) round += slice.run;
+  while (!codes.empty()) {
+    std::size_t slice = 0;
+    std::uint64_t in_run = first % round;
+    while (in_run >= slices[slice].run) in_run -= slices[slice++].run;
+    const std::uint64_t count = std::min(slices[slice].run - in_run, codes.size() / code_width(type_));
+    const std::size_t size = count * code_width(type_);
+    if (Outcome read = read_from_file(slice, first / round * slices[slice].run + in_run, codes.first(size)); !read)
+      return read;
+    first += count;
+    codes = codes.subspan(size);
+  }
+  return {};
+}
+
+Outcome TensorReader::read_from_file(std::size_t file, std::uint64_t first, std::span<std::byte> codes) const {
+  const bool sliced = !storage_->slices.empty();
+  const unsigned bits = *describe(type_)->bits;
+  const std::uint64_t offset = (sliced ? storage_->slices[file].offset : storage_->offset) + first * bits / 8;
+  const std::size_t skipped = first * bits % 8 / bits;
+  Buffer packed(bits < 8 ? ((skipped + codes.size()) * bits + 7) / 8 : 0);
+  if (const Outcome read = files_[file].read_at(offset, bits < 8 ? packed : codes); !read) {
+    return read.in(sliced ? *storage_->slices[file].file : *storage_->file);
+  }
+  if (bits < 8) unpack_codes(type_, packed, skipped, codes);
+  if (storage_->big_endian) swap_byte_order(type_, codes);
+  return {};
+}
+
+Result<std::optional<Statistics>> statistics_of(const Tensor& tensor) {
+  if (tensor.statistics || !tensor.storage.file || !has_values(tensor)) return tensor.statistics;
+  // The order plays no part, so a tensor without padding is read as it lies.
+  Layout layout = logical_layout(tensor).layout;
+  if (layout.count() == element_count(tensor.geometry.shape)) layout = Layout::row_major(tensor.geometry.shape);
+  const auto reader = TensorReader::open(tensor, std::move(layout));
+  if (!reader) return reader.error();
+
+  // The accumulator takes narrow elements packed, and they come here a byte each.
+  const DataTypeRow& part = *parts_of(tensor.data_type)->type;
+  const bool widens = part.bits < 8;
+  const auto empty = *StatisticsAccumulator::for_type(widens ? *numpy_type(part.value) : part.value);
+  const auto total =
+      fold(std::array{&*reader}, empty, [&](StatisticsAccumulator& state, std::uint64_t, const auto& chunks) {
+        Buffer scratch;
+        state.add(widens ? as_numpy_type(part.value, chunks[0], scratch) : Bytes(chunks[0]));
+      });
+  if (!total) return total.error();
+  Statistics statistics = total->result();
+  statistics.count = reader->layout().count();
+  return std::optional(statistics);
+}
+
+Result<OverflowRecord> read_overflow_record(const Tensor& tensor) {
+  const auto file = InputFile::open(tensor.storage.file->c_str());
+  Buffer block(std::min<std::uint64_t>(tensor.size, overflow::kBlockSize));
+  const Outcome read = file ? file->read_at(tensor.storage.offset, block) : file.error();
+  auto record = read ? OverflowRecord::parse(block) : read;
+  return record ? std::move(record) : record.error().in(*tensor.storage.file);
+}
+
+}  // namespace datadump::store
