@@ -1,0 +1,38 @@
+#include "runtime/analysis/summaries.hpp"
+
+#include "runtime/store/tensor_reader.hpp"
+
+namespace datadump::analysis {
+
+Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, const Progress& progress) {
+  const auto dumps = store::select(run, filter);
+  if (!dumps) return dumps.error();
+  Summaries all{*dumps, {}, {}, store::problems_of(run, *dumps, filter)};
+  for (const store::Dump* dump : *dumps) {
+    for (const store::Tensor& tensor : dump->tensors) {
+      if (filter.keeps(tensor)) all.tensors.push_back({dump, &tensor});
+    }
+  }
+
+  std::vector<Outcome> outcomes(all.tensors.size());
+  std::vector<std::string> doubts(all.tensors.size());
+  const auto summarize_one = [&](std::size_t i) {
+    const store::Tensor& tensor = *all.tensors[i].tensor;
+    if (!tensor.problem.empty()) return;
+    const auto statistics = store::statistics_of(tensor);
+    if (statistics) all.tensors[i].statistics = *statistics;
+    if (!statistics) outcomes[i] = statistics.error();
+    if (tensor.storage.file) doubts[i] = store::logical_layout(tensor).doubt;
+  };
+  parallel_for(all.tensors.size(), summarize_one, {progress, "reading tensors"});
+
+  for (std::size_t i = 0; i < all.tensors.size(); ++i) {
+    const store::Tensor& tensor = *all.tensors[i].tensor;
+    if (!outcomes[i]) all.errors.push_back(outcomes[i].reason());
+    if (!doubts[i].empty())
+      all.notes.push_back(fmt::format("{}: {}: {}", *tensor.storage.file, tensor.slot(), doubts[i]));
+  }
+  return all;
+}
+
+}  // namespace datadump::analysis
