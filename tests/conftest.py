@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from support.craft import Cli, Tree
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DATADUMP_BUILD", ROOT / "build" / "release")).resolve()
 CATCH_BINARY = BUILD / "tests" / "datadump-tests"
@@ -25,6 +27,21 @@ def root():
 @pytest.fixture(scope="session")
 def build():
     return BUILD
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return Cli(BUILD)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    return Tree(tmp_path / "run")
+
+
+@pytest.fixture
+def golden(tmp_path):
+    return Tree(tmp_path / "golden", first_task=500)
 
 
 def pytest_configure(config):

@@ -31,6 +31,13 @@ inline int fail(std::string_view reason) {
 }
 inline int fail(const Outcome& outcome) { return fail(outcome.reason()); }
 
+std::unique_ptr<Command> make_ls_command();
+std::unique_ptr<Command> make_show_command();
+std::unique_ptr<Command> make_stats_command();
+std::unique_ptr<Command> make_scan_command();
+std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_index_command();
 std::unique_ptr<Command> make_config_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_trace_hung_command();

@@ -2,6 +2,7 @@
 #include <exception>
 
 #include "tools/cli/commands.hpp"
+#include "tools/cli/msaccucmp.hpp"
 
 namespace datadump::cli {
 namespace {
@@ -14,6 +15,13 @@ struct Entry {
 
 // In the order of the help.
 constexpr Entry kCommands[] = {
+    {"scan", "Name the first operator with NaN or Inf", make_scan_command},
+    {"compare", "Name the operator where a run leaves the golden one", make_compare_command},
+    {"ls", "List operators and their tensors", make_ls_command},
+    {"stats", "Print each tensor's extremes, mean, and counts of NaN and Inf", make_stats_command},
+    {"show", "Decode a file, with the values of its tensors", make_show_command},
+    {"convert", "Write tensors as .npy files", make_convert_command},
+    {"index", "Store a run's heads and statistics, for ls, stats and scan", make_index_command},
     {"run", "Run a plan's tasks on the software device, and dump them", make_run_command},
     {"config", "Check an acl.json, and say what it will capture", make_config_command},
     {"trace", "Check the operation trace of a PyPTO run", nullptr},
@@ -26,6 +34,9 @@ constexpr Entry kCommands[] = {
 };
 
 int dispatch(std::vector<std::string> arguments) {
+  auto translated = translate_msaccucmp(std::move(arguments));
+  if (!translated) return fail(translated.error());
+
   std::vector<std::unique_ptr<Command>> commands;
   std::vector<Subcommand> subcommands;
   for (const Entry& entry : kCommands) {
@@ -33,7 +44,7 @@ int dispatch(std::vector<std::string> arguments) {
     subcommands.push_back({entry.name, entry.summary, nullptr});
     if (command != nullptr) subcommands.back().declare = [command](Flags& flags) { command->declare(flags); };
   }
-  const Parsed parsed = parse_command_line(std::move(arguments), subcommands);
+  const Parsed parsed = parse_command_line(std::move(*translated), subcommands);
   return parsed.command ? commands[*parsed.command]->run() : parsed.exit_status;
 }
 

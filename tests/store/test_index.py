@@ -1,0 +1,98 @@
+"""`datadump index`: it saves reading, and changes no answer."""
+
+import os
+import shutil
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.craft import TIME, classic
+
+pytestmark = pytest.mark.sanitized
+
+ONES = np.ones(4, np.float32)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def indexed(cli, tree):
+    file = tree.add("op", outputs=[ONES], under="0/net/1/0")
+    tree.add("other", outputs=[ONES], under="0/net/1/0")
+    return file, Path(cli.json("index", tree)["index"])
+
+
+def test_answers_are_the_same_for_every_kind_of_file(cli, root, tree):
+    shutil.copytree(root / "tests/vectors/convert", tree.root, ignore=shutil.ignore_patterns("*.json"))
+    shutil.copytree(root / "tests/vectors/compare/classic/run_a", tree.root / "mapped")
+    tree.put("fortran.npy", np.asfortranarray(np.arange(6, dtype=">i4").reshape(2, 3)))
+    tree.put("statistic.csv", "Op Name,IO,Slot,Data Type,Max Value\na,input,0,float32,1\nb,output,0,int8,-3\n")
+    assert cli.json("index", tree)["files"] == sum(len(files) for _, _, files in os.walk(tree)) - 2
+    for command in "ls", "stats", "show", "scan":
+        with_index, without = (
+            cli(command, tree, "--json", *flags, status=int(command == "scan")) for flags in ([], ["--no-index"])
+        )
+        assert (with_index.stdout, with_index.stderr) == (without.stdout, without.stderr)
+
+
+def test_a_file_that_has_not_changed_is_not_read_again(cli, tree, indexed):
+    assert cli.json("index", tree)["reused_files"] == 2
+    tree.add("new", outputs=[ONES])
+    assert "the index is stale: 1 file read afresh" in cli("scan", tree).stderr
+    assert [cli.json("index", tree)[key] for key in ("reused_files", "files")] == [2, 3]
+    assert cli("scan", tree).stderr == ""
+
+
+def test_a_change_is_noticed_even_with_the_same_size_and_time(cli, tree, indexed):
+    file, _ = indexed
+    before = file.stat()
+    with file.open("r+b") as stream:
+        stream.seek(-4, os.SEEK_END)
+        stream.write(struct.pack("<f", np.nan))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "stale" in cli("scan", tree, status=1).stderr
+    file.unlink()
+    assert [each["op_name"] for each in cli.json("ls", tree)] == ["other"]
+
+
+def test_a_change_of_mapping_csv_is_noticed(cli, tree):
+    tree.put("1", classic(outputs=[ONES]))
+    for name in "first", "second":
+        tree.put("mapping.csv", f"1,Op.{name}.1.1.{TIME}\n")
+        assert cli.json("ls", tree)[0]["op_name"] == name
+        cli("index", tree)
+
+
+def test_a_damaged_index_is_noticed_and_not_used(cli, tree, indexed):
+    _, index = indexed
+    whole = index.read_bytes()
+    expected = cli("stats", tree).stdout
+    flipped = (whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(0, len(whole), 37))
+    for damaged in b"", whole[:-1], whole + b"\0", *flipped:
+        index.write_bytes(damaged)
+        result = cli("stats", tree)
+        assert "the index is damaged" in result.stderr
+        assert result.stdout == expected
+
+
+def test_a_damaged_dump_is_reported_each_time(cli, tree, indexed):
+    tree.put(tree.file_name("cut"), b"\1")
+    for command in "index", "scan":
+        assert "1 bytes are too few" in cli(command, tree, status=2).stderr
+
+
+def test_a_tree_that_cannot_take_the_index_has_it_in_the_cache(cli, tree, tmp_path):
+    tree.add("op", outputs=[ONES])
+    (tree.root / ".datadump-index").mkdir()  # unlike a mode, this also stops root
+    assert Path(cli.json("index", tree)["index"]).parent == tmp_path / "cache/datadump"
+    assert cli.json("index", tree)["reused_files"] == 1
+
+
+def test_refusals(cli, tree):
+    assert "no dump found" in cli("index", tree.put("notes.txt", "").parent, status=2).stderr
+    assert "only a directory" in cli("index", tree.add("op", outputs=[ONES]), status=2).stderr

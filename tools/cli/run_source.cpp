@@ -1,0 +1,76 @@
+#include "tools/cli/run_source.hpp"
+
+namespace datadump::cli {
+
+void FilterFlags::declare(Flags& flags) {
+  flags.option("--op", "NAME", filter_.op_names, "Only these operators; * and ? are wildcards");
+  flags.option("--type", "TYPE", filter_.op_types, "Only operators of these types");
+  flags.option("--model", "NAME", filter_.models, "Only these models");
+  flags.option("--step", "LIST", steps_, "Only these steps, such as 0,5,10-20");
+  flags.option("--device", "LIST", devices_, "Only these devices");
+  flags.option("--side", "SIDE", side_, "Only inputs, or only outputs").one_of({"input", "output"});
+  flags.option("--index", "N", filter_.index, "Only the input or output of this number");
+}
+
+Result<store::Filter> FilterFlags::filter() const {
+  store::Filter filter = filter_;
+  const auto steps = ranges_of("--step", steps_);
+  if (!steps) return steps.error();
+  const auto devices = ranges_of("--device", devices_);
+  if (!devices) return devices.error();
+  filter.steps = *steps;
+  filter.devices = *devices;
+  filter.role = ddgen::from_name<store::Role>(side_);
+  return filter;
+}
+
+Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const std::vector<std::string>& texts) {
+  if (texts.empty()) return std::vector<store::NumberRange>();
+  auto ranges = store::parse_ranges(fmt::format("{}", fmt::join(texts, ",")));
+  return ranges ? std::move(ranges) : ranges.error().in(option);
+}
+
+Result<store::Run> open_with_notes(const std::string& path, bool use_index) {
+  auto run = store::open_run(path, {use_index, terminal_progress()});
+  if (!run) return run;
+  std::vector<std::string> skipped;
+  for (const std::string& stray : run->strays) skipped.push_back(fmt::format("skipped {}: not a dump", stray));
+  print_notes(skipped);
+  print_notes(run->notes);
+  return run;
+}
+
+int RunReader::run() {
+  const auto filter = filter_flags_.filter();
+  if (!filter) return fail(filter.error());
+  const auto run = open_with_notes(path_, !no_index_);
+  return run ? read(*run, *filter) : fail(run.error());
+}
+
+void RunReader::declare_source(Flags& flags) {
+  flags.argument("PATH", path_, "A dump file, or a directory with dumps at any depth");
+  filter_flags_.declare(flags);
+  flags.flag("--no-index", no_index_, "Read the files even if there is an index").json(json_);
+}
+
+Table tensor_table(std::initializer_list<std::string> more_headers) {
+  std::vector<std::string> headers{"UNDER", ">DEVICE", "MODEL", ">STEP", "OPERATOR", "TYPE", "SLOT"};
+  headers.insert(headers.end(), more_headers);
+  return Table(std::move(headers));
+}
+
+std::vector<std::string> tensor_row(const store::Place& place, std::string_view op_name, std::string_view op_type,
+                                    std::string slot, std::initializer_list<std::string> more_cells) {
+  const auto number = [](std::optional<std::uint64_t> value) { return value ? std::to_string(*value) : ""; };
+  std::vector<std::string> cells{place.prefix,         number(place.device), place.model,    number(place.step),
+                                 std::string(op_name), std::string(op_type), std::move(slot)};
+  cells.insert(cells.end(), more_cells);
+  return cells;
+}
+
+std::vector<std::string> tensor_row(const store::Dump& dump, const store::Tensor& tensor,
+                                    std::initializer_list<std::string> more_cells) {
+  return tensor_row(*dump.place, dump.op_name, dump.op_type, tensor.slot(), more_cells);
+}
+
+}  // namespace datadump::cli
