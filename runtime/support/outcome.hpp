@@ -50,6 +50,16 @@ class [[nodiscard]] Result {
   const T* operator->() const { return &**this; }
   [[nodiscard]] const Outcome& error() const { return std::get<Outcome>(state_); }
 
+  // These two do not throw.
+  [[nodiscard]] Status status() const {
+    const Outcome* failed = std::get_if<Outcome>(&state_);
+    return failed != nullptr ? failed->status() : Status::ok;
+  }
+  [[nodiscard]] T value_or(T fallback) const {
+    const T* value = std::get_if<T>(&state_);
+    return value != nullptr ? *value : fallback;
+  }
+
  private:
   std::variant<T, Outcome> state_;
 };

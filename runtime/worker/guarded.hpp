@@ -29,23 +29,27 @@ std::invoke_result_t<Work> guarded(const Work& work) noexcept {
   }
 }
 
-inline void log_failure(const Log& log, const Outcome& failed) noexcept {
-  static_cast<void>(guarded([&] {
-    const auto number = static_cast<std::uint32_t>(failed.status());
-    log(Severity::error, fmt::format("{} (status {}, {})", failed.reason(), number, name(failed.status())));
-    return Outcome();
-  }));
+inline void log_failure(const Log& log, const Outcome& failed) {
+  const auto number = static_cast<std::uint32_t>(failed.status());
+  log(Severity::error, fmt::format("{} (status {}, {})", failed.reason(), number, name(failed.status())));
+}
+
+template <class T>
+void log_failure(const Log& log, const Result<T>& failed) {
+  log_failure(log, failed.error());
 }
 
 // Runs `work` guarded, and logs the reason if it fails. Gives the Status of an Outcome, and a Result as it is.
 template <class Work>
 auto logged(const Log& log, const Work& work) noexcept {
   auto result = guarded(work);
-  if constexpr (std::is_same_v<decltype(result), Outcome>) {
+  static_cast<void>(guarded([&] {
     if (!result) log_failure(log, result);
+    return Outcome();
+  }));
+  if constexpr (std::is_same_v<decltype(result), Outcome>) {
     return result.status();
   } else {
-    if (!result) log_failure(log, result.error());
     return result;
   }
 }

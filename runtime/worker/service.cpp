@@ -88,7 +88,7 @@ class Service {
 
   std::uint32_t run_kernel(std::uint64_t cookie) noexcept {
     const auto result = logged(log_, [&] { return tasks_.run(cookie); });
-    return result ? *result : static_cast<std::uint32_t>(result.error().status());
+    return result.value_or(static_cast<std::uint32_t>(result.status()));
   }
 
  private:
