@@ -34,6 +34,8 @@ enum class FileKind : std::uint8_t {
   statistics = 3,
   // One NumPy array.
   npy = 4,
+  // One view of an operand of a PyPTO task.
+  tdump = 5,
 };
 
 struct FileKindRow {
@@ -41,12 +43,13 @@ struct FileKindRow {
   std::string_view name;
 };
 
-inline constexpr std::array<FileKindRow, 5> kFileKindRows{{
+inline constexpr std::array<FileKindRow, 6> kFileKindRows{{
     {FileKind::nano, "nano"},
     {FileKind::classic, "classic"},
     {FileKind::legacy, "legacy"},
     {FileKind::statistics, "statistics"},
     {FileKind::npy, "npy"},
+    {FileKind::tdump, "tdump"},
 }};
 
 // Null for a number that has no name.
@@ -57,10 +60,11 @@ inline constexpr std::array<FileKindRow, 5> kFileKindRows{{
     case FileKind::legacy: return &kFileKindRows[2];
     case FileKind::statistics: return &kFileKindRows[3];
     case FileKind::npy: return &kFileKindRows[4];
+    case FileKind::tdump: return &kFileKindRows[5];
   }
   return nullptr;
 }
-[[nodiscard]] constexpr bool is_known(FileKind value) { return FileKind::nano <= value && value <= FileKind::npy; }
+[[nodiscard]] constexpr bool is_known(FileKind value) { return FileKind::nano <= value && value <= FileKind::tdump; }
 [[nodiscard]] constexpr std::string_view name(FileKind value) { return is_known(value) ? describe(value)->name : ""; }
 [[nodiscard]] constexpr std::string_view type_name(FileKind) { return "FileKind"; }
 [[nodiscard]] constexpr const auto& rows_of(FileKind) { return kFileKindRows; }

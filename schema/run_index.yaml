@@ -16,6 +16,7 @@ enums:
       legacy: {value: 2, doc: "Version 1: a protobuf with the tensors inside."}
       statistics: {value: 3, doc: A CSV file.}
       npy: {value: 4, doc: One NumPy array.}
+      tdump: {value: 5, doc: One view of an operand of a PyPTO task.}
   Role:
     doc: What a tensor is to its operator.
     type: u8

@@ -73,9 +73,12 @@ std::optional<FileName> FileName::parse(std::string_view name) {
   if (!is_output && !consume_prefix(operand, "input")) return std::nullopt;
   const auto task_id = parse_number<std::uint64_t>(parts[0]);
   const auto sequence = parse_number<std::uint64_t>(parts[1]);
+  const auto call_magic = parse_number<std::uint32_t>(parts[2]);
+  const auto time = parse_number<std::uint64_t>(parts[kNumbersInName - 1]);
   const auto index = parse_number<std::uint32_t>(operand);
-  if (!task_id || !sequence || !index) return std::nullopt;
-  return FileName{*task_id, {*sequence, is_output, *index}, {parts[kNumbersInName].data(), parts.back().data() - 1}};
+  if (!task_id || !sequence || !call_magic || !time || !index) return std::nullopt;
+  const std::string type_label(parts[kNumbersInName].data(), parts.back().data() - 1);
+  return FileName{*task_id, *call_magic, *time, {*sequence, is_output, *index}, type_label};
 }
 
 std::string file_name(const Head& head, const Role& role) {
@@ -120,6 +123,21 @@ Result<Description> describe_file(Bytes front, std::uint64_t file_size, std::str
   return failure(Status::invalid_param, "its payload is {}: {} bytes, where {} [{}] takes {}",
                  file->payload_size < *wanted ? "short" : "too long", file->payload_size, name(type),
                  fmt::join(shape, ", "), *wanted);
+}
+
+Result<Description> describe_file(const InputFile& file, const std::filesystem::path& name) {
+  Buffer front(std::min<std::uint64_t>(file.size(), kSizeD));
+  if (Outcome read = file.read_at(0, front); !read) return read;
+  return describe_file(front, file.size(), FileName::parse(name.filename().native()).value_or(FileName()).type_label);
+}
+
+Result<File> read_file(const std::filesystem::path& path) {
+  const auto file = InputFile::open(path);
+  auto description = file ? describe_file(*file, path) : file.error();
+  if (!description) return description.error();
+  Buffer payload(description->payload_size);
+  if (Outcome read = file->read_at(description->head_size, payload); !read) return read;
+  return File{path, std::move(*description), std::move(payload)};
 }
 
 std::optional<ElementType> element_type_of(DataType type) {

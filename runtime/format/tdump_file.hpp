@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "runtime/support/bytes.hpp"
+#include "runtime/support/input_file.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/tensor/elements.hpp"
 #include "schema/tdump.hpp"
@@ -38,6 +40,8 @@ struct Role {
 // <task>_<sequence>_<call magic>_<root hash>_<function hash>_<raw magic>_<time>_<type>_<input|output><index>.tdump
 struct FileName {
   std::uint64_t task_id = 0;
+  std::uint32_t call_magic = 0;
+  std::uint64_t time = 0;
   Role role;
   std::string type_label;
 
@@ -65,6 +69,17 @@ struct Description {
 // `front` is the start of the file, kSizeD bytes unless it is shorter. Fails unless the payload is just what the
 // view needs. `type_label`, from the name, settles which 8-bit float an old file holds.
 Result<Description> describe_file(Bytes front, std::uint64_t file_size, std::string_view type_label = {});
+
+// These failures do not repeat the path. `name` is the file's, or a path that ends with it.
+Result<Description> describe_file(const InputFile& file, const std::filesystem::path& name);
+
+struct File {
+  std::filesystem::path path;
+  Description description;
+  Buffer payload;
+};
+
+Result<File> read_file(const std::filesystem::path& path);
 
 // The type whose extents count single elements of `type`.
 std::optional<ElementType> element_type_of(DataType type);

@@ -2,17 +2,21 @@
 
 namespace datadump::kernel {
 
-std::uint32_t run_blocks(Function& function, Launch launch, Cores* cores) {
-  if (launch.sub_block_count == 0 || launch.core_type == CoreType::cube) launch.sub_block_count = 1;
+std::uint32_t call(Function& function, const Launch& launch) {
   try {
-    for (launch.block_index = 0; launch.block_index < launch.block_count; ++launch.block_index) {
-      for (launch.sub_block_index = 0; launch.sub_block_index < launch.sub_block_count; ++launch.sub_block_index) {
-        const std::uint32_t result = cores != nullptr ? cores->call(function, launch) : function(&launch);
-        if (result != 0) return result;
-      }
-    }
+    return function(&launch);
   } catch (...) {
     return kTrapped;
+  }
+}
+
+std::uint32_t run_blocks(Function& function, Launch launch, Cores* cores) {
+  if (launch.sub_block_count == 0 || launch.core_type == CoreType::cube) launch.sub_block_count = 1;
+  for (launch.block_index = 0; launch.block_index < launch.block_count; ++launch.block_index) {
+    for (launch.sub_block_index = 0; launch.sub_block_index < launch.sub_block_count; ++launch.sub_block_index) {
+      const std::uint32_t result = cores != nullptr ? cores->call(function, launch) : call(function, launch);
+      if (result != 0) return result;
+    }
   }
   return 0;
 }

@@ -13,6 +13,9 @@ namespace datadump::kernel {
 // Returns 0 for success.
 using Function = std::uint32_t(const Launch* launch);
 
+// Calls `function` once. A kernel that throws, as it does after a failed assertion, gives kTrapped.
+std::uint32_t call(Function& function, const Launch& launch);
+
 // What a block runs on. It may add to the launch, as a host does that provides debug rings.
 class Cores {
  public:
@@ -21,7 +24,7 @@ class Cores {
 };
 
 // Calls `function` for each sub-block of each block in turn, through `cores` if there are any, and returns the first
-// result that is not 0. A kernel that throws, as it does after a failed assertion, gives kTrapped.
+// result that is not 0.
 std::uint32_t run_blocks(Function& function, Launch launch, Cores* cores = nullptr);
 
 // How a kernel failed, to follow the words "its kernel".

@@ -4,6 +4,7 @@
 #include "runtime/store/heads.hpp"
 #include "runtime/store/names.hpp"
 #include "runtime/store/statistics_file.hpp"
+#include "runtime/store/tdump_dumps.hpp"
 #include "runtime/support/text.hpp"
 #include "runtime/tensor/npy.hpp"
 
@@ -80,6 +81,7 @@ std::vector<Dump> read_golden_dump_file(const FilePath& path, std::string_view n
 std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump) {
   std::string_view name = file.name();
   if (!must_be_dump && (name.starts_with("._") || is_partial_file_name(name))) return {};  // the first are macOS's
+  if (name.ends_with(tdump::kSuffix)) return only(read_tdump(file.path, name));
   if (consume_suffix(name, ".npy")) return read_npy_file(file.path, name);
   if (consume_suffix(name, kStatisticsSuffix)) return read_csv_file(file.path, name, must_be_dump);
   if (consume_suffix(name, ".pb") || consume_suffix(name, ".quant")) return read_golden_dump_file(file.path, name);

@@ -47,6 +47,10 @@ std::size_t read_place(Words words, std::size_t below_root, bool may_be_nano, Pl
     place.step = number(time + 1);  // as MindSpore has it
     return time + 1;
   }
+  if (std::string_view device = word(1); consume_prefix(device, "device_") && word(2).starts_with("dump_tensor")) {
+    place.device = whole_number(device);  // PyPTO's, below a directory that is named after a process
+    return 2;
+  }
   if (!number(1)) return 0;
   if (word(2) == kExceptionDirectory) {
     place.device = number(1);

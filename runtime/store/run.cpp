@@ -6,10 +6,12 @@
 #include <span>
 #include <tuple>
 
+#include "runtime/format/kernel_file_name.hpp"
 #include "runtime/store/files.hpp"
 #include "runtime/store/index.hpp"
 #include "runtime/store/joining.hpp"
 #include "runtime/store/names.hpp"
+#include "runtime/store/tdump_dumps.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::store {
@@ -50,6 +52,7 @@ void assemble(const std::filesystem::path& root, const std::string& path, Direct
   directory.place = std::make_unique<Place>(parse_place(root, path, std::ranges::none_of(directory.dumps, is_classic)));
   for (Dump& dump : directory.dumps) dump.place = directory.place.get();
   join_tensor_files(directory.dumps);
+  join_operands(directory.dumps, directory.notes);
   join_slices(directory.dumps, directory.notes);
 }
 
@@ -58,7 +61,7 @@ void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Ru
   for (std::size_t i = 0; i < files.size(); ++i) {
     std::span<DumpsOfFile>& own = directories[listing.files[i].directory].files;
     own = files.subspan(i - own.size(), own.size() + 1);
-    if (files[i].empty()) run.strays.push_back(*listing.files[i].path);
+    if (files[i].empty() && !is_kernel_file_name(listing.files[i].name())) run.strays.push_back(*listing.files[i].path);
   }
   std::ranges::sort(run.strays, naturally_less);
   parallel_for(directories.size(),

@@ -176,7 +176,7 @@ TEST_CASE("the gate checks every input before it restores one") {
   const auto verdict_for = [](std::vector<Buffer> operands) {
     Gate gate({0, 1, 2}, vectors() / "tdump/replay-ok");
     const std::vector<Buffer> before = operands;
-    const std::string verdict = offer(gate, {0, 1, 2}, operands);
+    std::string verdict = offer(gate, {0, 1, 2}, operands);
     CHECK((operands == before) == (verdict != "run"));
     return verdict;
   };

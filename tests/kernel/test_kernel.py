@@ -8,7 +8,6 @@ import re
 import shutil
 import signal
 import struct
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -56,15 +55,6 @@ MESSAGES = {
 
 def vector(name):
     return image if (image := VECTORS / name / "ring.img").exists() else VECTORS / name
-
-
-@pytest.fixture
-def datadump(build, tmp_path):
-    def run(*arguments, **options):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "timeout": 60} | options
-        return subprocess.run([build / "tools/cli/datadump", *arguments], cwd=tmp_path, **options)
-
-    return run
 
 
 @pytest.mark.sanitized
@@ -148,6 +138,24 @@ def test_damage_costs_little_and_the_other_files_are_read(datadump, tmp_path):
     assert "weights.bin: passed over" in result.stderr
 
 
+def test_show_lists_the_records(datadump):
+    result = datadump("show", VECTORS / "unknown-type/capture.bin")
+    assert (result.returncode, [" ".join(line.split()[:6]) for line in result.stdout.splitlines()]) == (
+        0,
+        [
+            "vector core 9, ring form",
+            "offset type content",
+            "56 print a",
+            "96 77",
+            "120 skip",
+            "136 tensor [AIV Block 0] DumpTensor:",
+            "[0, 1]",
+        ],
+    )
+    result = datadump("show", VECTORS / "truncated/asc_kernel_data_aiv_0.bin", "--json")
+    assert (result.returncode, json.loads(result.stdout)["records"][0]["text"]) == (2, "kept\n")
+
+
 def test_runs_in_one_tree_export_side_by_side(datadump, tmp_path):
     for run in "ab":
         shutil.copytree(VECTORS / "directory", tmp_path / "in" / run)
@@ -221,6 +229,7 @@ def test_a_run_prints_and_saves_the_same_text(run, datadump, tmp_path):
     assert result.stdout.endswith(f"debug records in out/{simt.parent.name}\n")
     assert json.loads(again.stdout)["debug_records"] > f"out/{simt.parent.name}"
     assert datadump("kernel", "print", "out").stdout.count("lane 1") == 2
+    assert datadump("ls", "out").stderr == ""  # they are no strays
 
 
 @pytest.mark.parametrize(

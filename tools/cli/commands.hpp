@@ -39,6 +39,7 @@ std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_index_command();
 std::unique_ptr<Command> make_config_command();
+std::unique_ptr<Command> make_replay_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_trace_hung_command();
 std::unique_ptr<Command> make_trace_races_command();

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/analysis/convert.hpp"
+#include "runtime/analysis/merge_views.hpp"
 #include "runtime/support/json_writer.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
@@ -30,6 +30,8 @@ class ConvertCommand final : public Command {
     flags.option("--shape", "DIMS", shape_, "The original shape, for files that lack it").excludes("--stored");
     flags.option("--as", "KIND", kind_, "npy; the same with the shape or the format in its name; or bare elements");
     flags.one_of({"npy", "npy-shape", "npy-format", "bin"});
+    flags.flag("--merge", merge_, "Merge the views of .tdump files into their raw tensors, as raw_<id>.npy");
+    flags.excludes("--stored").excludes("--format").excludes("--shape").excludes("--as");
     filter_flags_.declare(flags);
     flags.json(json_).footer(R"(Writes <dump name>.<input|output>.<i>.npy, in the logical layout.
 A call with msaccucmp's -d is taken in msaccucmp's spelling: -out -f -s -i -o -t.
@@ -50,7 +52,7 @@ Examples:
     }
     if (runs.empty()) return print_errors(errors, kExitNotDone);
 
-    const auto result = analysis::convert(runs, *options);
+    const auto result = (merge_ ? analysis::merge_views : analysis::convert)(runs, *options);
     if (!result) errors.push_back(result.error().reason());
     if (!result) return print_errors(errors, kExitNotDone);
     errors.insert(errors.end(), result->errors.begin(), result->errors.end());
@@ -100,6 +102,7 @@ Examples:
   std::string kind_;
   FilterFlags filter_flags_;
   bool stored_ = false;
+  bool merge_ = false;
   bool json_ = false;
 };
 

@@ -31,6 +31,7 @@ constexpr Entry kCommands[] = {
     {"kernel", "Read the debug records that kernels wrote", nullptr},
     {"kernel print", "Print them as the host did", make_kernel_print_command},
     {"kernel export", "Write their tensors as .npy and their timestamps as CSV", make_kernel_export_command},
+    {"replay", "Run one recorded task again, and compare its outputs", make_replay_command},
 };
 
 int dispatch(std::vector<std::string> arguments) {

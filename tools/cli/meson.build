@@ -9,6 +9,7 @@ cli = executable(
   'ls_command.cpp',
   'main.cpp',
   'msaccucmp.cpp',
+  'replay_command.cpp',
   'run_command.cpp',
   'run_source.cpp',
   'scan_command.cpp',

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "runtime/analysis/summaries.hpp"
+#include "runtime/kernel/ring/print.hpp"
 #include "runtime/store/dump_json.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
@@ -55,7 +56,7 @@ class ShowCommand final : public RunReader {
     declare_source(flags);
     flags.option("--slice", "INDEX", slice_, "Print these elements, such as 0,2:5,-1; ':' is all of them");
     flags.flag("--stored", choice_.stored, "Index the stored layout, with its padding");
-    flags.footer(R"(PATH may also be a dump info, which is decoded.
+    flags.footer(R"(PATH may also be a dump info or a kernel's debug records, which is decoded.
 
 Examples:
   datadump show MatMul.fc1.3.2.1700000000000000
@@ -64,6 +65,10 @@ Examples:
 
   int run() override {
     if (!slice_.empty()) choice_.slice = slice_;
+    if (ring::is_kernel_file(path())) {
+      const auto tally = (as_json() ? ring::list_records_as_json : ring::list_records)(path(), stdout, log_to_stderr);
+      return !tally ? fail(tally.error()) : tally->errors > 0 ? kExitNotDone : kExitFine;
+    }
     if (const auto status = show_dump_info(path(), as_json())) return *status;
     return RunReader::run();
   }

@@ -42,7 +42,7 @@ Result<Gate::Verdict> Gate::admit(const tdump::TaskKey& task, std::span<const st
   const auto views = read_operands(directory_, task, /*are_outputs=*/false, inputs.size());
   if (!views) return views.error();
   for (std::size_t index = 0; index < inputs.size(); ++index) {
-    const RecordedView& view = (*views)[index];
+    const tdump::File& view = (*views)[index];
     if (const Outcome fits = check_fit(view.description, inputs[index].size()); !fits) {
       return fits.in(fmt::format("input {}: {}", index, view.path.native()));
     }

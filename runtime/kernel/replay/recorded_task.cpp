@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/support/input_file.hpp"
-
 namespace datadump::replay {
 namespace {
 
@@ -22,34 +20,22 @@ Result<std::vector<fs::path>> list_tdumps(const fs::path& directory) {
   return files;
 }
 
-Result<RecordedView> read_view(const fs::path& path, const tdump::FileName& name) {
-  auto file = InputFile::open(path);
-  if (!file) return file.error();
-  Buffer front(std::min<std::uint64_t>(file->size(), tdump::kSizeD));
-  if (Outcome read = file->read(front); !read) return read;
-  auto description = tdump::describe_file(front, file->size(), name.type_label);
-  if (!description) return description.error();
-  Buffer payload(description->payload_size);
-  if (Outcome read = file->read_at(description->head_size, payload); !read) return read;
-  return RecordedView{path, std::move(*description), std::move(payload)};
-}
-
 }  // namespace
 
-Result<std::vector<RecordedView>> read_operands(const fs::path& directory, const tdump::TaskKey& task, bool are_outputs,
-                                                std::optional<std::size_t> count) {
+Result<std::vector<tdump::File>> read_operands(const fs::path& directory, const tdump::TaskKey& task, bool are_outputs,
+                                               std::optional<std::size_t> count) {
   auto files = list_tdumps<fs::directory_iterator>(directory);
   if (files && files->empty()) files = list_tdumps<fs::recursive_directory_iterator>(directory);
   if (!files) return files.error();
 
   const char* const side = are_outputs ? "output" : "input";
-  std::map<std::size_t, RecordedView> by_index;
+  std::map<std::size_t, tdump::File> by_index;
   for (const fs::path& path : *files) {
     const auto name = tdump::FileName::parse(path.filename().native());
     if (!name || name->role.sequence != task.sequence || name->role.is_output != are_outputs) continue;
     if (name->task_id != task.task_id() && name->task_id != task.task_id(tdump::kOldOpBits)) continue;
     const std::size_t index = name->role.index;
-    auto view = read_view(path, *name);
+    auto view = tdump::read_file(path);
     // An id that is split the old way may be another task's in the new way. The header tells, if it can be read.
     if (!view && name->task_id != task.task_id()) continue;
     if (!view) return view.error().in(fmt::format("{} {}: {}", side, index, path.native()));
@@ -65,7 +51,7 @@ Result<std::vector<RecordedView>> read_operands(const fs::path& directory, const
     }
   }
 
-  std::vector<RecordedView> views;
+  std::vector<tdump::File> views;
   for (std::size_t index = 0; index < count.value_or(std::max<std::size_t>(by_index.size(), 1)); ++index) {
     const auto found = by_index.find(index);
     if (found == by_index.end()) {

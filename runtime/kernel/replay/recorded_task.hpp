@@ -9,16 +9,10 @@
 
 namespace datadump::replay {
 
-struct RecordedView {
-  std::filesystem::path path;
-  tdump::Description description;
-  Buffer payload;
-};
-
 // The task's inputs or outputs, by operand index. They are looked for in `directory`, or below it if it has no .tdump
 // files itself. Without `count`, the highest index that has a file is the last, and there is one at least.
 // Fails, naming the operand, if one is missing, has two files, or is damaged or short.
-Result<std::vector<RecordedView>> read_operands(const std::filesystem::path& directory, const tdump::TaskKey& task,
-                                                bool are_outputs, std::optional<std::size_t> count);
+Result<std::vector<tdump::File>> read_operands(const std::filesystem::path& directory, const tdump::TaskKey& task,
+                                               bool are_outputs, std::optional<std::size_t> count);
 
 }  // namespace datadump::replay

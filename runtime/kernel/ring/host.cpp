@@ -21,39 +21,6 @@ std::uint32_t core_of(const kernel::Launch& launch) {
 Host::Ring::Ring(std::uint32_t size, CoreKind kind, std::uint32_t core)
     : block(make_block(size, kind, core)), reader(block, *read_front<BlockHead>(block)) {}
 
-// Holds a core for one call.
-class Host::Lease {
- public:
-  Lease(Host& host, std::uint32_t core) : host_(host) {
-    const auto size = align_up(std::clamp(host.options_.block_size, kMinBlockSize, kMaxBlockSize), kRecordAlignment);
-    const CoreKind kind = core < kVectorCores ? CoreKind::aiv : CoreKind::aic;
-    std::unique_lock lock(host.mutex_);
-    ring_ = &host.cores_.try_emplace(core, static_cast<std::uint32_t>(size), kind, core).first->second;
-    host.changed_.wait(lock, [&] { return !ring_->busy; });
-    ring_->busy = true;
-    ++host.running_;
-    host.changed_.notify_all();
-  }
-  Lease(const Lease&) = delete;
-  Lease& operator=(const Lease&) = delete;
-
-  // Draining now keeps the text in the order in which the blocks ran.
-  ~Lease() {
-    const std::lock_guard lock(host_.mutex_);
-    host_.drain(*ring_);
-    host_.drain(host_.threads_);
-    ring_->busy = false;
-    --host_.running_;
-    host_.changed_.notify_all();
-  }
-
-  [[nodiscard]] Buffer& block() const { return ring_->block; }
-
- private:
-  Host& host_;
-  Ring* ring_;
-};
-
 Host::Host(Options options)
     : options_(std::move(options)),
       threads_(kSimtBlockSize, CoreKind::simt, 0),
@@ -70,12 +37,36 @@ Host::~Host() {
 }
 
 std::uint32_t Host::call(kernel::Function& function, kernel::Launch launch) {
-  const Lease lease(*this, core_of(launch));
-  launch.debug_ring = lease.block().data();
-  launch.debug_ring_size = lease.block().size();
+  Ring& ring = occupy(core_of(launch));
+  launch.debug_ring = ring.block.data();
+  launch.debug_ring_size = ring.block.size();
   launch.simt_ring = threads_.block.data();
   launch.simt_ring_size = threads_.block.size();
-  return function(&launch);
+  const std::uint32_t result = kernel::call(function, launch);
+  vacate(ring);
+  return result;
+}
+
+Host::Ring& Host::occupy(std::uint32_t core) {
+  const auto size = align_up(std::clamp(options_.block_size, kMinBlockSize, kMaxBlockSize), kRecordAlignment);
+  const CoreKind kind = core < kVectorCores ? CoreKind::aiv : CoreKind::aic;
+  std::unique_lock lock(mutex_);
+  Ring& ring = cores_.try_emplace(core, static_cast<std::uint32_t>(size), kind, core).first->second;
+  changed_.wait(lock, [&] { return !ring.busy; });
+  ring.busy = true;
+  ++running_;
+  changed_.notify_all();
+  return ring;
+}
+
+// Draining now keeps the text in the order in which the blocks ran.
+void Host::vacate(Ring& ring) {
+  const std::lock_guard lock(mutex_);
+  ring.busy = false;
+  --running_;
+  changed_.notify_all();
+  drain(ring);
+  drain(threads_);
 }
 
 Outcome Host::finish() {

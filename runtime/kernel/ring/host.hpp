@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -32,7 +31,7 @@ class Host final : public kernel::Cores, private Sink {
   explicit Host(Options options);
   ~Host() override;  // no call may be running
 
-  // Waits for the block's core, which runs one block at a time. When it returns or throws, all is printed and saved.
+  // Waits for the block's core, which runs one block at a time. When it returns, all is printed and saved.
   // Safe to call from any thread.
   std::uint32_t call(kernel::Function& function, kernel::Launch launch) override;
 
@@ -51,8 +50,9 @@ class Host final : public kernel::Cores, private Sink {
     bool busy = false;
     std::uint64_t dropped = 0;
   };
-  class Lease;
 
+  Ring& occupy(std::uint32_t core);
+  void vacate(Ring& ring);
   void poll();
   // These expect the lock to be held.
   bool drain(Ring& ring);

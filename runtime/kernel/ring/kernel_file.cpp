@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <vector>
 
+#include "runtime/format/kernel_file_name.hpp"
 #include "runtime/kernel/ring/ring_reader.hpp"
 #include "runtime/support/mapped_file.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::ring {
 namespace {
-
-constexpr std::string_view kSavedPrefix = "asc_kernel_data_";
-constexpr std::string_view kSavedSuffix = ".bin";
 
 // Blocks that no core used lack the magic, and so do not say how long they are.
 std::size_t next_workspace_block(Bytes file, std::size_t at) {
@@ -107,7 +105,7 @@ void collect_bin_files(const std::filesystem::path& directory, std::vector<std::
   for (std::filesystem::directory_iterator each(directory, error), end; !error && each != end; each.increment(error)) {
     std::error_code unreadable;
     if (!each->is_directory(unreadable)) {
-      if (each->path().extension() == kSavedSuffix) files.push_back(each->path());
+      if (each->path().extension() == kKernelFileSuffix) files.push_back(each->path());
     } else if (!each->is_symlink(unreadable)) {
       collect_bin_files(each->path(), files, refuse);
     }
@@ -137,7 +135,7 @@ void read_records(Bytes file, FileForm form, Sink& sink) {
 }
 
 std::string saved_file_name(CoreKind kind, std::uint32_t core) {
-  return fmt::format("{}{}_{}{}", kSavedPrefix, name(kind), core, kSavedSuffix);
+  return fmt::format("{}{}_{}{}", kKernelFilePrefix, name(kind), core, kKernelFileSuffix);
 }
 
 Result<Tally> visit_kernel_files(const std::filesystem::path& path, const Visitor& visit, const Log& log) {
@@ -155,7 +153,7 @@ Result<Tally> visit_kernel_files(const std::filesystem::path& path, const Visito
     std::ranges::sort(files, [](const auto& a, const auto& b) { return naturally_less(a.native(), b.native()); });
   }
   for (const std::filesystem::path& file : files) {
-    if (is_tree && !file.filename().native().starts_with(kSavedPrefix) && !is_kernel_file(file)) {
+    if (is_tree && !is_kernel_file(file)) {
       log(Severity::warning, fmt::format("{}: passed over, because it is not a kernel file", file.native()));
       continue;
     }
@@ -175,6 +173,8 @@ Result<Tally> visit_kernel_files(const std::filesystem::path& path, const Visito
 }
 
 bool is_kernel_file(const std::filesystem::path& path) {
+  if (path.extension() != kKernelFileSuffix && path.extension() != ".img") return false;
+  if (is_kernel_file_name(path.filename().native())) return true;
   const auto mapped = MappedFile::open(path);
   return mapped && form_of(mapped->bytes());
 }

@@ -44,7 +44,8 @@ using Visitor = std::function<void(const KernelFile&, const Source&, const Recor
 // its file and offset, and so do dropped records. Fails if there is no kernel file.
 Result<Tally> visit_kernel_files(const std::filesystem::path& path, const Visitor& visit, const Log& log);
 
-// Whether `path` is a regular file with the content of a kernel file.
+// Whether a .bin or .img file has the name or the content of a kernel file. The ring's magic number alone is too
+// short to go by.
 bool is_kernel_file(const std::filesystem::path& path);
 
 }  // namespace datadump::ring
