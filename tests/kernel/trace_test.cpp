@@ -333,5 +333,28 @@ TEST_CASE("the race check finds what comparing every pair finds") {
   CHECK((clean > 30 && clean < 200));
 }
 
+// Writes are taken 64 at a time, and at first only compared with what lies between their neighbours.
+TEST_CASE("a read that is ordered on one side only is found at every place of a long chain of writes") {
+  constexpr std::uint32_t kWrites = 70;
+  for (std::uint32_t place = 1; place <= kWrites; ++place) {
+    for (const std::uint32_t reader : {0U, kWrites + 1}) {  // its id decides where it stands in the order
+      for (const bool follows : {true, false}) {
+        Topology topology{{0, reader}, {0, kWrites + 2}};  // the second keeps the graph in one stage
+        std::vector<Task> tasks{{.key = {0, 0, reader}, .operands = {{Direction::input, 0, {0, 8}, {0}, {1}}}}};
+        if (!follows) topology.front().successors = {place};
+        for (std::uint32_t id = 1; id <= kWrites; ++id) {
+          topology.push_back({0, id, std::vector(id < kWrites ? 1 : 0, id + 1)});
+          if (follows && id == place) topology.back().successors.push_back(reader);
+          tasks.push_back({.key = {0, 0, id}, .operands = {{Direction::output, 0, {0, 8}, {0}, {1}}}});
+        }
+        Notes notes;
+        CAPTURE(place, reader, follows);
+        REQUIRE(find_races(place_tasks(topology, tasks, IdLayout::current, notes)).races.size() ==
+                (follows ? kWrites - place : place - 1));
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace datadump::trace
