@@ -108,7 +108,11 @@ def test_files_as_editors_save_them(trace, case):
     def saved(text):
         return "\ufeff" + text.replace("\n", "\r\n\r\n").rstrip()
 
-    edits = {LOG: saved, TABLE: lambda text: saved(text.replace(",", ", ")), TOPOLOGY: lambda text: saved(text.lower())}
+    edits = {
+        LOG: saved,
+        TABLE: lambda text: saved(text.replace(",", ", ").replace("W", '"W"')),
+        TOPOLOGY: lambda text: saved(text.lower()),
+    }
     directory = case("diamond", edits)
     for source in ("log", "table"):
         result = trace("races", "t", "--from", source, "--json")
@@ -178,6 +182,7 @@ def test_what_cannot_be_judged_is_no_pass(trace, case, tmp_path, command, edits,
         (TABLE, "0,0,0,0,0,W,20619064324096", "0,0,0,0,0,W,2.06E+13", ".csv:2: base is '2.06E+13', not a whole"),
         (TABLE, "0,0,0,0,0,W", "0,0,0,9,0,W", ".csv:2: taskId is '9', not the id that"),
         (TABLE, "0,0,0,0,0,W", "0,0,0,0,0,X", ".csv:2: accessType is 'X', not R or W"),
+        (TABLE, ",W", ',"W', ".csv:2: a quote is never closed"),
         (TABLE, "[0;0]", "0;0", ".csv:2: offset is '0;0', not a list"),
         (TABLE, "0,0,0,0,0,W", "0,0,9,9,0,W", "the topology has no row for task 0-0-9"),
         (TOPOLOGY, "0,4,-1\n", "0,4,-1\n0,4,0\n", "dyn_topo.txt:6: the row is cut short"),

@@ -10,23 +10,20 @@
 namespace datadump::trace {
 namespace {
 
-using Cells = std::vector<std::string>;
-
 // One row at a time, by the names of its columns. A cell that is not what was asked for gives a default value and
 // spoils the row, so that a row can be read through before it is judged.
 template <class Column>
 class Table {
  public:
-  Table(std::string_view text, std::string_view file) : csv_(text), file_(file) {}
+  Table(std::string_view text, std::string_view file) : rest_(without_byte_order_mark(text)), file_(file) {}
 
   Outcome read_header(std::initializer_list<Column> needed) {
-    auto header = csv_.next();
-    if (!header) return header.error().in(file_);
-    if (header->empty()) return failure(Status::invalid_param, "{}: the file is empty", file_);
-    header_ = std::move(*header);
-    while (header_.back().empty()) header_.pop_back();
+    if (!next_row()) return failure(Status::invalid_param, "{}: the file is empty", file_);
+    header_row_ = row_;
+    for (const std::string_view name : cells_) header_.push_back(ascii_lowercase(trimmed(name)));
+    while (!header_.empty() && header_.back().empty()) header_.pop_back();
     for (const auto& row : rows_of(Column{})) {
-      const auto found = std::ranges::find(header_, ascii_lowercase(row.text), ascii_lowercase);
+      const auto found = std::ranges::find(header_, ascii_lowercase(row.text));
       places_.at(static_cast<std::size_t>(row.value)) = static_cast<std::size_t>(found - header_.begin());
     }
     for (const Column column : needed) {
@@ -42,46 +39,37 @@ class Table {
 
   // Calls `read` on each row, and `keep` with the result unless the row was spoilt.
   void for_each_row(Complaints& damage, const auto& read, const auto& keep) {
-    while (true) {
-      auto cells = csv_.next();
-      if (!cells) return damage.add(cells.error().in(file_).reason());
-      if (cells->empty()) return;
-      cells_ = std::move(*cells);
-      if (cells_ == header_) continue;  // files that were joined
-      fault_.clear();
+    while (next_row()) {
+      if (row_ == header_row_) continue;  // files that were joined
       auto value = read();
       if (fault_.empty()) {
         keep(std::move(value));
       } else {
-        damage.add(fmt::format("{}:{}: {}", file_, csv_.line(), fault_));
+        damage.add(fmt::format("{}:{}: {}", file_, line_, fault_));
       }
     }
   }
 
-  std::string_view text(Column column) {
-    if (place(column) < cells_.size()) return cells_[place(column)];
-    spoil(fmt::format("the row ends before {}", describe(column)->text));
-    return {};
-  }
+  std::string_view text(Column column) { return trimmed(cell(column)); }
 
   // Whether the row has all the cells before this column.
   [[nodiscard]] bool reaches(Column column) const { return place(column) <= cells_.size(); }
 
   // The cells from this column on.
-  [[nodiscard]] std::span<const std::string> rest(Column column) const {
+  [[nodiscard]] std::span<const std::string_view> rest(Column column) const {
     return std::span(cells_).subspan(std::min(place(column), cells_.size()));
   }
 
   template <class Number>
-  Number number(Column column, std::string_view cell) {
-    auto value = parse_number<Number>(cell);
-    if (!value) value = parse_number<Number>(trimmed(cell));
-    if (!value) refuse(column, cell, "a whole decimal number that fits");
+  Number number(Column column, std::string_view digits) {
+    auto value = parse_number<Number>(digits);
+    if (!value) value = parse_number<Number>(trimmed(digits));
+    if (!value) refuse(column, digits, "a whole decimal number that fits");
     return value.value_or(0);
   }
   template <class Number>
   Number number(Column column) {
-    return number<Number>(column, text(column));
+    return number<Number>(column, cell(column));
   }
 
   // Such as [16;32].
@@ -99,9 +87,9 @@ class Table {
     return values;
   }
 
-  void refuse(Column column, std::string_view cell, std::string_view wanted) {
+  void refuse(Column column, std::string_view found, std::string_view wanted) {
     constexpr std::size_t kShown = 40;
-    spoil(fmt::format("{} is '{}', not {}", describe(column)->text, cell.substr(0, kShown), wanted));
+    spoil(fmt::format("{} is '{}', not {}", describe(column)->text, found.substr(0, kShown), wanted));
   }
   void spoil(std::string reason) {
     if (fault_.empty()) fault_ = std::move(reason);
@@ -110,19 +98,53 @@ class Table {
  private:
   [[nodiscard]] std::size_t place(Column column) const { return places_[static_cast<std::size_t>(column)]; }
 
-  CsvReader csv_;
+  std::string_view cell(Column column) {
+    if (place(column) < cells_.size()) return cells_[place(column)];
+    spoil(fmt::format("the row ends before {}", describe(column)->text));
+    return {};
+  }
+
+  // No cell holds a line break, so a row is a line. Only one with quotes goes through a CsvReader, whose copies
+  // would take half of the time of a race check.
+  bool next_row() {
+    do {
+      if (rest_.empty()) return false;
+      row_ = {rest_.begin(), std::ranges::find_if(rest_, [](char each) { return each == '\n' || each == '\r'; })};
+      rest_.remove_prefix(row_.size());
+      consume_prefix(rest_, "\r");
+      consume_prefix(rest_, "\n");
+      ++line_;
+    } while (row_.find_first_not_of(", \t\"") == std::string_view::npos);
+    fault_.clear();
+    if (row_.find('"') == std::string_view::npos) {
+      cells_ = split(row_, ',');
+    } else if (auto cells = CsvReader(row_).next()) {
+      unquoted_ = std::move(*cells);
+      cells_.assign(unquoted_.begin(), unquoted_.end());
+    } else {
+      cells_.clear();
+      spoil("a quote is never closed");
+    }
+    return true;
+  }
+
+  std::string_view rest_;
   std::string_view file_;
-  Cells header_;
+  std::string_view header_row_;
+  std::vector<std::string> header_;  // in lower case
   std::array<std::size_t, rows_of(Column{}).size()> places_{};
-  Cells cells_;
+  std::size_t line_ = 0;
+  std::string_view row_;
+  std::vector<std::string_view> cells_;
+  std::vector<std::string> unquoted_;
   std::string fault_;
 };
 
 TopologyRow read_topology_row(Table<TopologyColumn>& table) {
   using Column = TopologyColumn;
   TopologyRow row{table.number<std::uint32_t>(Column::seq_no), table.number<std::uint32_t>(Column::task_id)};
-  for (const std::string& cell : table.rest(Column::successors)) {
-    if (!cell.empty()) row.successors.push_back(table.number<std::uint32_t>(Column::successors, cell));
+  for (const std::string_view cell : table.rest(Column::successors)) {
+    if (!trimmed(cell).empty()) row.successors.push_back(table.number<std::uint32_t>(Column::successors, cell));
   }
   if (!table.reaches(Column::successors)) table.spoil("the row is cut short");
   if (table.has(Column::static_succ_count) &&
@@ -151,9 +173,10 @@ AccessRow read_access_row(Table<AccessColumn>& table) {
   if (table.has(Column::root_index)) row.root = table.number<std::int64_t>(Column::root_index);
 
   Operand& operand = row.operand;
-  const auto* const direction = std::ranges::find(kDirectionRows, table.text(Column::access_type), &DirectionRow::text);
+  const std::string_view access_type = table.text(Column::access_type);
+  const auto* const direction = std::ranges::find(kDirectionRows, access_type, &DirectionRow::text);
   if (direction == kDirectionRows.end()) {
-    table.refuse(Column::access_type, table.text(Column::access_type), "R or W");
+    table.refuse(Column::access_type, access_type, "R or W");
     return row;
   }
   operand.direction = direction->value;
