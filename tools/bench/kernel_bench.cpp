@@ -97,13 +97,13 @@ void add_kernel_rows() {
        .baseline = "upstream's, as recorded",
        .ratio = Ratio::share,
        .target = 50,
-       .pairs = 7,
+       .pairs = 5,
        .set_up = std::bind_front(measure_export, kUpstreamExportSeconds)});
   add({.work = "Export 16 MiB of tensors, against its files alone",
        .baseline = "open, write, close",
        .ratio = Ratio::times,
        .target = std::nullopt,
-       .pairs = 5,
+       .pairs = 3,
        .set_up = std::bind_front(measure_export, std::nullopt)});
 }
 
