@@ -1,11 +1,9 @@
 #include "runtime/capture/mapping_ops.hpp"
 
-#include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
 
 #include "runtime/capture/resolve.hpp"
+#include "runtime/tensor/wire_numbers.hpp"
 
 namespace datadump::capture {
 namespace {
@@ -40,23 +38,17 @@ Outcome check_address_types(const std::vector<Descriptor>& descriptors, bool has
   return {};
 }
 
-DataType mapped_type(std::int32_t dump_code) {
-  const auto row = std::ranges::find(kDataTypeRows, dump_code, &DataTypeRow::dump_code);
-  return row != kDataTypeRows.end() ? row->value : DataType::undefined;
-}
-
 template <class Descriptor>
 Tensor mapped_tensor(const Descriptor& descriptor) {
-  const auto format_bits = std::bit_cast<std::array<std::byte, sizeof(std::int32_t)>>(descriptor.format);
-  const PackedFormat::View format = *PackedFormat::parse(format_bits);  // any bits are one
-  Tensor tensor{.data_type = mapped_type(descriptor.data_type),
-                .format = format.primary(),
+  const PackedFormat format = unpack_format(descriptor.format);
+  Tensor tensor{.data_type = from_dump_code(descriptor.data_type),
+                .format = format.primary,
                 .address_type = descriptor.addr_type,
                 .address = descriptor.address,
                 .size = descriptor.size,
                 .shape = descriptor.shape ? descriptor.shape->dim : Shape(),
                 .original_shape = descriptor.origin_shape ? descriptor.origin_shape->dim : Shape(),
-                .sub_format = format.sub_format(),
+                .sub_format = format.sub_format,
                 .offset = descriptor.offset};
   if (tensor.data_type == DataType::undefined) tensor.unknown_dump_code = descriptor.data_type;
   if constexpr (std::is_same_v<Descriptor, mapping::Output>) {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "runtime/tensor/wire_numbers.hpp"
 #include "schema/dump_data.hpp"
 #include "schema/tensor_file.hpp"
 
@@ -64,11 +65,6 @@ Outcome read_nano(Bytes bytes, Dump& dump) {
   return {};
 }
 
-DataType data_type_of_dump_code(std::int32_t code) {
-  const auto* row = std::ranges::find(kDataTypeRows, code, &DataTypeRow::dump_code);
-  return row != kDataTypeRows.end() ? row->value : DataType::undefined;
-}
-
 // `whole_file` is given for a version-1 file, whose messages hold the bytes.
 template <class Descriptors>
 void add_classic_tensors(Descriptors& descriptors, Role role, Bytes whole_file, Dump& dump) {
@@ -78,7 +74,7 @@ void add_classic_tensors(Descriptors& descriptors, Role role, Bytes whole_file, 
     tensor.size = whole_file.empty() ? descriptor.size : descriptor.data.size();
     if (!whole_file.empty() && tensor.size > 0) tensor.storage.offset = descriptor.data.data() - whole_file.data();
     if constexpr (requires { descriptor.shape; }) {
-      tensor.data_type = data_type_of_dump_code(descriptor.data_type);
+      tensor.data_type = from_dump_code(descriptor.data_type);
       tensor.geometry.format = static_cast<Format>(static_cast<std::uint8_t>(descriptor.format));
       tensor.geometry.groups = static_cast<std::uint32_t>(std::max(descriptor.sub_format, 1));
       tensor.has_shape = descriptor.shape.has_value();
@@ -152,7 +148,9 @@ Outcome read_any_head(const InputFile& file, Dump& dump) {
   std::memcpy(&magic, &start[kLengthSize], sizeof(magic));
 
   if (file.size() < kLengthSize || head_size > file.size() - kLengthSize) {
-    if (magic != info::kMagic && read_legacy(file, dump) && !dump.tensors.empty()) return {};
+    // Other protobufs parse as a version-1 file too: the tasks of a dump info would pass for workspaces.
+    if (magic != info::kMagic && read_legacy(file, dump) && std::ranges::any_of(dump.tensors, &Tensor::is_operand))
+      return {};
     if (file.size() < kLengthSize) return damaged("{} bytes are too few for a dump file", file.size());
     return damaged("the head claims {} bytes, but the file has {}", head_size, file.size());
   }

@@ -3,9 +3,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runtime/store/dump.hpp"
+#include "runtime/store/heads.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/tensor/wire_numbers.hpp"
 #include "schema/dump_info.hpp"
+#include "schema/op_mapping.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/show.hpp"
 #include "tools/cli/terminal.hpp"
@@ -87,10 +89,67 @@ Result<Tree> tree_of_tlv(Bytes bytes) {
   return tree;
 }
 
-// A dump file has the upper half of its head's length where a dump info has its magic.
+template <class Message>
+Tree tree_of_message(const Message& message);
+
+// A field of a protobuf message, by its C++ type and its name.
+template <class T>
+Tree tree_of_field(std::string_view field, const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return is_known(value) ? Tree(name(value)) : Tree(static_cast<int>(value));
+  } else if constexpr (std::is_same_v<T, std::uint64_t>) {
+    return field == "address" || field.ends_with("_addr") ? Tree(address_text(value)) : Tree(value);
+  } else if constexpr (std::is_same_v<T, dump_data::Shape>) {
+    return value.dim;
+  } else if constexpr (requires { typename T::Codec; }) {
+    return tree_of_message(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? tree_of_field(field, *value) : Tree();
+  } else if constexpr (requires { typename T::value_type::Codec; }) {
+    Tree items = Tree::array();
+    for (const auto& item : value) items.push_back(tree_of_message(item));
+    return items;
+  } else {
+    return value;
+  }
+}
+
+// The fields that are on the wire, and those whose 0 has a meaning.
+template <class Message>
+Tree tree_of_message(const Message& message) {
+  Tree tree = Tree::object();
+  for_each_field(message, [&]<class T>(const char* field, const T& value) {
+    if (std::is_enum_v<T> || value != T()) tree[field] = tree_of_field(field, value);
+  });
+  if constexpr (requires { message.data_type; }) {
+    const DataType type = from_dump_code(message.data_type);
+    if (type != DataType::undefined) tree["data_type"] = store::type_label(type);
+    const PackedFormat format = unpack_format(message.format);
+    tree["format"] = format_label(format.primary);
+    if (format.sub_format != 0) tree["sub_format"] = format.sub_format;
+  }
+  return tree;
+}
+
+// Protobuf has no mark of its own, so this is for a file that is no dump, parses, and names something to act on.
+std::optional<Tree> tree_of_mapping(const InputFile& file, const std::string& path) {
+  store::Dump dump{.file = std::make_shared<const std::string>(path)};
+  if (file.size() > kMaxDumpInfoSize || store::read_head(file, dump)) return std::nullopt;
+  const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
+  if (!bytes) return std::nullopt;
+  const auto message = mapping::OpMappingInfo::parse(bytes_of(*bytes));
+  if (!message || (message->task.empty() && !message->model_id)) return std::nullopt;
+  Tree tree = tree_of_message(*message);
+  tree["flag"] = tree_of_field("flag", static_cast<info::Action>(message->flag));
+  return tree;
+}
+
+// A dump file has the upper half of its head's length where a dump info has its magic. A protobuf can have the magic
+// there as text, but not behind a small version.
 bool starts_like_tlv(const InputFile& file) {
   info::wire::DumpInfo start{};
-  return file.read_at(0, std::as_writable_bytes(std::span(&start, 1))) && start.magic == info::kMagic;
+  return file.read_at(0, std::as_writable_bytes(std::span(&start, 1))) && start.magic == info::kMagic &&
+         start.version <= UINT8_MAX;
 }
 
 std::string json_text(const Tree& tree) {
@@ -111,16 +170,23 @@ void print_outline(const Tree& tree, const std::string& indent) {
   }
 }
 
+int print_tree(const Tree& tree, bool as_json) {
+  as_json ? print_text_line(json_text(tree)) : print_outline(tree, "");
+  return kExitFine;
+}
+
 }  // namespace
 
 std::optional<int> show_dump_info(const std::string& path, bool as_json) {
   const auto file = InputFile::open(path.c_str());
-  if (!file || !starts_like_tlv(*file)) return std::nullopt;
+  if (!file) return std::nullopt;
+  if (!starts_like_tlv(*file)) {
+    const auto tree = tree_of_mapping(*file, path);
+    return tree ? std::optional(print_tree(*tree, as_json)) : std::nullopt;
+  }
   const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
   const auto tree = bytes ? tree_of_tlv(bytes_of(*bytes)) : bytes.error();
-  if (!tree) return fail(tree.error().in(path));
-  as_json ? print_text_line(json_text(*tree)) : print_outline(*tree, "");
-  return kExitFine;
+  return tree ? print_tree(*tree, as_json) : fail(tree.error().in(path));
 }
 
 }  // namespace datadump::cli
