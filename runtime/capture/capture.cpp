@@ -30,7 +30,7 @@ Outcome for_each_payload(const Op& op, Visit visit) {
     return visited ? visited : visited.in(fmt::format("{} {}", kind, index));
   };
   for (const Tensor& tensor : op.tensors) {
-    if (Outcome done = named({tensor.address, tensor.size, tensor.location}, name(tensor.side), tensor.index); !done) {
+    if (Outcome done = named(tensor.payload(), name(tensor.side), tensor.index); !done) {
       return done;
     }
   }
@@ -71,7 +71,8 @@ Result<StatisticsRow> statistics_of(const Tensor& tensor, StatisticSet wanted, c
   accumulator->leave_out_padding(tensor.shape, tensor.size);
   std::optional<L2Norm> norm;
   if (wanted.contains(Statistic::l2_norm)) norm.emplace(*describe(tensor.data_type), tensor.shape, tensor.size);
-  Outcome read = memory_at(tensor.location, memory).read_pieces(tensor.address, tensor.size, [&](Bytes bytes) {
+  const Region payload = tensor.payload();
+  Outcome read = memory_at(payload.location, memory).read_pieces(payload.address, payload.size, [&](Bytes bytes) {
     accumulator->add(bytes);
     if (norm) norm->add(bytes);
     return Outcome();

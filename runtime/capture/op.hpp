@@ -45,6 +45,14 @@ enum class Location {
   host,    // this process's, whatever the device has at the same number
 };
 
+// Bytes without a type, at a direct address. A null address counts as size 0.
+struct Region {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  Location location = Location::device;
+  std::int32_t type = 0;  // the number of a BufferType or a SpaceType, for a classic head
+};
+
 struct Tensor {
   Side side = Side::input;
   std::size_t index = 0;  // among those of its side
@@ -56,6 +64,7 @@ struct Tensor {
   Shape shape{};
   Shape original_shape{};
   Location location = Location::device;
+  const std::byte* copy = nullptr;  // if set, these `size` bytes are dumped in place of those at the address
 
   // These are only copied into a classic head; the last two only for an output.
   std::uint16_t sub_format = 0;
@@ -65,16 +74,13 @@ struct Tensor {
   std::optional<dump_data::OriginalOp> original_op{};
   std::vector<dump_data::DimRange> dim_ranges{};
 
+  // Where its bytes are, once the address is resolved.
+  [[nodiscard]] Region payload() const {
+    return copy != nullptr ? Region{address_of(copy), size, Location::host} : Region{address, size, location};
+  }
+
   // Such as "input 2", for messages.
   [[nodiscard]] std::string label() const { return fmt::format("{} {}", name(side), index); }
-};
-
-// Bytes without a type, at a direct address. A null address counts as size 0.
-struct Region {
-  std::uint64_t address = 0;
-  std::uint64_t size = 0;
-  Location location = Location::device;
-  std::int32_t type = 0;  // the number of a BufferType or a SpaceType, for a classic head
 };
 
 // Files go to `directory`, or to `directory`/<step> if there is a step counter.

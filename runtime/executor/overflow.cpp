@@ -47,15 +47,15 @@ void write_overflow_record(const capture::Op& culprit, TaskKey task, std::uint32
 }
 
 void SavedInputs::save(std::span<const capture::Tensor> inputs, const capture::Memory& memory) {
-  for (capture::Tensor input : inputs) {
-    Copy copy{input.index, input.address, {}};
+  for (const capture::Tensor& input : inputs) {
+    Copy copy{input.address, input, {}};
     const capture::Memory& source = capture::memory_at(input.location, memory);
     const auto keep = [&](Bytes bytes) {
       copy.bytes.insert(copy.bytes.end(), bytes.begin(), bytes.end());
       return Outcome();
     };
-    if (input.address_type == info::AddressType::notiling) continue;  // its shape is known only when it is dumped
-    if (resolve(input, source, std::nullopt) && source.read_pieces(input.address, input.size, keep)) {
+    capture::Tensor& resolved = copy.resolved;
+    if (resolve(resolved, source, std::nullopt) && source.read_pieces(resolved.address, resolved.size, keep)) {
       copies_.push_back(std::move(copy));
     }
   }
@@ -64,13 +64,11 @@ void SavedInputs::save(std::span<const capture::Tensor> inputs, const capture::M
 void SavedInputs::substitute(std::span<capture::Tensor> tensors) const {
   for (capture::Tensor& tensor : tensors) {
     const auto copy = std::ranges::find_if(copies_, [&](const Copy& each) {
-      return tensor.side == Side::input && each.index == tensor.index && each.address == tensor.address;
+      return tensor.side == Side::input && each.resolved.index == tensor.index && each.given_address == tensor.address;
     });
     if (copy == copies_.end()) continue;
-    tensor.address_type = info::AddressType::raw;
-    tensor.location = Location::host;
-    tensor.address = address_of(copy->bytes.data());
-    tensor.size = copy->bytes.size();
+    tensor = copy->resolved;
+    tensor.copy = copy->bytes.data();
   }
 }
 

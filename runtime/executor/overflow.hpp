@@ -25,8 +25,8 @@ class SavedInputs {
 
  private:
   struct Copy {
-    std::size_t index;
-    std::uint64_t address;
+    std::uint64_t given_address;  // tells the slices of one input apart
+    capture::Tensor resolved;
     Buffer bytes;
   };
 

@@ -17,21 +17,21 @@ using nlohmann::json;
 
 // The parser would let the later of two equal keys win in silence. This pass keeps nothing that it reads.
 void check_keys_and_depth(const std::string& text, const JsonDialect& dialect) {
-  using enum json::parse_event_t;
+  using Event = json::parse_event_t;
   std::vector<std::set<std::string>> open_objects;
   int open_lists = 0;
-  const auto check = [&](int, json::parse_event_t event, json& parsed) {
-    if (event == object_start) open_objects.emplace_back();
-    if (event == object_end) open_objects.pop_back();
-    open_lists += event == array_start ? 1 : event == array_end ? -1 : 0;
+  const auto check = [&](int, Event event, json& parsed) {
+    if (event == Event::object_start) open_objects.emplace_back();
+    if (event == Event::object_end) open_objects.pop_back();
+    open_lists += event == Event::array_start ? 1 : event == Event::array_end ? -1 : 0;
     if (open_lists > dialect.max_depth || std::ssize(open_objects) > dialect.max_depth) {
       throw BadItem(fmt::format("the JSON is nested more than {} deep", dialect.max_depth));
     }
-    if (event == key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+    if (event == Event::key && !open_objects.back().insert(parsed.get<std::string>()).second) {
       if (!dialect.on_repeated_key) throw BadItem(fmt::format("the key {} occurs twice in one object", parsed.dump()));
       dialect.on_repeated_key(parsed.get<std::string>());
     }
-    return event == object_start || event == array_start || event == key;
+    return event == Event::object_start || event == Event::array_start || event == Event::key;
   };
   std::ignore = json::parse(text, check, /*allow_exceptions=*/true, dialect.comments);
 }

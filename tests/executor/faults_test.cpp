@@ -27,6 +27,7 @@ TEST_CASE("an overflow gives the operator with its inputs from before it ran, an
   REQUIRE(rig.files() == Texts{"net/9/1/Mul.twice.5.2", "net/9/1/Opdebug.Node_OpDebug.5.2"});
   const auto dumps = rig.dumps();
   CHECK(dumps[0].floats(0) == Floats{1, 3e38F});
+  CHECK(dumps[0].head.input.at(0).address == tensor.address);
   CHECK(dumps[0].floats(1) == Floats{2, INFINITY});
   CHECK(dumps[1].head.output.at(0).shape->dim == Shape{2048});
   CHECK(dumps[1].head.output[0].original_op->name == "Node_OpDebug");
@@ -93,8 +94,8 @@ TEST_CASE("a fault logs the launch as it was, and dumps memory as it is") {
   CHECK(dump.floats(1) == moved);
   CHECK(Texts(dump.payloads.begin() + 2, dump.payloads.end()) == Texts{"", "scratch"});
   const Texts expected{
-      "[Dump][Exception] Begin to dump exception. dumpScene=aic_err_norm_dump, deviceId=3, streamId=2, taskId=5, "
-      "exceptionType=2(aicore), kernelName=add_0.",
+      std::string("[Dump][Exception] Begin to dump exception. dumpScene=aic_err_norm_dump, deviceId=3, streamId=2, "
+                  "taskId=5, exceptionType=2(aicore), kernelName=add_0."),
       "[AIC_INFO] node_name:a/b, node_type:Add, stream_id:2, task_id:5, context_id:4294967295, thread_id:",
       fmt::format("[AIC_INFO] input:0;shape:[2];format:ND;dtype:DT_FLOAT;addr:{:#x};size:8 bytes", inputs[0].address),
       fmt::format("[AIC_INFO] input:1;shape:[2];format:ND;dtype:DT_FLOAT;addr:{:#x};size:8 bytes", words[1]),

@@ -20,7 +20,8 @@ using namespace executor;
 using Captures = std::multiset<std::tuple<int, std::string, std::string, std::vector<int>>>;
 
 // Tensor i of either side holds the number i.
-Captures captures_under(const std::string& root, const std::map<std::string, std::string>& names_by_file_name) {
+Captures captures_under(const std::filesystem::path& root,
+                        const std::map<std::string, std::string>& names_by_file_name) {
   Captures captures;
   for (const std::string& path : files_under(root)) {
     const auto parts = split(path, '/');
@@ -30,12 +31,12 @@ Captures captures_under(const std::string& root, const std::map<std::string, std
     std::string name;
     if (path.ends_with(".csv")) {
       name = names_by_file_name.at(file_name);
-      const std::string text = read_text(root + "/" + path);
+      const std::string text = read_text(root / path);
       for (const std::string_view row : split(text, '\n')) {
         if (row.starts_with("Output,")) sides["output"].push_back(*parse_number<int>(split(row, ',')[1]));
       }
     } else {
-      const ClassicDump dump(root + "/" + path);
+      const ClassicDump dump(root / path);
       name = dump.head.op_name;
       for (std::size_t i = 0; i < dump.payloads.size(); ++i) {
         sides[i < dump.head.input.size() ? "input" : "output"].push_back(static_cast<int>(dump.floats(i)[0]));
@@ -51,8 +52,8 @@ TEST_CASE("each configuration among the vectors captures what it should, from a 
   const auto& graph = manifest["graph"];
   const bool is_static = GENERATE(false, true);
   const std::vector<Floats> numbers{{0}, {1}, {2}, {3}, {4}};
-  std::vector<Tensor> tensors;
-  for (const Floats& number : numbers) tensors.push_back(tensor_of(number));
+  std::vector<Tensor> tensors(numbers.size());
+  std::ranges::transform(numbers, tensors.begin(), tensor_of);
 
   for (const auto& each : manifest["cases"]) {
     if (each["verdict"] != "accept") continue;
