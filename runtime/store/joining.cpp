@@ -230,6 +230,25 @@ void join_tensor_files(std::vector<Dump>& dumps) {
   std::erase_if(dumps, is_absorbed);
 }
 
+void join_sides(std::vector<Dump>& dumps) {
+  const auto task_of = [](const Dump& dump) {
+    return std::tie(dump.task_id, dump.stream_id, dump.context_id, dump.thread_id, dump.kind, dump.op_name);
+  };
+  std::map<decltype(task_of(dumps[0])), Dump*> awaiting_outputs;
+  for (Dump& dump : dumps) {
+    if ((dump.kind != FileKind::classic && dump.kind != FileKind::statistics) || dump.tensors.empty()) continue;
+    if (dump.tensors.back().role == Role::input) {
+      awaiting_outputs[task_of(dump)] = &dump;
+      continue;
+    }
+    const auto inputs = awaiting_outputs.extract(task_of(dump));
+    if (inputs.empty() || dump.tensors.front().role != Role::output) continue;
+    std::ranges::move(dump.tensors, std::back_inserter(inputs.mapped()->tensors));
+    dump.file = nullptr;
+  }
+  std::erase_if(dumps, is_absorbed);
+}
+
 void join_slices(std::vector<Dump>& dumps, std::vector<std::string>& notes) {
   // For each operator and each of its runs, the slices by their number. A number that repeats begins a new run.
   std::map<std::string, std::vector<std::map<std::uint64_t, Dump*>>> operators;

@@ -96,3 +96,55 @@ def test_a_failing_kernel_is_dumped_and_logged(run, tmp_path):
     for line in ("node_name:bad, node_type:add,", "dev_func:add\n", "tiling_key:7\n", "tiling_data:0x01 0xff \n"):
         assert f"[AIC_INFO] {line}" in result.stderr
     assert result.stderr.endswith("step 0: tasks[1] (bad): its kernel returned 1\n")
+
+
+EVERY_KIND = {
+    "data": {"dump_mode": "all", "dump_list": [{}]},
+    "stats": {"dump_mode": "all", "dump_list": [{}], "dump_data": "stats"},
+    "some stats": {"dump_list": [{}], "dump_data": "stats", "dump_stats": ["Max", "L2norm"]},
+    "watcher": {"dump_scene": "watcher", "dump_list": [{"watcher_nodes": ["a/double"]}]},
+    "overflow": {"dump_debug": "on"},
+    "norm": {"dump_scene": "aic_err_norm_dump"},
+    "brief": {"dump_scene": "aic_err_brief_dump"},
+}
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_the_reading_commands_take_every_file_that_is_written(run, datadump, tmp_path, kind):
+    run(EVERY_KIND[kind], tasks=[*TASKS, FAILING | {"workspace": 16}])
+    paths = [path for path in (tmp_path / "out").rglob("*") if path.is_file() and path.name != "mapping.csv"]
+    assert paths
+    for path in paths:
+        shown = datadump("show", path)
+        assert (shown.returncode, shown.stderr) == (0, "")
+
+    listing = datadump("ls", "out", "--long")
+    assert (listing.returncode, listing.stderr) == (0, "")
+    # A joined pair of statistics files is listed under the name of the first.
+    assert sum(path.name not in listing.stdout for path in paths) == (kind == "stats")
+    stats = datadump("stats", "out")
+    assert (stats.returncode, stats.stderr) == (0, "")
+    scan = datadump("scan", "out")
+    if kind == "brief":  # it has no types
+        assert (scan.returncode, "nothing in its 1 dump tells" in scan.stderr) == (2, True)
+    else:
+        assert (scan.returncode, scan.stderr) == (1, "")
+    if "stats" not in kind:
+        converted = datadump("convert", "out", "-o", "arrays")
+        assert converted.returncode == 0, converted.stderr
+        assert any((tmp_path / "arrays").rglob("*.npy"))
+
+
+@pytest.mark.parametrize("kind", ["data", "stats", "overflow"])
+def test_a_scan_blames_the_operator_that_overflowed_in_place(run, datadump, kind):
+    run(EVERY_KIND[kind])
+    first = json.loads(datadump("scan", "out", "--json").stdout)["first"]
+    assert (first["op_name"], first["step"], first["cause"]) == ("again", 0, "made")
+
+
+def test_converted_arrays_have_the_values_of_the_run(run, datadump, tmp_path):
+    run(EVERY_KIND["data"] | {"dump_step": "0"}, tasks=TASKS[:2])
+    assert datadump("convert", "out", "-o", "arrays").returncode == 0
+    arrays = {path.name.split(".", 5)[5]: np.load(path) for path in (tmp_path / "arrays").rglob("Add.again.*.npy")}
+    assert arrays["input.1.npy"].tolist() == [[2, 4], [6, 40000]]
+    assert arrays["output.0.npy"].tolist() == [[4, 8], [12, np.inf]]
