@@ -52,11 +52,8 @@ void assemble(const std::filesystem::path& root, const std::string& path, Direct
   directory.place = std::make_unique<Place>(parse_place(root, path, std::ranges::none_of(directory.dumps, is_classic)));
   for (Dump& dump : directory.dumps) dump.place = directory.place.get();
   join_tensor_files(directory.dumps);
-<<<<<<< HEAD
   join_operands(directory.dumps, directory.notes);
-=======
   join_sides(directory.dumps);
->>>>>>> 7cffb99 (Read an operator's file of inputs and its file of outputs as one run)
   join_slices(directory.dumps, directory.notes);
 }
 
