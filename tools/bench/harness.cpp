@@ -173,6 +173,7 @@ int main(int argc, char** argv) {
     add_statistics_rows();
     add_dump_info_rows();
     add_write_rows();
+    add_analysis_rows();
     add_subscriber_rows();
     add_kernel_rows();
     add_trace_rows();

@@ -48,6 +48,7 @@ struct Row {
 // The figure of a row is the ratio of the two median times.
 void add(const Row& row);
 
+void add_analysis_rows();
 void add_dump_info_rows();
 void add_kernel_rows();
 void add_statistics_rows();

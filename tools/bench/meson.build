@@ -1,9 +1,11 @@
 executable(
   'datadump-bench',
+  'analysis_bench.cpp',
   'dump_info_bench.cpp',
   'harness.cpp',
   'kernel_bench.cpp',
   'plain_read.cpp',
+  'process.cpp',
   'statistics_bench.cpp',
   'subscriber_bench.cpp',
   'trace_bench.cpp',
