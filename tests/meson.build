@@ -32,6 +32,7 @@ test_sources += files(
   'support/files.cpp',
   'support/models.cpp',
   'support/test_host.cpp',
+  'tensor/elements_test.cpp',
   'tensor/statistics_test.cpp',
 )
 

@@ -1,13 +1,71 @@
+// The readers of dumps, and what is computed from whatever they accept.
+#include <stdexcept>
 #include <tuple>
 
+#include "runtime/analysis/compare.hpp"
+#include "runtime/analysis/scan.hpp"
+#include "runtime/format/mapping_csv.hpp"
+#include "runtime/store/joining.hpp"
+#include "runtime/store/names.hpp"
 #include "runtime/tensor/npy.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace datadump::fuzz {
 namespace {
 
-const Target kNpy("npy", {"convert/expected"},
-                  [](Bytes input) { std::ignore = read_npy(file_holding(input, "a.npy")); });
+// Whatever a file holds, it agrees with itself.
+void analyse_run(const store::Run& run) {
+  std::ignore = analysis::scan(run);
+  const auto comparison = analysis::compare(run, run, {.criteria = {.with_distribution = true}});
+  if (comparison.first_mismatch) throw std::logic_error(comparison.rows[*comparison.first_mismatch].judgement.reason);
+}
+
+void analyse_file(Bytes input, const std::string& name) {
+  if (const auto run = store::open_run(file_holding(input, name))) analyse_run(*run);
+}
+
+const Target kDumpFiles("dump_files", {"convert/classic", "convert/nano", "compare/golden/run"},
+                        [](Bytes input) { analyse_file(input, "Op.a.1.1.1"); });
+
+const Target kOverflowRecords("overflow_records",
+                              {"convert/classic/Opdebug.Node_OpDebug.0.2.1700000000000900",
+                               "convert/classic/Opdebug.Node_OpDebug.1.2.1700000000000901"},
+                              [](Bytes input) { analyse_file(input, "Opdebug.Node_OpDebug.1.1.1"); });
+
+const Target kNpyFiles("npy_files", {"convert/expected"}, [](Bytes input) {
+  std::ignore = read_npy(file_holding(input, "a.npy"));
+  analyse_file(input, "a.npy");
+});
+
+const Target kStatisticsFiles("statistics_files", {"store/statistic.csv"},
+                              [](Bytes input) { analyse_file(input, "statistic.csv"); });
+
+// The rows of a mapping.csv give names to files.
+const Target kNames("names", {"compare/classic/run_a/mapping.csv", "store/mapping.csv"}, [](Bytes input) {
+  for (const auto& [directory, name] : parse_mapping(text_of(input))) {
+    std::ignore = store::parse_dump_name(name);
+    std::ignore = store::parse_tensor_name(name);
+    std::ignore = store::parse_place("/", directory, name.size() % 2 == 0);
+  }
+});
+
+// The input is the attribute of two slices that are otherwise sound.
+const Target kSlices("slices", {"store/slicing.json"}, [](Bytes input) {
+  auto run =
+      store::open_run(DATADUMP_SOURCE_ROOT "/tests/vectors/compare/golden/run/MatMul.fc_0_MatMul.2.1.1700000000000002");
+  run->dumps[0].attributes = {{"", std::string(text_of(input))}};
+  run->dumps[0].thread_id = 0;
+  run->dumps.emplace_back(store::Dump(run->dumps[0])).thread_id = 1;
+  store::join_slices(run->dumps, run->notes);
+  analyse_run(*run);
+});
+
+const Target kGraphs("graphs", {"compare/golden/graph.json"}, [](Bytes input) {
+  static const auto kRun = store::open_run(DATADUMP_SOURCE_ROOT "/tests/vectors/compare/golden/run");
+  static const auto kGolden = store::open_run(DATADUMP_SOURCE_ROOT "/tests/vectors/compare/golden/npy");
+  if (const auto graph = analysis::Graph::parse(text_of(input)))
+    std::ignore = analysis::compare(*kRun, *kGolden, {.graph = &*graph});
+});
 
 }  // namespace
 }  // namespace datadump::fuzz

@@ -9,14 +9,13 @@
 #include <random>
 #include <set>
 
-#include <hwy/targets.h>
-
 #include "runtime/format/statistics_csv.hpp"
 #include "runtime/tensor/elements.hpp"
 #include "runtime/tensor/l2_norm.hpp"
 #include "runtime/tensor/non_finite.hpp"
 #include "runtime/tensor/statistics_kernels.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/simd_targets.hpp"
 
 namespace datadump::test {
 namespace {
@@ -39,16 +38,6 @@ std::string cells(DataType type, const std::vector<T>& values, const Shape& shap
       to_csv({.shape = {}, .statistics = statistics_of(type, std::as_bytes(std::span(values)), shape)});
   const std::size_t start = row.find(",,") + 2;
   return row.substr(start, row.size() - start - 1);
-}
-
-template <class Test>
-void on_every_simd_target(const Test& test) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    INFO(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    test();
-  }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 // The plainest way, one element at a time.
