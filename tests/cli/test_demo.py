@@ -26,12 +26,13 @@ EXPECTED = {
 
 def test_the_demo_names_the_overflow_and_every_dump_agrees_with_numpy(root, build, tmp_path):
     printed = subprocess.check_output([sys.executable, root / "tools/demo/demo.py", build, tmp_path], text=True)
-    assert "fp32 stays finite." in printed
-    assert "fp16 first overflows in attention/scores at step 2." in printed
-    assert printed.splitlines()[-1].split()[:5] == ["Output", "0", "DT_FLOAT16", "16x16", "inf"]
+    of_fp32, of_fp16, of_both = (part.splitlines() for part in printed.split("$ datadump ")[-3:])
+    assert of_fp32[1].startswith("No NaN or Inf")
+    assert of_fp16[1] == "First NaN or Inf: attention_scores (MatMul; model block, step 2)"
+    assert of_both[1] == "First operator at fault: attention_scores (MatMul; model block, step 2)"
 
     for precision, tolerance in [("fp32", 1e-5), ("fp16", 1e-3)]:
-        files = list((tmp_path / precision / "tensor").glob("0/block/*/*"))
+        files = list((tmp_path / precision / "dumps").glob("0/block/*/*"))
         assert len(files) == 42
         for path in files:
             kind, name = path.name.split(".")[:2]

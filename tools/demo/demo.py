@@ -1,4 +1,4 @@
-"""Dumps a small transformer block in fp32 and in fp16, and shows where fp16 overflows.
+"""Dumps a small transformer block in fp32 and in fp16, and has scan and compare find where fp16 overflows.
 
 usage: demo.py BUILD_DIRECTORY OUTPUT_DIRECTORY
 
@@ -6,12 +6,10 @@ The last step's input has two tokens far larger than the rest, as real models' a
 Their attention scores pass 65504, the largest fp16.
 """
 
-import csv
 import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +18,6 @@ import numpy as np
 TOKENS, WIDTH, HIDDEN, STEPS = 16, 64, 256, 3
 PRECISIONS = {"fp32": "float32", "fp16": "float16"}
 WEIGHTS = {f"w_{name}": (WIDTH, WIDTH) for name in "qkvo"} | {"w_up": (WIDTH, HIDDEN), "w_down": (HIDDEN, WIDTH)}
-SPECIAL_COUNTS = ("Nan Count", "Negative Inf Count", "Positive Inf Count")
 
 
 class Operator(NamedTuple):
@@ -62,7 +59,7 @@ def write_arrays(directory: Path, dtype: str) -> None:
     np.save(directory / "scale.npy", np.float32(WIDTH**-0.5))
 
 
-def make_plan(library: Path, dtype: str, data: str) -> dict[str, object]:
+def make_plan(library: Path, dtype: str) -> dict[str, object]:
     tensors: dict[str, object] = {name: f"{name}.npy" for name in WEIGHTS}
     tensors["x"] = [f"x{step}.npy" for step in range(STEPS)]
     tensors |= {op.name: {"dtype": dtype, "shape": [TOKENS, op.columns]} for op in BLOCK}
@@ -72,63 +69,29 @@ def make_plan(library: Path, dtype: str, data: str) -> dict[str, object]:
         | ({"tiling": "scale.npy"} if op.kernel == "softmax" else {})
         for op in BLOCK
     ]
-    return {"model": "block", "data": data, "library": str(library), "tensors": tensors, "tasks": tasks}
+    return {"model": "block", "library": str(library), "tensors": tensors, "tasks": tasks}
 
 
-def run_plan(build: Path, directory: Path, dtype: str, data: str) -> Path:
-    """Returns the directory that holds the steps."""
-    plan = directory / f"{data}.json"
-    plan.write_text(json.dumps(make_plan(build / "tools/demo/libdemo_kernels.so", dtype, data), indent=2))
-    command = [str(build / "tools/cli/datadump"), "run", str(plan), "-o", str(directory / data), "--json"]
-    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    print(f"  {result['files']} {data:6} files in {result['directory']}")
-    return Path(result["directory"])
-
-
-def statistics_files(steps: Path) -> Iterator[tuple[int, Operator, Path]]:
-    for step in range(STEPS):
-        for op in BLOCK:
-            yield step, op, next((steps / str(step)).glob(f"{op.type}.{op.name.replace('/', '_')}.*.csv"))
-
-
-def is_finite(path: Path) -> bool:
-    return all(row[count] == "0" for row in csv.DictReader(path.read_text().splitlines()) for count in SPECIAL_COUNTS)
-
-
-def print_table(title: str, path: Path) -> None:
-    rows = list(csv.reader(path.read_text().splitlines()))
-    kept = [row[:2] + row[3:4] + row[5:9] + row[10:] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*kept, strict=True)]
-    print(f"\n{title}: {path}")
-    for row in kept:
-        print("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+def datadump(build: Path, directory: Path, *arguments: str) -> None:
+    """Shows a command and its output. A finding is what the demo is for, so only status 2 ends it."""
+    print(f"\n$ datadump {' '.join(arguments)}", flush=True)
+    if subprocess.run([build / "tools/cli/datadump", *arguments], cwd=directory, check=False).returncode not in (0, 1):
+        sys.exit(2)
 
 
 def main(build: Path, output: Path) -> None:
-    files = {}
+    print(f"{len(BLOCK)} operators, {STEPS} steps, in {output}")
     for precision, dtype in PRECISIONS.items():
         directory = output / precision
         shutil.rmtree(directory, ignore_errors=True)
         directory.mkdir(parents=True)
         write_arrays(directory, dtype)
-        print(f"{precision}: {len(BLOCK)} operators, {STEPS} steps; plans and arrays are in {directory}")
-        run_plan(build, directory, dtype, "tensor")
-        files[precision] = list(statistics_files(run_plan(build, directory, dtype, "stats")))
-
-    print()
-    first_faults = {}
-    for precision, dumps in files.items():
-        faults = [index for index, (_, _, path) in enumerate(dumps) if not is_finite(path)]
-        if faults:
-            first_faults[precision] = faults[0]
-            step, op, _ = dumps[faults[0]]
-            print(f"{precision} first overflows in {op.name} at step {step}.")
-            print(f"{len(faults) - 1} later operators hold NaN or Inf too.")
-        else:
-            print(f"{precision} stays finite.")
-    for index in first_faults.values():
-        for precision, dumps in files.items():
-            print_table(precision, dumps[index][2])
+        plan = make_plan(build / "tools/demo/libdemo_kernels.so", dtype)
+        (directory / "plan.json").write_text(json.dumps(plan, indent=2))
+        datadump(build, output, "run", f"{precision}/plan.json", "-o", f"{precision}/dumps")
+    datadump(build, output, "scan", "fp32/dumps")
+    datadump(build, output, "scan", "fp16/dumps")
+    datadump(build, output, "compare", "fp16/dumps", "fp32/dumps", "--html", "report.html")
 
 
 if __name__ == "__main__":
