@@ -3,7 +3,10 @@ project(
   'cpp', 'c',
   version: '0.1.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'c_std=c11', 'optimization=2', 'debug=false', 'warning_level=3', 'libdir=lib'],
+  default_options: [
+    'cpp_std=c++20', 'c_std=c11', 'optimization=2', 'debug=false', 'warning_level=3', 'libdir=lib',
+    'unity=on', 'unity_size=100',  # each folder is one translation unit, which makes a full build several times faster
+  ],
 )
 
 # Only what is marked for export leaves a binary: the plugin shares a process with other people's code.

@@ -1,5 +1,7 @@
-runtime_deps = [schema_dep, dependency('fmt'), dependency('libhwy'), dependency('threads'), dependency('dl'), dependency('nlohmann_json')]
-runtime_deps += dependency('libxxhash')
+runtime_deps = [schema_dep]
+foreach name : ['dl', 'fmt', 'libhwy', 'libxxhash', 'nlohmann_json', 'threads']
+  runtime_deps += dependency(name)
+endforeach
 
 report_page = custom_target(
   input: ['analysis/page/report.html', 'analysis/page/report.css', 'analysis/page/report.js'],
@@ -7,126 +9,56 @@ report_page = custom_target(
   command: [python, files('analysis/page/embed.py'), '@OUTPUT@', '@INPUT@'],
 )
 
-libdatadump = static_library(
-  'datadump',
-  report_page,
-  'analysis/alignment.cpp',
-  'analysis/compare.cpp',
-  'analysis/convert.cpp',
-  'analysis/graph.cpp',
-  'analysis/html_report.cpp',
-  'analysis/judgement.cpp',
-  'analysis/merge_views.cpp',
-  'analysis/metric_columns.cpp',
-  'analysis/pairing.cpp',
-  'analysis/place_keys.cpp',
-  'analysis/report.cpp',
-  'analysis/scan.cpp',
-  'analysis/summaries.cpp',
-  'analysis/tensor_export.cpp',
-  'capture/capture.cpp',
-  'capture/classic_head.cpp',
-  'capture/dumper.cpp',
-  'capture/file_system.cpp',
-  'capture/mapping_ops.cpp',
-  'capture/memory.cpp',
-  'capture/pending_file.cpp',
-  'capture/probe.cpp',
-  'capture/registry.cpp',
-  'capture/resolve.cpp',
-  'capture/steps.cpp',
-  'capture/tlv_ops.cpp',
-  'executor/acl_document.cpp',
-  'executor/acl_json.cpp',
-  'executor/acl_rules.cpp',
-  'executor/config.cpp',
-  'executor/exception_dump.cpp',
-  'executor/overflow.cpp',
-  'executor/selection.cpp',
-  'executor/session.cpp',
-  'executor/subscriber.cpp',
-  'executor/writer.cpp',
-  'format/file_name.cpp',
-  'format/mapping_csv.cpp',
-  'format/overflow_record.cpp',
-  'format/statistics_csv.cpp',
-  'format/tdump_file.cpp',
-  'format/tdump_window.cpp',
-  'kernel/kernel_library.cpp',
-  'kernel/replay/gate.cpp',
-  'kernel/replay/recorded_task.cpp',
-  'kernel/replay/replay.cpp',
-  'kernel/replay/tdump_writer.cpp',
-  'kernel/ring/export.cpp',
-  'kernel/ring/host.cpp',
-  'kernel/ring/kernel_file.cpp',
-  'kernel/ring/marker.cpp',
-  'kernel/ring/print.cpp',
-  'kernel/ring/printf.cpp',
-  'kernel/ring/records.cpp',
-  'kernel/ring/ring_reader.cpp',
-  'kernel/ring/saver.cpp',
-  'kernel/ring/text.cpp',
-  'kernel/trace/describe.cpp',
-  'kernel/trace/emitter.cpp',
-  'kernel/trace/log_reader.cpp',
-  'kernel/trace/log_scanner.cpp',
-  'kernel/trace/operands.cpp',
-  'kernel/trace/races.cpp',
-  'kernel/trace/recording.cpp',
-  'kernel/trace/syntax.cpp',
-  'kernel/trace/tables.cpp',
-  'kernel/trace/task.cpp',
-  'kernel/trace/task_graph.cpp',
-  'kernel/trace/timeline.cpp',
-  'kernel/trace/view_index.cpp',
-  'store/dump.cpp',
-  'store/dump_json.cpp',
-  'store/files.cpp',
-  'store/filter.cpp',
-  'store/heads.cpp',
-  'store/index.cpp',
-  'store/index_entries.cpp',
-  'store/joining.cpp',
-  'store/listing.cpp',
-  'store/names.cpp',
-  'store/run.cpp',
-  'store/statistics_file.cpp',
-  'store/tdump_dumps.cpp',
-  'store/tensor_reader.cpp',
-  'support/csv.cpp',
-  'support/input_file.cpp',
-  'support/json_item.cpp',
-  'support/json_writer.cpp',
-  'support/log.cpp',
-  'support/output_file.cpp',
-  'support/parallel.cpp',
-  'support/shared_library.cpp',
-  'support/text.cpp',
-  'tensor/codes.cpp',
-  'tensor/elements.cpp',
-  'tensor/formats.cpp',
-  'tensor/l2_norm.cpp',
-  'tensor/layout.cpp',
-  'tensor/metrics.cpp',
-  'tensor/metrics_kernels.cpp',
-  'tensor/non_finite.cpp',
-  'tensor/npy.cpp',
-  'tensor/numbers.cpp',
-  'tensor/statistics.cpp',
-  'tensor/statistics_kernels.cpp',
-  'tensor/strided_copy.cpp',
-  'tensor/tolerance.cpp',
-  'worker/aicpu_kernel.cpp',
-  'worker/aicpu_tasks.cpp',
-  'worker/driver.cpp',
-  'worker/report_queue.cpp',
-  'worker/service.cpp',
-  'worker/thread_context.cpp',
-  'worker/worker.cpp',
-  dependencies: runtime_deps,
-)
-datadump_dep = declare_dependency(link_with: libdatadump, dependencies: runtime_deps)
+folders = {
+  'support': [
+    'csv', 'input_file', 'json_item', 'json_writer', 'log', 'output_file', 'parallel', 'shared_library', 'text',
+  ],
+  'tensor': [
+    'codes', 'elements', 'formats', 'l2_norm', 'layout', 'metrics', 'non_finite', 'npy', 'numbers', 'statistics',
+    'strided_copy', 'tolerance',
+  ],
+  'format': ['file_name', 'mapping_csv', 'overflow_record', 'statistics_csv', 'tdump_file', 'tdump_window'],
+  'capture': [
+    'capture', 'classic_head', 'dumper', 'file_system', 'mapping_ops', 'memory', 'pending_file', 'probe', 'registry',
+    'resolve', 'steps', 'tlv_ops',
+  ],
+  'worker': ['aicpu_kernel', 'aicpu_tasks', 'driver', 'report_queue', 'service', 'thread_context', 'worker'],
+  'executor': [
+    'acl_document', 'acl_json', 'acl_rules', 'config', 'exception_dump', 'overflow', 'selection', 'session',
+    'subscriber', 'writer',
+  ],
+  'store': [
+    'dump', 'dump_json', 'files', 'filter', 'heads', 'index', 'index_entries', 'joining', 'listing', 'names', 'run',
+    'statistics_file', 'tdump_dumps', 'tensor_reader',
+  ],
+  'analysis': [
+    'alignment', 'compare', 'convert', 'graph', 'html_report', 'judgement', 'merge_views', 'metric_columns', 'pairing', 'place_keys',
+    'report', 'scan', 'summaries', 'tensor_export',
+  ],
+  'kernel': ['kernel_library'],
+  'kernel/trace': [
+    'describe', 'emitter', 'log_reader', 'log_scanner', 'operands', 'races', 'recording', 'syntax', 'tables', 'task',
+    'task_graph', 'timeline', 'view_index',
+  ],
+  'kernel/ring': [
+    'export', 'host', 'kernel_file', 'marker', 'print', 'printf', 'records', 'ring_reader', 'saver', 'text',
+  ],
+  'kernel/replay': ['gate', 'recorded_task', 'replay', 'tdump_writer'],
+}
+
+# Highway compiles these once for each instruction set, by including them again.
+simd_sources = ['tensor/metrics_kernels.cpp', 'tensor/statistics_kernels.cpp']
+runtime_libraries = [static_library('simd', simd_sources, dependencies: runtime_deps, override_options: 'unity=off')]
+
+# A library for each folder, so that the plugin links none of the readers.
+foreach folder, names : folders
+  sources = [report_page]
+  foreach name : names
+    sources += folder / name + '.cpp'
+  endforeach
+  runtime_libraries += static_library(folder.underscorify(), sources, dependencies: runtime_deps)
+endforeach
+datadump_dep = declare_dependency(link_with: runtime_libraries, dependencies: runtime_deps)
 
 install_headers(
   'kernel/ring/producer/debug.hpp',

@@ -1,40 +1,28 @@
 catch2_dep = dependency('catch2-with-main', required: false)
 test_sources = []
+test_libraries = []
 if not catch2_dep.found()
   catch2_dep = dependency('catch2')
   test_sources += files('support/catch_main.cpp')
 endif
 
 test_deps = [softdev_dep, dependency('nlohmann_json')]
+test_headers = datadump_dep.partial_dependency(compile_args: true, includes: true, sources: true)
 test_paths = [
   '-DDATADUMP_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   '-DDATADUMP_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
 ]
-test_sources += files(
-  'capture/addresses_test.cpp',
-  'capture/files_test.cpp',
-  'capture/load_test.cpp',
-  'capture/mapping_test.cpp',
-  'capture/writer_test.cpp',
-  'executor/faults_test.cpp',
-  'executor/subscriber_test.cpp',
-  'fuzz/mutation_test.cpp',
-  'kernel/trace_test.cpp',
-  'kernel/ring_test.cpp',
-  'kernel/tdump_test.cpp',
-  'plugin/aicpu_test.cpp',
-  'plugin/loader_test.cpp',
-  'plugin/worker_test.cpp',
-  'schema/dump_info_test.cpp',
-  'schema/layouts_test.cpp',
-  'softdev/device_test.cpp',
-  'support/allocations.cpp',
-  'support/files.cpp',
-  'support/models.cpp',
-  'support/test_host.cpp',
-  'tensor/elements_test.cpp',
-  'tensor/statistics_test.cpp',
-)
+test_folders = {
+  'capture': ['addresses_test', 'files_test', 'load_test', 'mapping_test', 'writer_test'],
+  'executor': ['faults_test', 'subscriber_test'],
+  'fuzz': ['mutation_test'],
+  'kernel': ['ring_test', 'tdump_test', 'trace_test'],
+  'plugin': ['aicpu_test', 'loader_test', 'worker_test'],
+  'schema': ['dump_info_test', 'layouts_test'],
+  'softdev': ['device_test'],
+  'support': ['allocations', 'files', 'models', 'test_host'],
+  'tensor': ['elements_test', 'statistics_test'],
+}
 
 shared_module('aicpu_kernels', 'plugin/aicpu_kernels.cpp', include_directories: top)
 shared_module('debug_kernels', 'kernel/debug_kernels.cpp', generated_headers, include_directories: top)
@@ -46,12 +34,26 @@ subdir('codegen')
 subdir('fuzz')
 
 # Tests are compiled without optimisation, which halves the build; the code that they test is not.
+foreach folder, names : test_folders
+  sources = folder == 'fuzz' ? fuzz_targets : []
+  foreach name : names
+    sources += folder / name + '.cpp'
+  endforeach
+  test_libraries += static_library(
+    folder + '_tests',
+    sources,
+    dependencies: [catch2_dep, test_headers],
+    cpp_args: test_paths,
+    override_options: 'optimization=0',
+  )
+endforeach
+
 executable(
   'datadump-tests',
   test_sources,
-  fuzz_targets,
+  link_whole: test_libraries,
   dependencies: [catch2_dep, test_deps],
   cpp_args: test_paths,
-  override_options: ['optimization=0'],
+  override_options: ['optimization=0', 'unity=off'],
   export_dynamic: true,
 )

@@ -91,18 +91,18 @@ Result<OverflowRecord> OverflowRecord::parse(Bytes block) {
     return record;
   };
   if (!text_of(block).starts_with(text_of(std::as_bytes(std::span(&kMagic, 1))))) {
-    return with_body(take_part<ThreeUnitRecord, wire::ThreeUnitRecord>(block));
+    return with_body(take_part<ThreeUnitRecord, overflow::wire::ThreeUnitRecord>(block));
   }
 
-  const auto head = take_part<Head, wire::Head>(block);
+  const auto head = take_part<Head, overflow::wire::Head>(block);
   if (!head) return head.error();
   record.head_ = *head;
-  if (head->unit == Unit::aicpu) return with_body(take_part<CpuReport, wire::CpuReport>(block));
-  if (head->unit == Unit::sdma) return with_body(take_part<DmaReport, wire::DmaReport>(block));
+  if (head->unit == Unit::aicpu) return with_body(take_part<CpuReport, overflow::wire::CpuReport>(block));
+  if (head->unit == Unit::sdma) return with_body(take_part<DmaReport, overflow::wire::DmaReport>(block));
 
-  auto of_core = with_body(take_part<CoreReport, wire::CoreReport>(block));
+  auto of_core = with_body(take_part<CoreReport, overflow::wire::CoreReport>(block));
   if (!of_core || head->version != 1) return of_core;
-  const auto more = take_part<MoreStatus, wire::MoreStatus>(block);
+  const auto more = take_part<MoreStatus, overflow::wire::MoreStatus>(block);
   if (!more) return more.error();
   of_core->status_.insert(of_core->status_.end(), more->words.begin(), more->words.end());
   return of_core;
@@ -147,7 +147,7 @@ void OverflowRecord::write_json(JsonWriter& json) const {
 }
 
 Buffer encode_overflow_record(Unit core, const CoreReport& report) {
-  Buffer block = *encode(Head{.valid = 1, .unit = core, .report_size = sizeof(wire::CoreReport)});
+  Buffer block = *encode(Head{.valid = 1, .unit = core, .report_size = sizeof(overflow::wire::CoreReport)});
   const Buffer body = *encode(report);
   block.insert(block.end(), body.begin(), body.end());
   block.resize(kBlockSize);

@@ -1,10 +1,18 @@
+# Highway includes this file again for each instruction set.
+plain_read = static_library(
+  'plain_read',
+  'plain_read.cpp',
+  dependencies: datadump_dep,
+  override_options: 'unity=off',
+  build_by_default: false,
+)
+
 executable(
   'datadump-bench',
   'analysis_bench.cpp',
   'dump_info_bench.cpp',
   'harness.cpp',
   'kernel_bench.cpp',
-  'plain_read.cpp',
   'process.cpp',
   'statistics_bench.cpp',
   'subscriber_bench.cpp',
@@ -12,6 +20,7 @@ executable(
   'write_bench.cpp',
   cpp_args: ['-DDATADUMP_PLUGIN="@0@"'.format(plugin.full_path()), '-DDATADUMP_CLI="@0@"'.format(cli.full_path())],
   dependencies: [softdev_dep, dependency('benchmark')],
+  link_with: plain_read,
   export_dynamic: true,
   build_by_default: false,
 )

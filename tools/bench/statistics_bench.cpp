@@ -11,7 +11,7 @@
 namespace datadump::bench {
 namespace {
 
-constexpr std::size_t kTensorSize = std::size_t{64} << 20;
+constexpr std::size_t kSummarizedSize = std::size_t{64} << 20;
 constexpr std::uint32_t kModelId = 1;
 
 // Random bits. A float has the top bit of its exponent cleared, which makes it finite; with `specials`,
@@ -39,7 +39,7 @@ void add_row(DataType type, Pages::Size pages, bool specials, std::optional<doub
        .target = target,
        .pairs = 61,
        .set_up = [=](const auto& measure) {
-         const Pages tensor(kTensorSize, pages);
+         const Pages tensor(kSummarizedSize, pages);
          fill(tensor.bytes(), *describe(type), specials);
          load(one_op_load(kModelId, info::DumpData::stats, type, tensor.bytes()));
          measure({.subject = [] { dump_through_plugin({}); },

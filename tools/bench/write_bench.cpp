@@ -11,7 +11,7 @@
 namespace datadump::bench {
 namespace {
 
-constexpr std::uint32_t kModelId = 1;
+constexpr std::uint32_t kWrittenModelId = 1;
 
 void write_bare(const std::string& temporary, const std::string& name, Bytes data) {
   const int file = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -31,7 +31,7 @@ void add_row(std::string_view size_text, std::size_t size, int pairs, bool throu
        .pairs = pairs,
        .set_up = [=](const auto& measure) {
          const Pages tensor(size, Pages::Size::huge);
-         const Buffer blob = one_op_load(kModelId, info::DumpData::tensor, DataType::float16, tensor.bytes());
+         const Buffer blob = one_op_load(kWrittenModelId, info::DumpData::tensor, DataType::float16, tensor.bytes());
          capture::Dumper dumper;
          const auto require = [](const Outcome& outcome) {
            if (!outcome) throw std::runtime_error(outcome.reason());
@@ -50,7 +50,7 @@ void add_row(std::string_view size_text, std::size_t size, int pairs, bool throu
                         name = scratch() / fmt::format("bare.{}", ++serial);
                         temporary = name + ".tmp";
                       }});
-         unload(kModelId);
+         unload(kWrittenModelId);
        }});
 }
 
