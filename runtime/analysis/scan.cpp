@@ -49,12 +49,9 @@ Inspection inspect(const Dump& dump, const store::Filter& filter) {
       found.unchecked.push_back(&tensor);
       continue;
     }
-    const Statistics& statistics = **read;
-    const bool saturated = tensor.data_type == DataType::float16 &&
-                           std::max(real_or_zero(statistics.max), -real_or_zero(statistics.min)) >= kLargestFloat16;
     ++found.checked;
-    if (!non_finite && !saturated) continue;
-    (non_finite ? found.non_finite : found.saturated).push_back({&tensor, statistics});
+    if (!is_unremarkable(tensor.data_type, **read))
+      (non_finite ? found.non_finite : found.saturated).push_back({&tensor, **read});
   }
   return found;
 }
@@ -202,6 +199,11 @@ void add_overflows(const store::Run& run, const Dump& dump, ScanResult& result) 
 
 }  // namespace
 
+bool is_unremarkable(DataType type, const Statistics& statistics) {
+  const double largest = std::max(real_or_zero(statistics.max), -real_or_zero(statistics.min));
+  return !has_non_finite(statistics) && (type != DataType::float16 || largest < kLargestFloat16);
+}
+
 std::string_view name(Cause cause) {
   switch (cause) {
     case Cause::made: return "made";
@@ -232,6 +234,8 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
                {progress, "scanning"});
 
   ScanResult result;
+  result.operators = run.unremarkable_dumps;
+  result.tensors = run.unremarkable_tensors;
   result.errors = store::problems_of(run, dumps, filter);
   for (std::size_t i = 0; i < dumps.size(); ++i) {
     const Inspection& inspection = inspections[i];

@@ -66,6 +66,10 @@ struct ScanResult {
   [[nodiscard]] const Fault* first_with_nan() const;
 };
 
+// Whether scan() has nothing to say about such a tensor. A run that is to be scanned without a filter may be opened
+// with this as OpenOptions::is_unremarkable.
+bool is_unremarkable(DataType type, const Statistics& statistics);
+
 // Fails if there is nothing that it can check.
 Result<ScanResult> scan(const store::Run& run, const store::Filter& filter = {}, const Progress& progress = nullptr);
 

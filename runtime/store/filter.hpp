@@ -31,6 +31,10 @@ struct Filter {
   std::optional<Role> role = {};
   std::optional<std::uint64_t> index = {};
 
+  [[nodiscard]] bool keeps_all() const {
+    return op_names.empty() && op_types.empty() && models.empty() && steps.empty() && devices.empty() && !role &&
+           !index;
+  }
   [[nodiscard]] bool keeps(const Dump& dump) const;
   [[nodiscard]] bool keeps(const Tensor& tensor) const {
     return role.value_or(tensor.role) == tensor.role && index.value_or(tensor.index) == tensor.index;

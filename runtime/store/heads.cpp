@@ -1,12 +1,10 @@
 #include "runtime/store/heads.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstring>
 
+#include "runtime/support/mapped_file.hpp"
 #include "runtime/tensor/wire_numbers.hpp"
 #include "schema/dump_data.hpp"
 #include "schema/tensor_file.hpp"
@@ -119,11 +117,8 @@ Outcome read_classic(Bytes bytes, FileKind kind, Dump& dump) {
 // The tensors lie between the descriptors, so the file is mapped: only the pages that hold those are read.
 Outcome read_legacy(const InputFile& file, Dump& dump) {
   if (file.size() > kMaxLegacySize) return damaged("too large");
-  void* const pages = ::mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
-  if (pages == MAP_FAILED) return damaged("{}", errno_text(errno));
-  const auto unmap = [size = file.size()](void* start) { ::munmap(start, size); };
-  const std::unique_ptr<void, decltype(unmap)> mapping(pages, unmap);
-  return read_classic({static_cast<const std::byte*>(pages), file.size()}, FileKind::legacy, dump);
+  const auto mapped = MappedFile::open(*dump.file);
+  return mapped ? read_classic(mapped->bytes(), FileKind::legacy, dump) : mapped.error();
 }
 
 // Gives each tensor its place behind the head.

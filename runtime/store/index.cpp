@@ -6,10 +6,10 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <thread>
 #include <unordered_map>
 
@@ -53,6 +53,24 @@ std::optional<fb::Stamp> stamp_of(int directory, const char* path) {
     return static_cast<std::int64_t>(ddgen::exact(time.tv_sec) * kSecond + time.tv_nsec);
   };
   return fb::Stamp(status.st_size, status.st_ino, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim));
+}
+
+// This is most of the time that an indexed scan takes, so each file is looked up from its own directory.
+std::vector<std::optional<fb::Stamp>> stamps_of(const Listing& listing) {
+  constexpr std::size_t kBatch = 256;
+  std::vector<std::optional<fb::Stamp>> stamps(listing.files.size());
+  parallel_for((stamps.size() + kBatch - 1) / kBatch, [&](std::size_t batch) {
+    Descriptor directory;
+    for (std::size_t i = batch * kBatch; i < std::min((batch + 1) * kBatch, stamps.size()); ++i) {
+      const std::string& path = *listing.files[i].path;
+      const std::size_t name = path.rfind('/') + 1;
+      if (!directory || listing.files[i].directory != listing.files[i - 1].directory) {
+        directory = Descriptor(::open((path.substr(0, name) + '.').c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+      }
+      stamps[i] = stamp_of(directory.get(), &path[name]);
+    }
+  });
+  return stamps;
 }
 
 // A file system's clock ticks, and a second write within one tick would leave a stamp as it is. So files are
@@ -99,9 +117,23 @@ Outcome save_index(const fs::path& path, Bytes index) {
 }  // namespace
 
 struct Index::Content {
-  Descriptor root;
   std::unique_ptr<std::byte[]> bytes;
-  std::unordered_map<std::string_view, const fb::File*> files;
+  const flatbuffers::Vector<flatbuffers::Offset<fb::File>>* files = nullptr;
+  std::once_flag mapped;
+  std::unordered_map<std::string_view, std::uint32_t> positions;
+
+  // Files are stored in the order in which they were listed, so in a tree that has not changed `guess` is right.
+  std::optional<std::uint32_t> find(std::string_view path, std::size_t guess) {
+    const auto path_at = [&](std::uint32_t position) { return text_in(files->Get(position)->path()); };
+    if (guess < files->size() && path_at(static_cast<std::uint32_t>(guess)) == path) return guess;
+    std::call_once(mapped, [&] {
+      positions.reserve(files->size());
+      for (std::uint32_t position = 0; position < files->size(); ++position)
+        positions.emplace(path_at(position), position);
+    });
+    const auto found = positions.find(path);
+    return found != positions.end() ? std::optional(found->second) : std::nullopt;
+  }
 
   Outcome load(const fs::path& path) {
     const auto refuse = [](std::string reason) { return Outcome(Status::invalid_param, std::move(reason)); };
@@ -122,18 +154,16 @@ struct Index::Content {
     if (run.version() != kIndexVersion) {
       return refuse(fmt::format("the index has version {}, and this program reads {}", run.version(), kIndexVersion));
     }
-    files.reserve(run.files()->size());
-    for (const fb::File* entry : *run.files()) files.emplace(text_in(entry->path()), entry);
+    files = run.files();
     return {};
   }
 };
 
 Result<std::optional<Index>> Index::open(const fs::path& root) {
   auto content = std::make_shared<Content>();
-  content->root = Descriptor(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   std::optional<fs::path> newest;
   std::int64_t newest_time = 0;
-  for (const fs::path& path : content->root ? index_paths(root) : std::vector<fs::path>()) {
+  for (const fs::path& path : index_paths(root)) {
     const auto stamp = stamp_of(AT_FDCWD, path.c_str());
     if (!stamp || (newest && stamp->changed_ns() <= newest_time)) continue;
     newest = path;
@@ -146,18 +176,43 @@ Result<std::optional<Index>> Index::open(const fs::path& root) {
   return std::optional(std::move(index));
 }
 
-std::vector<Dump> Index::dumps_of(std::string_view relative_path, const ListedFile& file) const {
-  const auto found = content_->files.find(relative_path);
-  if (found == content_->files.end()) return {};
-  const fb::File& entry = *found->second;
-  const auto stamp = stamp_of(content_->root.get(), entry.path()->c_str());
-  if (!stamp || std::memcmp(&*stamp, entry.stamp(), sizeof(fb::Stamp)) != 0) return {};
-  if (text_in(entry.intended_name()) != file.mapped_name) return {};
+std::vector<IndexEntry> Index::current_entries(const Listing& listing) const {
+  const std::vector<std::optional<fb::Stamp>> stamps = stamps_of(listing);
+  std::vector<IndexEntry> entries(stamps.size());
+  std::size_t next = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const auto position = content_->find(listing.relative_path(listing.files[i]), next);
+    if (!position) continue;
+    next = *position + 1;
+    const fb::File* entry = content_->files->Get(*position);
+    const bool unchanged = stamps[i] && std::memcmp(&*stamps[i], entry->stamp(), sizeof(fb::Stamp)) == 0;
+    if (unchanged && text_in(entry->intended_name()) == listing.files[i].mapped_name) entries[i] = IndexEntry(entry);
+  }
+  return entries;
+}
 
+std::vector<Dump> IndexEntry::dumps(const ListedFile& file) const {
   std::vector<Dump> dumps;
-  dumps.reserve(entry.dumps()->size());
-  for (const fb::Dump* dump : *entry.dumps()) dumps.push_back(from_entry(*dump, file.path, file.name()));
+  dumps.reserve(table_->dumps()->size());
+  for (const fb::Dump* dump : *table_->dumps()) dumps.push_back(from_entry(*dump, file.path, file.name()));
   return dumps;
+}
+
+std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarkable) const {
+  if (table_->dumps()->size() != 1) return std::nullopt;
+  const fb::Dump& dump = *table_->dumps()->Get(0);
+  const bool is_part =
+      dump.kind() == fb::FileKind::npy || dump.kind() == fb::FileKind::tdump || dump.thread_id().has_value();
+  if (is_part || text_in(dump.op_type()) == kOverflowOpType) return std::nullopt;
+  Glance seen{dump.time_us(), 0};
+  for (const fb::Tensor* tensor : *dump.tensors()) {
+    if (tensor->role() != fb::Role::input && tensor->role() != fb::Role::output) continue;
+    const fb::Statistics* statistics = tensor->statistics();
+    if (statistics == nullptr || !statistics->counts_known()) return std::nullopt;
+    if (!is_unremarkable(static_cast<DataType>(tensor->data_type()), from_entry(*statistics))) return std::nullopt;
+    ++seen.operands;
+  }
+  return seen;
 }
 
 bool can_be_indexed(const std::vector<Dump>& dumps_of_file) {
@@ -170,22 +225,20 @@ Result<IndexSummary> write_index(const fs::path& root, const Progress& progress)
   if (listing->is_file) return failure(Status::invalid_param, "{}: only a directory can have an index", root.native());
   const std::vector<ListedFile>& files = listing->files;
 
-  std::vector<std::optional<fb::Stamp>> stamps(files.size());
-  parallel_for(files.size(), [&](std::size_t i) { stamps[i] = stamp_of(AT_FDCWD, files[i].path->c_str()); });
+  const std::vector<std::optional<fb::Stamp>> stamps = stamps_of(*listing);
   wait_for_next_tick(stamps);
 
   const auto earlier = Index::open(root);
+  const auto reusable =
+      earlier && *earlier ? (*earlier)->current_entries(*listing) : std::vector<IndexEntry>(files.size());
   std::vector<std::vector<Dump>> dumps(files.size());
-  std::atomic<std::size_t> reused = 0;
   const auto read = [&](std::size_t i) {
-    if (earlier && *earlier) dumps[i] = (*earlier)->dumps_of(listing->relative_path(files[i]), files[i]);
-    reused += !dumps[i].empty();
-    if (dumps[i].empty()) dumps[i] = read_dumps(files[i], /*must_be_dump=*/false);
+    dumps[i] = reusable[i] ? reusable[i].dumps(files[i]) : read_dumps(files[i], /*must_be_dump=*/false);
     add_statistics(dumps[i]);
   };
   parallel_for(files.size(), read, {progress, "indexing"});
 
-  IndexSummary summary{.path = {}, .reused_files = reused, .errors = listing->errors};
+  IndexSummary summary{.path = {}, .errors = listing->errors};
   flatbuffers::FlatBufferBuilder builder;
   std::vector<flatbuffers::Offset<fb::File>> entries;
   for (std::size_t i = 0; i < files.size(); ++i) {
@@ -193,6 +246,7 @@ Result<IndexSummary> write_index(const fs::path& root, const Progress& progress)
       summary.errors.push_back(fmt::format("{}: {}", *files[i].path, problem));
     }
     if (!can_be_indexed(dumps[i]) || !stamps[i]) continue;
+    summary.reused_files += reusable[i] ? 1 : 0;
     std::vector<flatbuffers::Offset<fb::Dump>> dump_entries;
     for (const Dump& dump : dumps[i]) {
       if (builder.GetSize() > kMaxIndexSize - (kMaxIndexSize >> 4)) {

@@ -16,18 +16,44 @@
 
 namespace datadump::store {
 
+namespace fb {
+struct File;
+}
+
+// Says of a tensor's statistics that a caller has no use for the tensor.
+using IsUnremarkable = bool (*)(DataType, const Statistics&);
+
+// What the index has on one file. It is valid as long as the Index.
+class IndexEntry {
+ public:
+  explicit IndexEntry(const fb::File* table = nullptr) : table_(table) {}
+  explicit operator bool() const { return table_ != nullptr; }
+
+  // What read_dumps() would give, with statistics.
+  [[nodiscard]] std::vector<Dump> dumps(const ListedFile& file) const;
+
+  struct Glance {
+    std::uint64_t time_us;
+    std::size_t operands;
+  };
+  // For a file that is one whole run of an operator, with operands that are all unremarkable. It allocates nothing.
+  [[nodiscard]] std::optional<Glance> glance(IsUnremarkable is_unremarkable) const;
+
+ private:
+  const fb::File* table_;
+};
+
 class Index {
  public:
   // Nothing if `root` has no index. Fails, naming the file, if it has one that is damaged or of another version.
   static Result<std::optional<Index>> open(const std::filesystem::path& root);
 
-  // What read_dumps() would give, with statistics. None if the file is not in the index, or has changed.
-  // Any thread may call it.
-  [[nodiscard]] std::vector<Dump> dumps_of(std::string_view relative_path, const ListedFile& file) const;
+  // One for each file. It is empty for a file that is not in the index, or has changed.
+  [[nodiscard]] std::vector<IndexEntry> current_entries(const Listing& listing) const;
 
  private:
   struct Content;
-  std::shared_ptr<const Content> content_;
+  std::shared_ptr<Content> content_;
 };
 
 // Whether a file holds dumps and has no problem. Other files are read each time, so that they are reported each time.

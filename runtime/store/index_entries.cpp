@@ -55,16 +55,6 @@ fb::Statistics statistics_field(const Statistics& statistics, bool counts_known)
           counts_known};
 }
 
-Statistics statistics_value(const fb::Statistics& field) {
-  return {field.count(),
-          field.nans(),
-          field.negative_infinities(),
-          field.positive_infinities(),
-          number_value(field.min_kind(), field.min_bits()),
-          number_value(field.max_kind(), field.max_bits()),
-          field.has_mean() ? std::optional(field.mean()) : std::nullopt};
-}
-
 Offset<fb::Tensor> tensor_entry(FlatBufferBuilder& builder, const Tensor& tensor) {
   const Geometry& geometry = tensor.geometry;
   const auto shape = builder.CreateVector(geometry.shape);
@@ -98,7 +88,7 @@ void read_tensor_entry(const fb::Tensor& entry, const FilePath& file, Tensor& te
   tensor.original_index = entry.original_index();
   tensor.storage = {file, entry.offset(), entry.big_endian(), entry.column_major()};
   if (entry.statistics() == nullptr) return;
-  tensor.statistics = statistics_value(*entry.statistics());
+  tensor.statistics = from_entry(*entry.statistics());
   tensor.counts_known = entry.statistics()->counts_known();
 }
 
@@ -120,6 +110,16 @@ Offset<fb::Dump> to_entry(FlatBufferBuilder& builder, const Dump& dump, std::str
                         optional_field<std::uint32_t>(dump.task_id), optional_field<std::uint32_t>(dump.stream_id),
                         dump.time_us, optional_field<std::uint32_t>(dump.context_id),
                         optional_field<std::uint32_t>(dump.thread_id), attribute_list, builder.CreateVector(tensors));
+}
+
+Statistics from_entry(const fb::Statistics& field) {
+  return {field.count(),
+          field.nans(),
+          field.negative_infinities(),
+          field.positive_infinities(),
+          number_value(field.min_kind(), field.min_bits()),
+          number_value(field.max_kind(), field.max_bits()),
+          field.has_mean() ? std::optional(field.mean()) : std::nullopt};
 }
 
 Dump from_entry(const fb::Dump& entry, const FilePath& file, std::string_view file_name) {

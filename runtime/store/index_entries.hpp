@@ -13,6 +13,7 @@ namespace datadump::store {
 flatbuffers::Offset<fb::Dump> to_entry(flatbuffers::FlatBufferBuilder& builder, const Dump& dump,
                                        std::string_view file_name);
 Dump from_entry(const fb::Dump& entry, const FilePath& file, std::string_view file_name);
+Statistics from_entry(const fb::Statistics& field);
 
 // An absent string is empty.
 inline std::string_view text_in(const flatbuffers::String* text) {

@@ -126,10 +126,14 @@ Dump parse_tensor_name(std::string_view name) {
 }
 
 Place parse_place(const std::filesystem::path& root, std::string_view directory, bool may_be_nano) {
-  const std::string path = root / directory;
-  auto words = split(path, '/');
-  std::erase(words, "");
-  const std::size_t below_root = directory.empty() ? 0 : split(directory, '/').size();
+  const auto words_of = [](std::string_view path) {
+    auto parts = split(path, '/');
+    std::erase(parts, "");
+    return parts;
+  };
+  const std::string path = fmt::format("{}/{}", root.native(), directory);
+  const auto words = words_of(path);
+  const std::size_t below_root = words_of(directory).size();
 
   Place place{.directory = std::string(directory)};
   const std::size_t explained = std::min(read_place(words, below_root, may_be_nano, place), below_root);

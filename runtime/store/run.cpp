@@ -8,7 +8,6 @@
 
 #include "runtime/format/kernel_file_name.hpp"
 #include "runtime/store/files.hpp"
-#include "runtime/store/index.hpp"
 #include "runtime/store/joining.hpp"
 #include "runtime/store/names.hpp"
 #include "runtime/store/tdump_dumps.hpp"
@@ -57,14 +56,50 @@ void assemble(const std::filesystem::path& root, const std::string& path, Direct
   join_slices(directory.dumps, directory.notes);
 }
 
+// Calls visit(first, end) with the numbers of each directory's files.
+template <class Visit>
+void for_each_directory(const Listing& listing, Visit visit) {
+  for (std::size_t first = 0, end = 0; first < listing.files.size(); first = end) {
+    while (end < listing.files.size() && listing.files[end].directory == listing.files[first].directory) ++end;
+    visit(first, end);
+  }
+}
+
+// Takes the files that need not be loaded out of both lists.
+void drop_unremarkable(IsUnremarkable is_unremarkable, Listing& listing, std::vector<IndexEntry>& entries, Run& run) {
+  std::vector<std::optional<IndexEntry::Glance>> glances(entries.size());
+  parallel_for(entries.size(),
+               [&](std::size_t i) { glances[i] = entries[i] ? entries[i].glance(is_unremarkable) : std::nullopt; });
+  std::vector<ListedFile> kept_files;
+  std::vector<IndexEntry> kept_entries;
+  for_each_directory(listing, [&](std::size_t first, std::size_t end) {
+    const auto own = std::span(glances).subspan(first, end - first);
+    const bool thins = std::ranges::all_of(own, [](const auto& glance) { return glance.has_value(); });
+    const auto* latest =
+        thins ? &*std::ranges::max_element(own, {}, [](const auto& glance) { return glance->time_us; }) : nullptr;
+    for (std::size_t i = first; i < end; ++i) {
+      if (thins && &glances[i] != latest) {
+        run.unremarkable_dumps += glances[i]->operands > 0;
+        run.unremarkable_tensors += glances[i]->operands;
+      } else {
+        kept_files.push_back(listing.files[i]);
+        kept_entries.push_back(entries[i]);
+      }
+    }
+  });
+  listing.files = std::move(kept_files);
+  entries = std::move(kept_entries);
+}
+
 void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Run& run) {
-  std::vector<Directory> directories(listing.directories.size());
   for (std::size_t i = 0; i < files.size(); ++i) {
-    std::span<DumpsOfFile>& own = directories[listing.files[i].directory].files;
-    own = files.subspan(i - own.size(), own.size() + 1);
     if (files[i].empty() && !is_kernel_file_name(listing.files[i].name())) run.strays.push_back(*listing.files[i].path);
   }
   std::ranges::sort(run.strays, naturally_less);
+  std::vector<Directory> directories(listing.directories.size());
+  for_each_directory(listing, [&](std::size_t first, std::size_t end) {
+    directories[listing.files[first].directory].files = files.subspan(first, end - first);
+  });
   parallel_for(directories.size(),
                [&](std::size_t i) { assemble(listing.root, listing.directories[i], directories[i]); });
 
@@ -98,18 +133,18 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
   if (!index) run.notes.push_back(index.error().reason() + "; it is not used, and `datadump index` replaces it");
   const bool has_index = index && *index;
 
-  std::vector<DumpsOfFile> files(listing->files.size());
+  auto entries = has_index ? (*index)->current_entries(*listing) : std::vector<IndexEntry>(listing->files.size());
+  if (has_index && options.is_unremarkable != nullptr)
+    drop_unremarkable(options.is_unremarkable, *listing, entries, run);
+
+  std::vector<DumpsOfFile> files(entries.size());
   std::atomic<std::size_t> unindexed = 0;
   const auto read = [&](std::size_t i) {
-    const ListedFile& file = listing->files[i];
-    if (has_index) files[i] = (*index)->dumps_of(listing->relative_path(file), file);
-    if (!files[i].empty()) return;
-    files[i] = read_dumps(file, listing->is_file);
-    if (can_be_indexed(files[i])) ++unindexed;
+    files[i] = entries[i] ? entries[i].dumps(listing->files[i]) : read_dumps(listing->files[i], listing->is_file);
+    if (has_index && !entries[i] && can_be_indexed(files[i])) ++unindexed;
   };
   parallel_for(files.size(), read, {options.progress, "reading heads"});
-  if (has_index) run.indexed_files = static_cast<std::size_t>(std::ranges::count_if(files, can_be_indexed)) - unindexed;
-  if (has_index && unindexed > 0) {
+  if (unindexed > 0) {
     run.notes.push_back(
         fmt::format("the index is stale: {} read afresh; `datadump index` renews it", counted(unindexed, "file")));
   }

@@ -8,6 +8,7 @@
 
 #include "runtime/store/dump.hpp"
 #include "runtime/store/filter.hpp"
+#include "runtime/store/index.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/support/parallel.hpp"
 
@@ -23,12 +24,17 @@ struct Run {
   std::vector<std::string> errors;  // directories that could not be read
   std::vector<std::string> strays;  // the paths of files that are no dumps
   std::vector<std::string> notes;
-  std::size_t indexed_files = 0;  // those that did not have to be opened
+  // Of the dumps that OpenOptions::is_unremarkable left out: those with operands, and their operands.
+  std::size_t unremarkable_dumps = 0;
+  std::size_t unremarkable_tensors = 0;
 };
 
 struct OpenOptions {
   bool use_index = true;
   Progress progress = nullptr;
+  // If the index shows that this holds throughout a directory, only its latest dump is loaded. That one keeps the
+  // directory's place in run order.
+  IsUnremarkable is_unremarkable = nullptr;
 };
 
 // Reads heads only. A damaged file does not fail it, but gives a Dump or a Tensor with a problem. A path with no

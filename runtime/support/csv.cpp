@@ -16,7 +16,11 @@ std::string csv_text(std::string_view text) {
   return quoted + '"';
 }
 
-CsvReader::CsvReader(std::string_view text) : rest_(without_byte_order_mark(text)) {}
+CsvReader::CsvReader(std::string_view text) : rest_(without_byte_order_mark(text)) {
+  const std::string_view first_line = rest_.substr(0, rest_.find_first_of("\r\n"));
+  const std::size_t other = first_line.find_first_of(";\t");
+  if (other != std::string_view::npos && first_line.find(',') == std::string_view::npos) separator_ = first_line[other];
+}
 
 Result<std::vector<std::string>> CsvReader::next() {
   std::vector<std::string> cells;
@@ -26,7 +30,7 @@ Result<std::vector<std::string>> CsvReader::next() {
       auto text = cell();
       if (!text) return text.error();
       cells.push_back(std::move(*text));
-    } while (consume_prefix(rest_, ","));
+    } while (consume_prefix(rest_, {&separator_, 1}));
     consume_prefix(rest_, "\r");
     consume_prefix(rest_, "\n");
     ++line_;
@@ -41,7 +45,7 @@ Result<std::string> CsvReader::cell() {
     rest_.remove_prefix(taken.size());
     return taken;
   };
-  take(rest_.find_first_not_of(" \t"));
+  take(rest_.find_first_not_of(' '));
   std::string text;
   while (consume_prefix(rest_, "\"")) {
     text += take(rest_.find('"'));
@@ -49,7 +53,9 @@ Result<std::string> CsvReader::cell() {
     if (rest_.starts_with('"')) text += '"';
   }
   line_ += static_cast<std::size_t>(std::ranges::count(text, '\n'));
-  return text.append(trimmed(take(rest_.find_first_of(",\r\n"))));
+  const auto end =
+      std::ranges::find_if(rest_, [this](char byte) { return byte == separator_ || byte == '\r' || byte == '\n'; });
+  return text.append(trimmed(take(static_cast<std::size_t>(end - rest_.begin()))));
 }
 
 }  // namespace datadump

@@ -14,7 +14,7 @@ namespace datadump {
 std::string csv_text(std::string_view text);
 
 // Takes files as editors and spreadsheets save them: a byte order mark, any line ending, blank lines,
-// spaces around cells. `text` must outlive the reader.
+// spaces around cells, and semicolons or tabs if the first line has no comma. `text` must outlive the reader.
 class CsvReader {
  public:
   explicit CsvReader(std::string_view text);
@@ -29,6 +29,7 @@ class CsvReader {
   Result<std::string> cell();
 
   std::string_view rest_;
+  char separator_ = ',';
   std::size_t line_ = 1;
   std::size_t row_line_ = 1;
 };

@@ -40,6 +40,18 @@ def test_answers_are_the_same_for_every_kind_of_file(cli, root, tree):
         assert (with_index.stdout, with_index.stderr) == (without.stdout, without.stderr)
 
 
+def test_scan_counts_the_clean_steps_that_it_does_not_load_and_keeps_their_place_in_time(cli, tree):
+    for time in 1, 90, 2:
+        tree.add("clean", [ONES], [ONES], under="0/net/1/0", time=time)
+    tree.add("held_back", outputs=[ONES * np.inf], under="0/net/1/1", time=3)
+    tree.add("first", outputs=[ONES * np.inf], under="1/net/1/0", time=50)
+    expected = cli.json("scan", tree, status=1)
+    assert (expected["first"]["op_name"], expected["operators"], expected["tensors"]) == ("first", 5, 8)
+    cli("index", tree)
+    assert cli.json("scan", tree, status=1) == expected
+    assert cli.json("scan", tree, "--op", "clean", "--side", "input")["tensors"] == 3
+
+
 def test_a_file_that_has_not_changed_is_not_read_again(cli, tree, indexed):
     assert cli.json("index", tree)["reused_files"] == 2
     tree.add("new", outputs=[ONES])

@@ -157,6 +157,9 @@ def test_one_statistics_file_for_all_operators(cli, tree, text):
         ("a/b", 9, "output", "int32", [], 3),
     ]
     assert cli.json("scan", tree, status=1)["first"]["op_name"] == "a/b"
+    if '"' not in text:  # as a spreadsheet saves it in much of Europe
+        tree.put("statistic.csv", text.replace(",", ";"))
+        assert len(cli.json("stats", tree)) == 3
     tree.put("statistic.csv", text.replace(",inf,0", ",much,0"))
     assert "line 3: 'much' is not a valid max value" in cli("stats", tree, status=2).stderr
 

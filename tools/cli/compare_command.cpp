@@ -105,9 +105,9 @@ Examples:
     if (!graph_ids->empty() && graph_.empty()) return fail("--graph-id needs --graph");
     const auto graph = graph_.empty() ? analysis::Graph() : analysis::Graph::read(graph_);
     if (!graph) return fail(graph.error());
-    const auto actual = open_with_notes(actual_, /*use_index=*/false);
+    const auto actual = open_with_notes(actual_, {.use_index = false});
     if (!actual) return fail(actual.error());
-    const auto golden = open_with_notes(golden_, /*use_index=*/false);
+    const auto golden = open_with_notes(golden_, {.use_index = false});
     if (!golden) return fail(golden.error());
 
     const Comparison comparison = analysis::compare(

@@ -47,7 +47,7 @@ Examples:
     std::vector<store::Run> runs;
     std::vector<std::string> errors;
     for (const std::string& path : paths_) {
-      auto run = open_with_notes(path, /*use_index=*/false);
+      auto run = open_with_notes(path, {.use_index = false});
       run ? runs.push_back(std::move(*run)) : errors.push_back(run.error().reason());
     }
     if (runs.empty()) return print_errors(errors, kExitNotDone);

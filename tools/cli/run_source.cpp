@@ -30,8 +30,9 @@ Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const
   return ranges ? std::move(ranges) : ranges.error().in(option);
 }
 
-Result<store::Run> open_with_notes(const std::string& path, bool use_index) {
-  auto run = store::open_run(path, {use_index, terminal_progress()});
+Result<store::Run> open_with_notes(const std::string& path, store::OpenOptions options) {
+  options.progress = terminal_progress();
+  auto run = store::open_run(path, options);
   if (!run) return run;
   std::vector<std::string> skipped;
   for (const std::string& stray : run->strays) skipped.push_back(fmt::format("skipped {}: not a dump", stray));
@@ -43,7 +44,7 @@ Result<store::Run> open_with_notes(const std::string& path, bool use_index) {
 int RunReader::run() {
   const auto filter = filter_flags_.filter();
   if (!filter) return fail(filter.error());
-  const auto run = open_with_notes(path_, !no_index_);
+  const auto run = open_with_notes(path_, {.use_index = !no_index_, .is_unremarkable = skippable(*filter)});
   return run ? read(*run, *filter) : fail(run.error());
 }
 

@@ -26,7 +26,7 @@ class FilterFlags {
 Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const std::vector<std::string>& texts);
 
 // Shows progress, and says what it skipped.
-Result<store::Run> open_with_notes(const std::string& path, bool use_index);
+Result<store::Run> open_with_notes(const std::string& path, store::OpenOptions options);
 
 // A command that takes one PATH, and filters.
 class RunReader : public Command {
@@ -35,6 +35,7 @@ class RunReader : public Command {
 
  protected:
   void declare_source(Flags& flags);
+  [[nodiscard]] virtual store::IsUnremarkable skippable(const store::Filter& /*filter*/) const { return nullptr; }
   virtual int read(const store::Run& run, const store::Filter& filter) = 0;
 
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -72,6 +72,10 @@ Examples:
   }
 
  private:
+  [[nodiscard]] store::IsUnremarkable skippable(const store::Filter& filter) const override {
+    return filter.keeps_all() ? analysis::is_unremarkable : nullptr;
+  }
+
   int read(const store::Run& run, const store::Filter& filter) override {
     const auto result = analysis::scan(run, filter, terminal_progress());
     if (!result) return fail(result.error());
