@@ -88,7 +88,9 @@ Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, c
   }
 
   // Most tensors that match are known to without another look.
-  judgement.tolerance = tolerance_of(criteria, precision, metrics.golden_root_mean_square);
+  judgement.tolerance = criteria.relative || criteria.absolute
+                            ? tolerance_of(criteria, precision, metrics.golden_root_mean_square)
+                            : default_tolerance(precision, metrics);
   if (metrics.misplaced == 0 && metrics.max_absolute_error <= judgement.tolerance.absolute) return judgement;
   const auto outliers = reader->pass(OutlierAccumulator(judgement.tolerance), std::mem_fn(&OutlierAccumulator::add));
   if (!outliers) return outliers.error();

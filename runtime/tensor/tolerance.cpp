@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 
-#include "runtime/tensor/metrics.hpp"
-
 namespace datadump {
 namespace {
+
+constexpr double kSingleElementFactor = 2.5;
 
 double relative_tolerance(const DataTypeRow& type) {
   switch (type.value) {
@@ -14,7 +14,7 @@ double relative_tolerance(const DataTypeRow& type) {
     case DataType::float32: return 1e-4;
     case DataType::float16: return 2e-2;
     case DataType::bfloat16: return 1e-1;
-    default: return type.bits == 8 ? 0.25 : 0.5;
+    default: return type.bits == 8 ? 0.2 : 0.3;
   }
 }
 
@@ -32,6 +32,12 @@ Precision coarser(const Precision& a, const Precision& b) {
 
 Tolerance tolerance_for(const Precision& precision, double golden_root_mean_square) {
   return {precision.relative, std::max(precision.relative * golden_root_mean_square, precision.floor)};
+}
+
+Tolerance default_tolerance(const Precision& precision, const Metrics& metrics) {
+  const double of_the_whole = tolerance_for(precision, metrics.golden_root_mean_square).absolute;
+  if (metrics.root_mean_square_error > of_the_whole) return {0, of_the_whole};  // which some element must then pass
+  return tolerance_for({kSingleElementFactor * precision.relative, precision.floor}, metrics.golden_root_mean_square);
 }
 
 void OutlierAccumulator::add(std::uint64_t first, const Numbers& actual, const Numbers& golden) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/tensor/numbers.hpp"
+#include "runtime/tensor/metrics.hpp"
 
 namespace datadump {
 
@@ -26,6 +26,9 @@ Precision coarser(const Precision& a, const Precision& b);
 // Rounding errors of a sum follow the size of its terms, not its own. So an element near zero is allowed the
 // error of a typical element of its tensor.
 Tolerance tolerance_for(const Precision& precision, double golden_root_mean_square);
+
+// `precision` bounds the error of the tensor as a whole; while that holds, single elements may stray further.
+Tolerance default_tolerance(const Precision& precision, const Metrics& metrics);
 
 struct Outlier {
   std::uint64_t index;  // among the numbers of the tensor

@@ -59,6 +59,11 @@ def test_vector(cli, name, tmp_path):
                 )
 
 
+def test_the_planted_fault_of_the_golden_vector_is_the_one_named(cli):
+    result = cli.json("compare", "run", "npy", "--graph", "graph.json", cwd=VECTORS / "golden", status=1)
+    assert (result["culprit"]["op_name"], result["culprit"]["slot"]) == ("split", "output.1")
+
+
 def test_vector_with_an_nhwc_original(cli, tmp_path):
     row = run_case(cli, CASES["nhwc_origin"], tmp_path)["act:output:0"]
     for column, value in CASES["nhwc_origin"]["expected_metrics"]["act:output:0"].items():
@@ -160,6 +165,7 @@ def test_default_tolerances_follow_the_coarser_type(judged):
     judged(np.zeros(5000, np.float16), g * np.float32(1e-9), "match")  # float16 has nothing between
     for dtype in np.float16, np.float32, np.int32:
         judged((g * 10).astype(dtype) * dtype(1000), (g * 10).astype(dtype), "mismatch")
+    judged((g * 1.03).astype(np.float16), g, "mismatch")  # no element is far off, but all of them are a little
     one_wrong = g.astype(np.float16)
     one_wrong[77] += 0.5
     assert [each["at"] for each in judged(one_wrong, g, "mismatch")["worst"]] == [[77]]
