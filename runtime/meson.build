@@ -32,8 +32,8 @@ folders = {
     'statistics_file', 'tdump_dumps', 'tensor_reader',
   ],
   'analysis': [
-    'alignment', 'compare', 'convert', 'graph', 'html_report', 'judgement', 'merge_views', 'metric_columns', 'pairing', 'place_keys',
-    'report', 'scan', 'summaries', 'tensor_export',
+    'alignment', 'compare', 'convert', 'graph', 'html_report', 'judgement', 'merge_views', 'metric_columns', 'pairing',
+    'place_keys', 'report', 'scan', 'summaries', 'tensor_export',
   ],
   'kernel': ['kernel_library'],
   'kernel/trace': [

@@ -127,10 +127,12 @@ def test_a_doc_stays_text_in_markdown(gen, write, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs clang++")
-def test_a_short_seeded_fuzz_pass_finds_nothing(product_schemas, test_schemas, all_schemas, root, tmp_path):
-    command = [sys.executable, "-B", root / "tools/fuzz.py", *product_schemas, *test_schemas, "--runs", "5000"]
+def test_a_short_seeded_fuzz_pass_finds_nothing(product_schemas, test_schemas, root, tmp_path):
+    # Each message costs a compilation. These use all of the language; `tools/dev fuzz` takes every schema.
+    paths = [*test_schemas, *(each for each in product_schemas if each.stem in ("dump_info", "op_mapping", "tdump"))]
+    command = [sys.executable, "-B", root / "tools/fuzz.py", *paths, "--runs", "5000"]
     environment = os.environ | {"PYTHONPATH": str(root / "codegen")}
     result = subprocess.run([*command, "-o", tmp_path], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    messages = [message for schema in all_schemas for message in layout.all_messages(schema)]
+    messages = [message for schema in load_schemas(paths) for message in layout.all_messages(schema)]
     assert result.stdout.splitlines() == [f"{message.name}: 5,000 runs, no finding" for message in messages]

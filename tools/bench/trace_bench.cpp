@@ -1,9 +1,4 @@
 // `datadump trace races` as a process, on traces without races. Upstream's tools are not run: their times are recorded.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +8,7 @@
 #include "runtime/kernel/trace/emitter.hpp"
 #include "runtime/kernel/trace/recording.hpp"
 #include "tools/bench/harness.hpp"
+#include "tools/bench/process.hpp"
 
 namespace datadump::bench {
 namespace {
@@ -141,21 +137,7 @@ class TraceOnDisk {
   }
 
   // Returns the peak of the process's memory, in MiB. Throws unless everything was checked and is free of races.
-  double check() const {
-    std::ofstream("/proc/self/clear_refs") << 5;  // or the child would start with this process's peak
-    const std::array<const char*, 5> command{DATADUMP_CLI, "trace", "races", directory_.c_str(), nullptr};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t child = 0;
-    int status = posix_spawn(&child, command[0], &actions, nullptr, const_cast<char* const*>(command.data()), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    rusage usage{};
-    if (status != 0 || ::wait4(child, &status, 0, &usage) < 0 || status != 0) {
-      throw std::runtime_error("the race check did not pass");
-    }
-    return static_cast<double>(usage.ru_maxrss) / 1024;
-  }
+  double check() const { return run_process({DATADUMP_CLI, "trace", "races", directory_}); }
 
  private:
   std::filesystem::path directory_;
