@@ -106,9 +106,10 @@ Fault explain(const Dump& dump, const Inspection& inspection, const Writers& wri
     }
     const Writers::Writer* writer = writers.producer_of(input);
     const bool was_finite = writer != nullptr && writer->known_finite;
-    // An operator that works in place may have been dumped after it ran, so such an input shows its own output.
+    // If an operator works in place and both sides were dumped together, its input shows its own output.
     const bool in_place = input.address != 0 && std::ranges::any_of(dump.tensors, [&](const Tensor& other) {
-                            return other.role == Role::output && other.address == input.address;
+                            return other.role == Role::output && other.address == input.address &&
+                                   other.storage.file == input.storage.file;
                           });
     if (in_place && was_finite) continue;
     if (fault.input == nullptr || (was_finite && fault.cause != Cause::overwritten)) {

@@ -204,13 +204,13 @@ std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarka
   const bool is_part =
       dump.kind() == fb::FileKind::npy || dump.kind() == fb::FileKind::tdump || dump.thread_id().has_value();
   if (is_part || text_in(dump.op_type()) == kOverflowOpType) return std::nullopt;
-  Glance seen{dump.time_us(), 0};
+  Glance seen{dump.time_us(), 0, 0};
   for (const fb::Tensor* tensor : *dump.tensors()) {
     if (tensor->role() != fb::Role::input && tensor->role() != fb::Role::output) continue;
     const fb::Statistics* statistics = tensor->statistics();
     if (statistics == nullptr || !statistics->counts_known()) return std::nullopt;
     if (!is_unremarkable(static_cast<DataType>(tensor->data_type()), from_entry(*statistics))) return std::nullopt;
-    ++seen.operands;
+    ++(tensor->role() == fb::Role::input ? seen.inputs : seen.outputs);
   }
   return seen;
 }

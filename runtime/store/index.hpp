@@ -34,9 +34,9 @@ class IndexEntry {
 
   struct Glance {
     std::uint64_t time_us;
-    std::size_t operands;
+    std::size_t inputs, outputs;
   };
-  // For a file that is one whole run of an operator, with operands that are all unremarkable. It allocates nothing.
+  // For a file that is one run of an operator, with operands that are all unremarkable. It allocates nothing.
   [[nodiscard]] std::optional<Glance> glance(IsUnremarkable is_unremarkable) const;
 
  private:

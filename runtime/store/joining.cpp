@@ -110,6 +110,7 @@ void settle_original_shape(const std::vector<Tensor>& parts, Geometry& whole) {
   };
   if (!whole.original_shape || fits(whole)) return;
   std::vector<Shape> shapes;
+  shapes.reserve(parts.size());
   for (const Tensor& part : parts) shapes.push_back(part.geometry.original_shape.value_or(Shape()));
   for (std::size_t axis = 0; axis < shapes[0].size(); ++axis) {
     whole.original_shape = joined_shape(shapes, axis);
@@ -177,6 +178,7 @@ Outcome join_operator(const std::vector<Dump*>& slices, const std::string& op_na
   std::vector<Tensor> tensors;
   for (std::size_t slot = 0; slot < slices[0]->tensors.size(); ++slot) {
     std::vector<Tensor> parts;
+    parts.reserve(slices.size());
     for (const Dump* slice : slices) parts.push_back(slice->tensors[slot]);
     tensors.push_back(join_parts(std::move(parts), slicing));
   }
@@ -264,6 +266,7 @@ void join_slices(std::vector<Dump>& dumps, std::vector<std::string>& notes) {
   for (const auto& [op_name, runs] : operators) {
     for (const auto& numbered : runs) {
       std::vector<Dump*> slices;
+      slices.reserve(numbered.size());
       for (const auto& [number, slice] : numbered) slices.push_back(slice);
       const FilePath file = slices[0]->file;
       if (const Outcome joined = join_operator(slices, op_name); !joined) {

@@ -4,13 +4,14 @@
 #include <span>
 
 #include "runtime/support/text.hpp"
+#include "schema/dump_info.hpp"
 
 namespace datadump::store {
 namespace {
 
 using Words = std::span<const std::string_view>;
 
-constexpr std::uint64_t kFftsTaskType = 4;
+constexpr std::uint64_t kFftsTaskType = static_cast<std::uint64_t>(info::TaskType::fftsplus);
 constexpr std::string_view kExceptionName = "exception_info";
 constexpr std::string_view kExceptionDirectory = "data-dump";
 

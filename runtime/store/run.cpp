@@ -74,13 +74,18 @@ void drop_unremarkable(IsUnremarkable is_unremarkable, Listing& listing, std::ve
   std::vector<IndexEntry> kept_entries;
   for_each_directory(listing, [&](std::size_t first, std::size_t end) {
     const auto own = std::span(glances).subspan(first, end - first);
-    const bool thins = std::ranges::all_of(own, [](const auto& glance) { return glance.has_value(); });
+    // A file without outputs may be half of a run, whose other half has no inputs.
+    const auto all_have = [&](auto side) {
+      return std::ranges::all_of(own, [&](const auto& glance) { return *glance.*side > 0; });
+    };
+    const bool thins = std::ranges::all_of(own, [](const auto& glance) { return glance.has_value(); }) &&
+                       (all_have(&IndexEntry::Glance::inputs) || all_have(&IndexEntry::Glance::outputs));
     const auto* latest =
         thins ? &*std::ranges::max_element(own, {}, [](const auto& glance) { return glance->time_us; }) : nullptr;
     for (std::size_t i = first; i < end; ++i) {
       if (thins && &glances[i] != latest) {
-        run.unremarkable_dumps += glances[i]->operands > 0;
-        run.unremarkable_tensors += glances[i]->operands;
+        ++run.unremarkable_dumps;
+        run.unremarkable_tensors += glances[i]->inputs + glances[i]->outputs;
       } else {
         kept_files.push_back(listing.files[i]);
         kept_entries.push_back(entries[i]);

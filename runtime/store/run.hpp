@@ -24,7 +24,7 @@ struct Run {
   std::vector<std::string> errors;  // directories that could not be read
   std::vector<std::string> strays;  // the paths of files that are no dumps
   std::vector<std::string> notes;
-  // Of the dumps that OpenOptions::is_unremarkable left out: those with operands, and their operands.
+  // What OpenOptions::is_unremarkable left out.
   std::size_t unremarkable_dumps = 0;
   std::size_t unremarkable_tensors = 0;
 };

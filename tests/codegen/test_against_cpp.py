@@ -47,7 +47,7 @@ def random_messages(message):
 def test_cpp_reads_and_rewrites_random_valid_messages_byte_for_byte(build, messages):
     for message in messages:
         blobs = random_messages(message)
-        assert len(set(blobs)) > 2 or message.name == "KernelMarker"  # which is three constants
+        assert len(set(blobs)) > 2 or message.name == "Marker"  # which is three constants
         assert ask_cpp(build, message, blobs) == [f"ok {blob.hex()}" for blob in blobs], message.name
 
 

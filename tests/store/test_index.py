@@ -45,8 +45,10 @@ def test_scan_counts_the_clean_steps_that_it_does_not_load_and_keeps_their_place
         tree.add("clean", [ONES], [ONES], under="0/net/1/0", time=time)
     tree.add("held_back", outputs=[ONES * np.inf], under="0/net/1/1", time=3)
     tree.add("first", outputs=[ONES * np.inf], under="1/net/1/0", time=50)
+    for time, side in enumerate(["inputs", "outputs"]):  # one run in two files
+        tree.put(f"2/net/1/0/Op.halves.1.1.{TIME + time}", classic(**{side: [ONES]}))
     expected = cli.json("scan", tree, status=1)
-    assert (expected["first"]["op_name"], expected["operators"], expected["tensors"]) == ("first", 5, 8)
+    assert (expected["first"]["op_name"], expected["operators"], expected["tensors"]) == ("first", 6, 10)
     cli("index", tree)
     assert cli.json("scan", tree, status=1) == expected
     assert cli.json("scan", tree, "--op", "clean", "--side", "input")["tensors"] == 3
