@@ -210,7 +210,7 @@ def test_a_run_prints_and_saves_the_same_text(run, datadump, tmp_path):
     result = run("tour")
     assert (result.returncode, result.stderr) == (0, "")
     text = "".join(result.stdout.splitlines(keepends=True)[:-2])
-    assert re.sub(r"addr=0x\w{2,}|\d{7,}", "N", text) == (
+    assert re.sub(r"(?<=desc=1, )addr=0x\w+|\d{7,}", "N", text) == (
         "[AIV Block 0/1] pi    | 3.14|0xff\n"
         "[AIV Block 0] DumpTensor: desc=1, N, data_type=int32, position=GM, dump_size=4\n[[1,2],\n[3,4]]\n"
         "[AIV Block 0] DumpTensor: desc=2, addr=0x0, data_type=double, position=REG, dump_size=4\n"
