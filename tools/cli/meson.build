@@ -21,7 +21,8 @@ cli = executable(
   'trace_command.cpp',
   cpp_args: ['-DDATADUMP_VERSION="@0@"'.format(meson.project_version()), '-DDATADUMP_LIBDIR="@0@"'.format(get_option('libdir'))],
   dependencies: [plan_dep, dependency('CLI11')],
-  override_options: ['optimization=1'],  # nothing here is hot, and CLI11 is slow to optimise
+  # Nothing here is hot, and CLI11 is slow to optimise.
+  override_options: get_option('optimization') == '0' ? [] : ['optimization=1'],
   export_dynamic: true,
   install: true,
 )
