@@ -5,6 +5,7 @@
 #include <climits>
 #include <ctime>
 
+#include "runtime/format/exception_names.hpp"
 #include "schema/dump_info.hpp"
 
 namespace datadump {
@@ -43,7 +44,7 @@ std::string local_time(std::uint64_t time_us) {
 std::string exception_file_name(const DumpName& parts, bool brief) {
   std::string name;
   if (brief) {
-    name = fmt::format("exception_info.{}", parts.stream_id);
+    name = fmt::format("{}.{}", kBriefExceptionName, parts.stream_id);
   } else {
     append_flattened<is_unsafe_in_field>(name, parts.op_type);
     append_flattened<is_unsafe_in_field>(name += '.', parts.op_name);
@@ -113,7 +114,7 @@ std::string run_directory(std::string_view dump_path, std::uint64_t time_us, std
 }
 
 std::string exception_directory(std::string_view path, std::uint32_t device_id) {
-  return inside(path, fmt::format("extra-info/data-dump/{}", device_id));
+  return inside(path, fmt::format("{}/{}/{}", kExtraInfoDirectory, kExceptionDirectory, device_id));
 }
 
 std::string partial_file_name(std::uint64_t process_id, std::uint64_t serial) {

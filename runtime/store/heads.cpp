@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runtime/support/mapped_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/tensor/wire_numbers.hpp"
 #include "schema/dump_data.hpp"
 #include "schema/tensor_file.hpp"
@@ -15,11 +16,6 @@ namespace {
 constexpr std::size_t kLengthSize = sizeof(info::wire::TensorFile);  // both kinds begin with their head's length
 constexpr std::size_t kFirstRead = 1024;                             // holds most heads whole
 constexpr std::uint64_t kMaxLegacySize = std::uint64_t{2} << 30;     // protobuf's own limit
-
-template <class... Args>
-Outcome damaged(fmt::format_string<Args...> reason, Args&&... args) {
-  return failure(Status::invalid_param, reason, std::forward<Args>(args)...);
-}
 
 // NCHW is 0, which is also what a writer leaves when it knows nothing of the original.
 void set_origin(Tensor& tensor, std::string_view name, std::uint32_t index, Format format) {
@@ -55,7 +51,7 @@ void add_nano_tensors(const Descriptors& descriptors, Role role, Dump& dump) {
 
 Outcome read_nano(Bytes bytes, Dump& dump) {
   const auto head = info::Head::parse(bytes);
-  if (!head) return damaged("the head is damaged: {}", head.error().message());
+  if (!head) return refuse("the head is damaged: {}", head.error().message());
   dump.kind = FileKind::nano;
   dump.tensors.reserve(head->inputs().size() + head->outputs().size());
   add_nano_tensors(head->inputs(), Role::input, dump);
@@ -93,9 +89,9 @@ void add_classic_tensors(Descriptors& descriptors, Role role, Bytes whole_file, 
 
 Outcome read_classic(Bytes bytes, FileKind kind, Dump& dump) {
   auto parsed = dump_data::DumpData::parse(bytes);
-  if (!parsed) return damaged("the head is damaged: {}", parsed.error().message());
+  if (!parsed) return refuse("the head is damaged: {}", parsed.error().message());
   dump_data::DumpData head = *std::move(parsed);
-  if (head == dump_data::DumpData()) return damaged("the head says nothing");
+  if (head == dump_data::DumpData()) return refuse("the head says nothing");
   dump.kind = kind;
   const Bytes whole_file = kind == FileKind::legacy ? bytes : Bytes();
   dump.tensors.reserve(head.input.size() + head.output.size() + head.buffer.size() + head.space.size());
@@ -116,7 +112,7 @@ Outcome read_classic(Bytes bytes, FileKind kind, Dump& dump) {
 
 // The tensors lie between the descriptors, so the file is mapped: only the pages that hold those are read.
 Outcome read_legacy(const InputFile& file, Dump& dump) {
-  if (file.size() > kMaxLegacySize) return damaged("too large");
+  if (file.size() > kMaxLegacySize) return refuse("too large");
   const auto mapped = MappedFile::open(*dump.file);
   return mapped ? read_classic(mapped->bytes(), FileKind::legacy, dump) : mapped.error();
 }
@@ -125,8 +121,8 @@ Outcome read_legacy(const InputFile& file, Dump& dump) {
 Outcome place_tensors(std::uint64_t offset, std::uint64_t file_size, Dump& dump) {
   for (Tensor& tensor : dump.tensors) {
     if (tensor.size > file_size - offset) {
-      return damaged("the file is cut short: {} has {} bytes, but only {} follow", tensor.slot(), tensor.size,
-                     file_size - offset);
+      return refuse("the file is cut short: {} has {} bytes, but only {} follow", tensor.slot(), tensor.size,
+                    file_size - offset);
     }
     tensor.storage.offset = std::exchange(offset, offset + tensor.size);
   }
@@ -134,7 +130,7 @@ Outcome place_tensors(std::uint64_t offset, std::uint64_t file_size, Dump& dump)
 }
 
 Outcome read_any_head(const InputFile& file, Dump& dump) {
-  if (file.size() == 0) return damaged("the file is empty");
+  if (file.size() == 0) return refuse("the file is empty");
   std::array<std::byte, kFirstRead> start{};
   if (Outcome read = file.read_at(0, std::span(start).first(std::min(file.size(), kFirstRead))); !read) return read;
   std::uint64_t head_size = 0;
@@ -146,10 +142,10 @@ Outcome read_any_head(const InputFile& file, Dump& dump) {
     // Other protobufs parse as a version-1 file too: the tasks of a dump info would pass for workspaces.
     if (magic != info::kMagic && read_legacy(file, dump) && std::ranges::any_of(dump.tensors, &Tensor::is_operand))
       return {};
-    if (file.size() < kLengthSize) return damaged("{} bytes are too few for a dump file", file.size());
-    return damaged("the head claims {} bytes, but the file has {}", head_size, file.size());
+    if (file.size() < kLengthSize) return refuse("{} bytes are too few for a dump file", file.size());
+    return refuse("the head claims {} bytes, but the file has {}", head_size, file.size());
   }
-  if (head_size > kMaxHeadSize) return damaged("the head claims {} bytes; the limit is {}", head_size, kMaxHeadSize);
+  if (head_size > kMaxHeadSize) return refuse("the head claims {} bytes; the limit is {}", head_size, kMaxHeadSize);
 
   Buffer long_head(kLengthSize + head_size > kFirstRead ? head_size : 0);
   if (Outcome read = file.read_at(kLengthSize, long_head); !read) return read;

@@ -18,6 +18,7 @@
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/output_file.hpp"
+#include "runtime/support/refuse.hpp"
 
 namespace datadump::store {
 namespace {
@@ -136,7 +137,6 @@ struct Index::Content {
   }
 
   Outcome load(const fs::path& path) {
-    const auto refuse = [](std::string reason) { return Outcome(Status::invalid_param, std::move(reason)); };
     const auto file = InputFile::open(path);
     if (!file) return file.error();
     std::uint64_t hash = 0;
@@ -152,7 +152,7 @@ struct Index::Content {
     if (hash != hash_of(index) || !fb::VerifyRunIndexBuffer(verifier)) return refuse("the index is damaged");
     const fb::RunIndex& run = *fb::GetRunIndex(index.data());
     if (run.version() != kIndexVersion) {
-      return refuse(fmt::format("the index has version {}, and this program reads {}", run.version(), kIndexVersion));
+      return refuse("the index has version {}, and this program reads {}", run.version(), kIndexVersion);
     }
     files = run.files();
     return {};

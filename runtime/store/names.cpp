@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "runtime/format/exception_names.hpp"
 #include "runtime/support/text.hpp"
 #include "schema/dump_info.hpp"
 
@@ -12,8 +13,6 @@ namespace {
 using Words = std::span<const std::string_view>;
 
 constexpr std::uint64_t kFftsTaskType = static_cast<std::uint64_t>(info::TaskType::fftsplus);
-constexpr std::string_view kExceptionName = "exception_info";
-constexpr std::string_view kExceptionDirectory = "data-dump";
 
 std::optional<std::uint64_t> whole_number(std::string_view text) { return parse_number<std::uint64_t>(text); }
 bool is_number(std::string_view text) { return whole_number(text).has_value(); }
@@ -84,9 +83,9 @@ std::optional<Dump> parse_dump_name(std::string_view name) {
   dump.task_id = id(2);
   dump.stream_id = count > 4 ? id(3) : std::nullopt;
   dump.time_us = *whole_number(fields[count > 4 ? 4 : 3]);
-  if (count == 4 && fields[0] == kExceptionName) {
+  if (count == 4 && fields[0] == kBriefExceptionName) {
     dump.stream_id = id(1);
-    dump.op_name = kExceptionName;
+    dump.op_name = kBriefExceptionName;
   }
   if (count == 9 && whole_number(fields[5]) == kFftsTaskType) {
     dump.context_id = id(6);

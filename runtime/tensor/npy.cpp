@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "runtime/support/output_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/tensor/codes.hpp"
 #include "runtime/tensor/layout.hpp"
 #include "schema/npy.hpp"
@@ -18,11 +19,6 @@ struct Header {
   bool fortran_order = false;
   Shape shape;
 };
-
-template <class... Args>
-Outcome refuse(fmt::format_string<Args...> reason, Args&&... args) {
-  return failure(Status::invalid_param, reason, std::forward<Args>(args)...);
-}
 
 // Reads the header, a Python dictionary such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
 class HeaderParser {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "runtime/kernel/replay/replay.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/debug_output.hpp"
@@ -109,7 +110,6 @@ class ReplayCommand final : public Command {
 
  private:
   Outcome check_flags() const {
-    const auto refuse = [](const char* why) { return Outcome(Status::invalid_param, why); };
     if (task_.empty() && op_.empty()) return refuse("--task or --op must say what to replay");
     if (library_.empty() && !kernel_.empty()) return refuse("--kernel needs --library");
     if (!library_.empty() && kernel_.empty() && op_.empty()) return refuse("--library needs --kernel");
