@@ -22,6 +22,9 @@ using store::Role;
 using store::Tensor;
 
 struct Job {
+  enum class Kind { npy, bare_elements, overflow_record };
+
+  Kind kind;
   ConvertedFile file;
   Export arrangement;
   std::string long_name = {};  // if the file could not have it
@@ -64,7 +67,8 @@ Result<Job> plan_job(const Dump& dump, const Tensor& tensor, const ConvertOption
   const DataType own = store::element_type(tensor);
   const bool bare = options.ending == Ending::bin || !tensor.is_operand();
   const DataType type = bare && describe(own)->bits >= 8 ? own : *numpy_type(own);
-  Job job{{{}, &dump, &tensor, type, arrangement->shape}, std::move(*arrangement)};
+  const Job::Kind kind = is_record ? Job::Kind::overflow_record : bare ? Job::Kind::bare_elements : Job::Kind::npy;
+  Job job{kind, {{}, &dump, &tensor, type, arrangement->shape}, std::move(*arrangement)};
   choose_path(is_record ? tensor.slot() + ".json" : ending_of(tensor, job.arrangement, type, options.ending), options,
               job);
 
@@ -77,8 +81,8 @@ Result<Job> plan_job(const Dump& dump, const Tensor& tensor, const ConvertOption
 
 Outcome run_job(const Job& job) {
   const ConvertedFile& file = job.file;
-  if (file.path.extension() != ".json") {
-    return write_export(*file.tensor, job.arrangement, file.data_type, file.path.extension() == ".npy", file.path);
+  if (job.kind != Job::Kind::overflow_record) {
+    return write_export(*file.tensor, job.arrangement, file.data_type, job.kind == Job::Kind::npy, file.path);
   }
   const auto record = store::read_overflow_record(*file.tensor);
   if (!record) return record.error();
@@ -129,9 +133,9 @@ std::vector<Job> plan_jobs(const std::vector<const Dump*>& dumps, const ConvertO
 
 }  // namespace
 
-Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOptions& options) {
+Result<std::vector<const Dump*>> dumps_to_convert(std::span<const store::Run> runs, const ConvertOptions& options,
+                                                  std::vector<std::string>& errors) {
   if (options.output.empty()) return Outcome(Status::invalid_param, "the output directory has no name");
-  ConvertResult result;
   std::vector<const Dump*> dumps;
   Outcome none_selected;
   for (const store::Run& run : runs) {
@@ -139,13 +143,20 @@ Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOpt
     if (!selected) none_selected = selected.error();
     if (!selected) continue;
     dumps.insert(dumps.end(), selected->begin(), selected->end());
-    std::ranges::move(store::problems_of(run, *selected, options.filter), std::back_inserter(result.errors));
+    std::ranges::move(store::problems_of(run, *selected, options.filter), std::back_inserter(errors));
   }
   if (dumps.empty() && !none_selected) return none_selected;
-  std::vector<Job> jobs = plan_jobs(dumps, options, result);
+  return dumps;
+}
+
+Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOptions& options) {
+  ConvertResult result;
+  const auto dumps = dumps_to_convert(runs, options, result.errors);
+  if (!dumps) return dumps.error();
+  std::vector<Job> jobs = plan_jobs(*dumps, options, result);
 
   const auto is_statistics = [](const Dump* dump) { return dump->kind == store::FileKind::statistics; };
-  const auto without_bytes = static_cast<std::size_t>(std::ranges::count_if(dumps, is_statistics));
+  const auto without_bytes = static_cast<std::size_t>(std::ranges::count_if(*dumps, is_statistics));
   if (jobs.empty() && result.errors.empty()) {
     return failure(Status::invalid_param, "there is no tensor to convert{}",
                    without_bytes > 0 ? ", only statistics" : "");

@@ -45,6 +45,12 @@ struct ConvertResult {
   std::vector<std::string> errors;
 };
 
+// The dumps of all `runs` that the filter keeps; their problems are added to `errors`. Fails if it keeps none, or if
+// the output has no name.
+Result<std::vector<const store::Dump*>> dumps_to_convert(std::span<const store::Run> runs,
+                                                         const ConvertOptions& options,
+                                                         std::vector<std::string>& errors);
+
 // The output has the directories of each run. A name that is too long is replaced, with a row in mapping.csv.
 Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOptions& options);
 

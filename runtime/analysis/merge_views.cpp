@@ -1,6 +1,7 @@
 #include "runtime/analysis/merge_views.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <tuple>
 
@@ -8,11 +9,16 @@
 
 #include "runtime/format/tdump_file.hpp"
 #include "runtime/format/tdump_window.hpp"
+#include "runtime/support/output_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/tensor/codes.hpp"
 #include "runtime/tensor/npy.hpp"
 
 namespace datadump::analysis {
 namespace {
+
+constexpr std::uint64_t kMergedPieceSize = std::uint64_t{2} << 20;
+constexpr std::uint64_t kPayloadReadSize = std::uint64_t{64} << 10;
 
 // Not the dump's place: files that the user names one by one have a place each.
 std::string directory_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }
@@ -55,51 +61,134 @@ std::vector<std::vector<RawView>> group_views(const std::vector<const store::Dum
   return groups;
 }
 
+// Hands out parts of a view's payload from front to back. The file is opened only if one is asked for.
+class PayloadReader {
+ public:
+  explicit PayloadReader(const RawView& view) : view_(view) {}
+
+  // The bytes stay valid until the next call.
+  Result<Bytes> read(std::uint64_t begin, std::uint64_t end) {
+    if (end > start_ + buffer_.size()) {
+      const std::string& path = *view_.tensor->storage.file;
+      if (!file_) file_ = InputFile::open(path.c_str());
+      start_ = begin;
+      buffer_.resize(std::min(std::max(end - begin, kPayloadReadSize), view_.file.payload_size - begin));
+      const Outcome filled = *file_ ? (*file_)->read_at(view_.file.head_size + begin, buffer_) : file_->error();
+      if (!filled) return filled.in(path);
+    }
+    return Bytes(buffer_).subspan(begin - start_, end - begin);
+  }
+
+ private:
+  const RawView& view_;
+  std::optional<Result<InputFile>> file_;
+  std::uint64_t start_ = 0;
+  Buffer buffer_;
+};
+
+// Consecutive elements of a raw tensor, as its views count them.
+class RawPiece {
+ public:
+  RawPiece(std::uint64_t first, std::uint64_t count, unsigned bits) : first_(first), count_(count), bits_(bits) {}
+
+  Outcome copy_in(const RawView& view) {
+    PayloadReader payload(view);
+    Outcome outcome;
+    tdump::for_each_row(view.file.head.window, first_, first_ + count_ - 1, [&](const tdump::Row& row) {
+      if (!outcome) return;
+      const auto bytes = payload.read(row.in_view * bits_ / 8, ((row.in_view + row.count) * bits_ + 7) / 8);
+      if (!bytes) outcome = bytes.error();
+      if (!bytes) return;
+      allocate();
+      tdump::copy_row(bits_, *bytes, row.in_view * bits_ % 8 / bits_, bytes_, row.in_raw - first_, row.count);
+      std::memset(&covered_[row.in_raw - first_], 1, row.count);
+    });
+    return outcome;
+  }
+
+  [[nodiscard]] bool is_untouched() const { return bytes_.empty(); }
+  [[nodiscard]] bool is_covered() const { return !is_untouched() && covered_.find('\0') == std::string::npos; }
+  Bytes bytes() {
+    allocate();
+    return bytes_;
+  }
+
+ private:
+  void allocate() {
+    if (!is_untouched()) return;
+    bytes_.resize((count_ * bits_ + 7) / 8);
+    covered_.resize(count_);
+  }
+
+  std::uint64_t first_;
+  std::uint64_t count_;
+  unsigned bits_;
+  Buffer bytes_;
+  std::string covered_;  // a flag for each element
+};
+
+// Writes elements of `type`, of which `packed` has up to `count`, as NumPy holds them.
+Outcome write_elements(const OutputFile& file, std::uint64_t offset, DataType type, Bytes packed, std::uint64_t count) {
+  Buffer codes;
+  if (const unsigned bits = *describe(type)->bits; bits < 8) {
+    codes.resize(std::min<std::uint64_t>(count, packed.size() * 8 / bits));
+    unpack_codes(type, packed, 0, codes);
+    packed = codes;
+  }
+  Buffer widened;
+  return file.write_at(offset, as_numpy_type(type, packed, widened));
+}
+
 Result<ConvertedFile> merge_group(const std::vector<RawView>& views, const std::filesystem::path& path,
                                   std::vector<std::string>& notes) {
   const tdump::Description& first = views[0].file;
   const Shape& raw_shape = first.head.window.raw_shape;
   const auto size = tdump::packed_size(raw_shape, first.bits);
   if (!size || *size > kMaxMergedSize) {
-    return failure(Status::invalid_param, "{}: its raw tensor, [{}], is above the limit of {} GiB",
-                   *views[0].tensor->storage.file, fmt::join(raw_shape, ", "), kMaxMergedSize >> 30);
+    return refuse("{}: its raw tensor, [{}], is above the limit of {} GiB", *views[0].tensor->storage.file,
+                  fmt::join(raw_shape, ", "), kMaxMergedSize >> 30);
   }
-  Buffer raw(*size);
-  std::uint64_t recorded = 0;
-  for (const RawView& view : views) {
-    const auto file = tdump::read_file(*view.tensor->storage.file);
-    if (!file) return file.error().in(*view.tensor->storage.file);
-    if (file->payload.size() != view.file.payload_size)
-      return failure(Status::invalid_param, "{}: it has changed", file->path.native());
-    tdump::scatter(view.file.head.window, first.bits, file->payload, raw);
-    recorded += file->payload.size();
-  }
-  if (recorded < raw.size()) notes.push_back(path.native() + ": the views do not cover it; the rest is 0");
+  const bool has_values = numpy_type(first.data_type()).has_value();
+  const DataType type = has_values ? first.data_type() : DataType::int8;
+  const Shape shape = has_values ? first.in_elements(raw_shape) : Shape{static_cast<std::int64_t>(*size)};
+  const DataType saved_type = *numpy_type(type);
 
-  const auto type = numpy_type(first.data_type());
-  const Shape shape = type ? first.in_elements(raw_shape) : Shape{static_cast<std::int64_t>(raw.size())};
-  if (Outcome written = write_npy(path, type ? first.data_type() : DataType::int8, shape, raw); !written)
-    return written;
-  return ConvertedFile{path, views[0].dump, views[0].tensor, type.value_or(DataType::int8), shape};
+  auto file = OutputFile::create(path);
+  if (!file) return file.error();
+  const std::string header = npy_header(saved_type, shape);
+  if (Outcome written = file->write(header); !written) return written;
+
+  const std::uint64_t total = *element_count(raw_shape);
+  const std::uint64_t step = kMergedPieceSize * 8 / first.bits;
+  bool is_covered = true;
+  for (std::uint64_t start = 0; start < total; start += step) {
+    RawPiece piece(start, std::min(step, total - start), first.bits);
+    for (const RawView& view : views) {
+      if (Outcome copied = piece.copy_in(view); !copied) return copied;
+    }
+    is_covered = is_covered && piece.is_covered();
+    if (piece.is_untouched() && start + step < total) continue;  // a hole in a file reads as zeros
+    const std::uint64_t saved = start * first.bits / *describe(type)->bits;
+    const Outcome written = write_elements(*file, header.size() + saved * code_width(saved_type), type, piece.bytes(),
+                                           *element_count(shape) - saved);
+    if (!written) return written;
+  }
+  if (Outcome committed = file->commit(); !committed) return committed;
+  if (!is_covered) notes.push_back(path.native() + ": the views do not cover it; the rest is 0");
+  return ConvertedFile{path, views[0].dump, views[0].tensor, saved_type, shape};
 }
 
 }  // namespace
 
 Result<ConvertResult> merge_views(std::span<const store::Run> runs, const ConvertOptions& options) {
-  if (options.output.empty()) return Outcome(Status::invalid_param, "the output directory has no name");
-  store::Filter filter = options.filter;
-  filter.role = filter.role.value_or(store::Role::output);
+  ConvertOptions one_side = options;
+  one_side.filter.role = options.filter.role.value_or(store::Role::output);
   ConvertResult result;
-  std::vector<const store::Dump*> dumps;
-  for (const store::Run& run : runs) {
-    const auto kept = store::select(run, filter);
-    if (!kept) continue;
-    dumps.insert(dumps.end(), kept->begin(), kept->end());
-    std::ranges::move(store::problems_of(run, *kept, filter), std::back_inserter(result.errors));
-  }
+  const auto dumps = dumps_to_convert(runs, one_side, result.errors);
+  if (!dumps) return dumps.error();
 
   std::map<std::pair<std::string, std::int32_t>, int> earlier;  // by directory and id
-  for (const std::vector<RawView>& views : group_views(dumps, filter, result.errors)) {
+  for (const std::vector<RawView>& views : group_views(*dumps, one_side.filter, result.errors)) {
     const store::Place* place = views[0].dump->place;
     const std::int32_t id = views[0].file.head.origin.raw_magic;
     const int number = earlier[{place->directory, id}]++;

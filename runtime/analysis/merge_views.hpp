@@ -5,7 +5,8 @@
 
 namespace datadump::analysis {
 
-inline constexpr std::uint64_t kMaxMergedSize = std::uint64_t{4} << 30;
+// A raw tensor's size is only a claim in a head, so a damaged one could ask for any file.
+inline constexpr std::uint64_t kMaxMergedSize = std::uint64_t{64} << 30;
 
 // Writes raw_<id>.npy for each raw tensor of each directory: zeros, with the outputs that share its id and address
 // copied in, clipped, in the order of their times. If the filter asks for inputs, those are merged instead. A second

@@ -20,16 +20,36 @@ bool misses_raw_tensor(const Window& window) {
   return false;
 }
 
-// Calls `move(in the raw tensor, in the view, count)` for each row, all in elements.
-template <class Move>
-void for_each_row(const Window& window, const Move& move, std::size_t axis = 0, std::uint64_t in_raw = 0,
-                  std::uint64_t in_view = 0) {
-  if (window.shape.empty()) return move(0, 0, 1);
-  in_raw = in_raw * window.raw_shape[axis] + window.offset[axis];
-  in_view *= window.shape[axis];
-  const std::uint64_t extent = clipped_extent(window, axis);
-  if (axis + 1 == window.shape.size()) return move(in_raw, in_view, extent);
-  for (std::uint64_t i = 0; i < extent; ++i) for_each_row(window, move, axis + 1, in_raw + i, in_view + i);
+struct RowWalk {
+  const Window& window;
+  std::uint64_t first;
+  std::uint64_t last;
+  const std::function<void(const Row&)>& visit;
+
+  // `block` is the part of the raw tensor that the indexes on the earlier axes leave.
+  void descend(std::size_t axis, const Row& block) const {
+    const std::uint64_t stride = block.count / window.raw_shape[axis];
+    const std::uint64_t start = block.in_raw + window.offset[axis] * stride;
+    if (start > last) return;
+    const std::uint64_t begin = first > start ? (first - start) / stride : 0;
+    const std::uint64_t end = std::min<std::uint64_t>(clipped_extent(window, axis) - 1, (last - start) / stride) + 1;
+    const std::uint64_t in_view = block.in_view * window.shape[axis];
+    if (axis + 1 < window.shape.size()) {
+      for (std::uint64_t i = begin; i < end; ++i) descend(axis + 1, {start + i * stride, in_view + i, stride});
+    } else if (begin < end) {
+      visit({start + begin, in_view + begin, end - begin});
+    }
+  }
+};
+
+}  // namespace
+
+void for_each_row(const Window& window, std::uint64_t first, std::uint64_t last,
+                  const std::function<void(const Row&)>& visit) {
+  if (misses_raw_tensor(window)) return;
+  if (!window.shape.empty())
+    return RowWalk{window, first, last, visit}.descend(0, {0, 0, *element_count(window.raw_shape)});
+  if (first == 0) visit({0, 0, 1});
 }
 
 void copy_row(unsigned bits, Bytes from, std::uint64_t from_index, std::span<std::byte> to, std::uint64_t to_index,
@@ -45,8 +65,6 @@ void copy_row(unsigned bits, Bytes from, std::uint64_t from_index, std::span<std
     to[to_index / 2] = (to[to_index / 2] & ~(kLowHalf << shift)) | half << shift;
   }
 }
-
-}  // namespace
 
 std::optional<std::uint64_t> packed_size(const Shape& extents, unsigned bits) {
   const auto count = element_count(extents);
@@ -75,17 +93,13 @@ std::optional<std::uint64_t> reach(const Window& window, unsigned bits) {
 }
 
 void gather(const Window& window, unsigned bits, Bytes raw, std::span<std::byte> packed) {
-  if (misses_raw_tensor(window)) return;
-  for_each_row(window, [&](std::uint64_t in_raw, std::uint64_t in_view, std::uint64_t count) {
-    copy_row(bits, raw, in_raw, packed, in_view, count);
-  });
+  for_each_row(window, 0, UINT64_MAX,
+               [&](const Row& row) { copy_row(bits, raw, row.in_raw, packed, row.in_view, row.count); });
 }
 
 void scatter(const Window& window, unsigned bits, Bytes packed, std::span<std::byte> raw) {
-  if (misses_raw_tensor(window)) return;
-  for_each_row(window, [&](std::uint64_t in_raw, std::uint64_t in_view, std::uint64_t count) {
-    copy_row(bits, packed, in_view, raw, in_raw, count);
-  });
+  for_each_row(window, 0, UINT64_MAX,
+               [&](const Row& row) { copy_row(bits, packed, row.in_view, raw, row.in_raw, row.count); });
 }
 
 }  // namespace datadump::tdump

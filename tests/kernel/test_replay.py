@@ -113,7 +113,7 @@ def test_views_merge_into_their_raw_tensor(datadump, tmp_path):
     result = datadump("convert", "in", "-o", "out", "--merge")
     merged[3, 1:3] = [1, 2]
     assert np.array_equal(np.load(tmp_path / "out/raw_11.npy"), merged)
-    assert (result.returncode, "above the limit of 4 GiB" in result.stderr) == (2, True)
+    assert (result.returncode, "above the limit of 64 GiB" in result.stderr) == (2, True)
 
 
 @pytest.mark.sanitized
