@@ -92,7 +92,10 @@ std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump) {
   dump->problem = read_tensor_file(file.path, *dump).reason();
   // A file that has lost its name is known by its head. Version 1 has too little of one to go by.
   const bool has_head = dump->kind == FileKind::nano || (dump->kind == FileKind::classic && !dump->tensors.empty());
-  return named_like_one || has_head || must_be_dump ? only(std::move(*dump)) : std::vector<Dump>();
+  if (named_like_one || has_head) return only(std::move(*dump));
+  if (!must_be_dump) return {};
+  if (!dump->problem.empty()) dump->problem.insert(0, "it is not named like a dump, and cannot be read as one: ");
+  return only(std::move(*dump));
 }
 
 }  // namespace datadump::store

@@ -97,6 +97,10 @@ def test_stray_files_are_skipped_with_a_note(cli, tree, tmp_path):
     cli("ls", tree.root / "notes.txt", status=2)
 
 
+def test_a_file_of_another_kind_that_is_named_outright_is_not_called_damaged(cli, tree):
+    assert "it is not named like a dump" in cli("ls", tree.put("plan.json", '{"tasks": []}'), status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

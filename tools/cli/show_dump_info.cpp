@@ -3,8 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/store/files.hpp"
 #include "runtime/store/heads.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/tensor/wire_numbers.hpp"
 #include "schema/dump_info.hpp"
 #include "schema/op_mapping.hpp"
@@ -75,9 +77,11 @@ Tree tree_of_op(const info::Op& op) {
   return tree;
 }
 
-Result<Tree> tree_of_tlv(Bytes bytes) {
-  const auto view = info::DumpInfo::parse(bytes);
-  if (!view) return failure(Status::invalid_param, "the dump info is damaged: {}", view.error().message());
+Result<Tree> tree_of_tlv(const std::string& path) {
+  const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
+  if (!bytes) return bytes.error();
+  const auto view = info::DumpInfo::parse(bytes_of(*bytes));
+  if (!view) return refuse("the dump info is damaged: {}", view.error().message());
   const info::DumpInfo info = view->to_value();
   Tree tree{{"action", name(info.model.action)}, {"model_id", info.model.model_id}};
   if (info.model_name) tree["model_name"] = *info.model_name;
@@ -131,14 +135,18 @@ Tree tree_of_message(const Message& message) {
   return tree;
 }
 
-// Protobuf has no mark of its own, so this is for a file that is no dump, parses, and names something to act on.
-std::optional<Tree> tree_of_mapping(const InputFile& file, const std::string& path) {
+// Protobuf has no mark of its own, so this is for a file that is no dump. It counts as a dump info if it names
+// something to act on, or if its first fault lies in a field of one.
+std::optional<Result<Tree>> tree_of_mapping(const InputFile& file, const std::string& path) {
   store::Dump dump{.file = std::make_shared<const std::string>(path)};
   if (file.size() > kMaxDumpInfoSize || store::read_head(file, dump)) return std::nullopt;
+  if (!store::read_dumps({dump.file, 0, ""}, /*must_be_dump=*/false).empty()) return std::nullopt;
   const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
   if (!bytes) return std::nullopt;
   const auto message = mapping::OpMappingInfo::parse(bytes_of(*bytes));
-  if (!message || (message->task.empty() && !message->model_id)) return std::nullopt;
+  if (!message && message.error().path().empty()) return std::nullopt;
+  if (!message) return refuse("it is no dump file, and as a dump info it is damaged: {}", message.error().message());
+  if (message->task.empty() && !message->model_id && message->dump_path.empty()) return std::nullopt;
   Tree tree = tree_of_message(*message);
   tree["flag"] = tree_of_field("flag", static_cast<info::Action>(message->flag));
   return tree;
@@ -180,13 +188,9 @@ int print_tree(const Tree& tree, bool as_json) {
 std::optional<int> show_dump_info(const std::string& path, bool as_json) {
   const auto file = InputFile::open(path.c_str());
   if (!file) return std::nullopt;
-  if (!starts_like_tlv(*file)) {
-    const auto tree = tree_of_mapping(*file, path);
-    return tree ? std::optional(print_tree(*tree, as_json)) : std::nullopt;
-  }
-  const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
-  const auto tree = bytes ? tree_of_tlv(bytes_of(*bytes)) : bytes.error();
-  return tree ? print_tree(*tree, as_json) : fail(tree.error().in(path));
+  const auto tree = starts_like_tlv(*file) ? tree_of_tlv(path) : tree_of_mapping(*file, path);
+  if (!tree) return std::nullopt;
+  return *tree ? print_tree(**tree, as_json) : fail(tree->error().in(path));
 }
 
 }  // namespace datadump::cli
