@@ -14,7 +14,7 @@ test_paths = [
 ]
 test_folders = {
   'capture': ['addresses_test', 'files_test', 'load_test', 'mapping_test', 'writer_test'],
-  'executor': ['faults_test', 'subscriber_test'],
+  'executor': ['content_test', 'failures_test', 'faults_test', 'selection_test', 'switching_test'],
   'fuzz': ['mutation_test'],
   'kernel': ['ring_test', 'tdump_test', 'trace_test'],
   'plugin': ['aicpu_test', 'loader_test', 'worker_test'],
