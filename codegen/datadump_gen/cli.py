@@ -21,6 +21,12 @@ from .frontend import load_schema, load_schemas, with_imports
 from .output import json_text, write_depfile, write_files, write_if_changed
 
 _STANDARD_STREAM = Path("-")
+_EPILOG = """examples:
+  datadump-gen generate png.yaml -o code
+  datadump-gen decode png.yaml dot.png
+  datadump-gen encode --help
+
+Exit status: 0 fine, 1 a breaking change, 2 the job could not be done."""
 
 
 def _tell(message: object) -> None:
@@ -121,8 +127,9 @@ def _breaking(args: argparse.Namespace) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="datadump-gen",
-        description="Turns YAML schemas of binary formats into C++ codecs, C headers, fixtures and documents.",
-        epilog="Each command has a --help with examples. Exit status: 0 fine, 1 a breaking change, 2 the job failed.",
+        description="Turns YAML schemas of binary formats into C++ codecs, C headers, fixtures and\ndocuments.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -159,10 +166,12 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--depfile", type=Path, metavar="FILE", help="also list what the output depends on")
     sub.add_argument("--fuzzers", action="store_true", help="also write a libFuzzer target for each message")
 
-    of_schemas(command(_check, "report the mistakes in schemas", "schema/*.yaml", "/tmp/draft.yaml -I schema"))
+    of_schemas(command(_check, "report the mistakes in schemas", "schema/*.yaml", "draft.yaml -I schema"))
 
     summary = "turn a YAML or JSON description into a message, computing its constants, counts and lengths"
-    sub = of_message(command(_encode, summary, "png.yaml dot.yaml -o dot.png", "png.yaml - --type Header -o head.bin"))
+    sub = of_message(
+        command(_encode, summary, "png.yaml dot.yaml -o dot.png", "png.yaml - --type Header -o head.bin < head.json")
+    )
     sub.add_argument("file", type=Path, metavar="FILE", help="what it leaves out is 0, empty or absent; - for stdin")
     sub.add_argument("-o", "--output", required=True, type=Path, metavar="BLOB", help="- for stdout")
 

@@ -30,6 +30,18 @@ std::pair<CLI::App*, std::string> chosen_command(CLI::App& program) {
   return {app, words};
 }
 
+// The examples of a group are those of its commands.
+std::string group_footer(CLI::App& group) {
+  std::string text = "Examples:";
+  for (const CLI::App* command : group.get_subcommands(nullptr)) {
+    const std::string footer = command->get_footer();
+    for (const std::string_view line : split(footer, '\n')) {
+      if (line.starts_with("  datadump ")) text.append("\n").append(line);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 Flags& Flags::argument(const char* name, std::string& value, const char* help) {
@@ -111,7 +123,11 @@ Parsed parse_command_line(std::vector<std::string> arguments, std::span<const Su
     Flags flags(*apps.emplace_back(parent->add_subcommand(std::string(words.back()), command.summary)));
     if (command.declare) command.declare(flags);
   }
-  program.footer(kProgramFooter);  // last, or the commands would inherit it
+  // Last, or the commands would inherit these.
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    if (!commands[i].declare) apps[i]->footer(group_footer(*apps[i]));
+  }
+  program.footer(kProgramFooter);
 
   try {
     std::ranges::reverse(arguments);  // as CLI11 wants them
