@@ -1,5 +1,6 @@
 """`datadump index`: it saves reading, and changes no answer."""
 
+import ctypes
 import os
 import shutil
 import struct
@@ -92,6 +93,29 @@ def test_a_damaged_index_is_noticed_and_not_used(cli, tree, indexed):
         result = cli("stats", tree)
         assert "the index is damaged" in result.stderr
         assert result.stdout == expected
+
+
+def test_an_index_of_another_version_is_noted_not_used_and_replaced(cli, tree, indexed):
+    _, index = indexed
+    expected = cli("stats", tree).stdout
+    content = bytearray(index.read_bytes()[:-8].replace(b"other\0", b"wrong\0"))
+    [table] = struct.unpack_from("<I", content)
+    vtable = table - struct.unpack_from("<i", content, table)[0]
+    version = table + struct.unpack_from("<H", content, vtable + 4)[0]  # the first field
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+
+    def stats():
+        index.write_bytes(content + struct.pack("<Q", xxh3(bytes(content), len(content))))
+        return cli("stats", tree)
+
+    assert "wrong" in stats().stdout  # so an index that is used shows
+    content[version] += 1
+    result = stats()
+    assert f"has version {content[version]}, and this program reads {content[version] - 1}" in result.stderr
+    assert result.stdout == expected
+    assert cli.json("index", tree)["reused_files"] == 0
+    assert cli("stats", tree).stderr == ""
 
 
 def test_a_damaged_dump_is_reported_each_time(cli, tree, indexed):
