@@ -1,12 +1,9 @@
-"""`.tdump` files in the commands that read dumps, `datadump replay`, and the manual's walk-through."""
+"""`.tdump` files in the commands that read dumps, and `datadump replay`."""
 
 import json
-import os
 import re
 import shutil
 import struct
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -231,17 +228,3 @@ def test_a_short_dump_and_a_failing_kernel_are_status_2(record, datadump, kernel
     record(tasks=[{"name": "t", "type": "insist", "inputs": ["byte.npy"], "outputs": ["byte.npy"]}])
     result = datadump("replay", "dumps", "--op", "t", "--step", "0", *kernels[:2])
     assert (result.returncode, "size=1" in result.stdout, "failed assertion" in result.stderr) == (2, True, True)
-
-
-def test_the_walk_through_is_true(root, build, tmp_path):
-    prefix = tmp_path / "prefix"
-    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", prefix], check=True)
-    (prefix / "bin/python3").symlink_to(sys.executable)
-    environment = os.environ | {"PREFIX": str(prefix), "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-    page = (root / "docs/debugging-a-kernel.md").read_text()
-    (tmp_path / "mean.cpp").write_text(re.search(r"```cpp\n(.*?)```", page, re.DOTALL)[1])
-    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
-    assert len(steps) == 8
-    for command, output in steps:
-        result = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert (result.returncode, result.stderr, result.stdout) == (0, "", output), command

@@ -1,0 +1,40 @@
+"""The console transcripts of the manual print what they show, with the installed programs."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def environment(build, tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("prefix")
+    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", prefix], check=True)
+    (prefix / "bin/python3").symlink_to(sys.executable)
+    return os.environ | {"PREFIX": str(prefix), "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+
+
+def timeless(text):
+    return re.sub(r"\d{14}", "TIME", text)
+
+
+@pytest.mark.parametrize(
+    ("page", "files", "commands"),
+    [
+        ("debugging-a-kernel.md", {"cpp": "mean.cpp"}, 8),
+        ("plans.md", {"c": "scale.c", "json": "plan.json"}, 7),
+        ("graph-engine.md", {}, 3),
+    ],
+)
+def test_a_page_is_true(root, environment, tmp_path, page, files, commands):
+    text = (root / "docs" / page).read_text()
+    for language, name in files.items():
+        (tmp_path / name).write_text(re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1])
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", text, re.MULTILINE)
+    assert len(steps) == commands
+    for command, output in steps:
+        result = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert (result.stderr, timeless(result.stdout)) == ("", timeless(output)), command
+        assert result.returncode == int("overflow" in output), command
