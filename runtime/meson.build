@@ -29,11 +29,11 @@ folders = {
   ],
   'store': [
     'dump', 'dump_json', 'files', 'filter', 'heads', 'index', 'index_entries', 'joining', 'listing', 'names', 'run',
-    'statistics_file', 'tdump_dumps', 'tensor_reader',
+    'statistics_file', 'tdump_dumps', 'tensor_array', 'tensor_reader',
   ],
   'analysis': [
-    'alignment', 'compare', 'convert', 'graph', 'html_report', 'judgement', 'merge_views', 'metric_columns', 'pairing',
-    'place_keys', 'report', 'scan', 'summaries', 'tensor_export',
+    'alignment', 'compare', 'compare_job', 'convert', 'graph', 'html_report', 'inheritance', 'judgement', 'masks',
+    'merge_views', 'metric_columns', 'pairing', 'place_keys', 'report', 'scan', 'scan_report', 'summaries', 'tensor_export',
   ],
   'kernel': ['kernel_library'],
   'kernel/trace': [

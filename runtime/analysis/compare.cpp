@@ -1,7 +1,11 @@
 #include "runtime/analysis/compare.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
+
+#include "runtime/analysis/inheritance.hpp"
+#include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
 namespace {
@@ -15,22 +19,60 @@ bool is_wanted(const PairedOperator& paired, const Pair& pair, const CompareOpti
   return options.filter.keeps(*subject.dump) && (subject.tensor == nullptr || options.filter.keeps(*subject.tensor));
 }
 
-// An output cannot be more exact than what it was made from. So a Cast to float32 is not blamed for the rounding
-// that its float16 input brought along.
-void judge_operator(std::span<Row> rows, const Criteria& criteria) {
-  Precision inherited;
-  for (Row& row : rows) {
-    const Precision own = precision_of(row.pair);
-    const bool inherits = row.is(Role::output) && own.relative > 0;
-    row.judgement =
-        judge(row.pair, inherits ? Precision{std::max(own.relative, inherited.relative), own.floor} : own, criteria);
-    const bool is_rounded = row.judgement.verdict == Verdict::match &&
-                            (!row.judgement.metrics || row.judgement.metrics->max_absolute_error > 0);
-    if (row.is(Role::input) && is_rounded) inherited = coarser(inherited, own);
+// Judges again what failed by its type, if it was computed from something coarser.
+void allow_for_inheritance(Comparison& comparison, const CompareOptions& options) {
+  auto heirs = inherited_precisions(comparison.rows);
+  const auto has_failed = [&](const auto& heir) {
+    return comparison.rows[heir.first].judgement.verdict == Verdict::mismatch;
+  };
+  std::erase_if(heirs, std::not_fn(has_failed));
+  const auto judge_again = [&](std::size_t i) {
+    Row& row = comparison.rows[heirs[i].first];
+    row.judgement = judge(row.pair, heirs[i].second, options.criteria);
+  };
+  parallel_for(heirs.size(), judge_again, {options.progress, "allowing for rounding"});
+  if (const auto excused = std::ranges::count_if(heirs, std::not_fn(has_failed)); excused > 0) {
+    comparison.notes.push_back(fmt::format("for {}, the tolerance is that of a coarser or quantised one before it",
+                                           counted(excused, "matching tensor")));
   }
 }
 
-void find_culprit(Comparison& comparison) {
+void note_masks(Comparison& comparison) {
+  const auto has_masks = [](const Row& row) { return row.judgement.saturated_masks > 0; };
+  const auto first = std::ranges::find_if(comparison.rows, has_masks);
+  if (first == comparison.rows.end()) return;
+  comparison.notes.push_back(fmt::format("a mask that the run's type cannot hold is taken as equal in {}, from {} on",
+                                         counted(std::ranges::count_if(comparison.rows, has_masks), "tensor"),
+                                         first->op_name()));
+}
+
+// Whether an operator that ran before `reader` in its step has an output where `input` begins.
+bool was_written(const store::Run& run, const store::Dump& reader, const store::Tensor& input) {
+  return std::ranges::any_of(run.dumps, [&](const store::Dump& dump) {
+    return dump.place == reader.place && dump.position < reader.position &&
+           std::ranges::any_of(dump.tensors, [&](const store::Tensor& output) {
+             return output.role == Role::output && input.address - output.address < output.size;
+           });
+  });
+}
+
+// An input that nothing wrote may also come from an operator that was not dumped. So it is taken for a weight only
+// if the dump is seen to lead up to its operator: another input was written by a dumped one, and agrees.
+bool is_weight(const store::Run& run, const Comparison& comparison, std::size_t index) {
+  const auto is_input_at_an_address = [](const Row& row) {
+    return row.is(Role::input) && row.pair.actual.tensor != nullptr && row.pair.actual.tensor->address != 0;
+  };
+  const auto is_activation = [&](const Row& row) {
+    return was_written(run, *row.pair.actual.dump, *row.pair.actual.tensor);
+  };
+  const Row& own = comparison.rows[index];
+  return is_input_at_an_address(own) && !is_activation(own) &&
+         std::ranges::any_of(comparison.operator_of(index), [&](const Row& row) {
+           return is_input_at_an_address(row) && row.judgement.verdict == Verdict::match && is_activation(row);
+         });
+}
+
+void find_culprit(const store::Run& actual, Comparison& comparison) {
   const std::vector<Row>& rows = comparison.rows;
   for (std::size_t i = 0; i < rows.size() && !comparison.culprit; ++i) {
     if (rows[i].judgement.verdict != Verdict::mismatch) continue;
@@ -40,7 +82,9 @@ void find_culprit(Comparison& comparison) {
           own, [&](const Row& row) { return row.is(Role::input) && row.judgement.verdict == verdict; });
     };
     const bool inputs_agree = has_input(Verdict::match) && !has_input(Verdict::mismatch) && !has_input(Verdict::error);
-    if (rows[i].is(Role::output) && (inputs_agree || comparison.first_mismatch == i)) comparison.culprit = i;
+    const bool is_first = comparison.first_mismatch == i;
+    if (rows[i].is(Role::output) ? inputs_agree || is_first : is_first && is_weight(actual, comparison, i))
+      comparison.culprit = i;
   }
 }
 
@@ -62,20 +106,20 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   Comparison comparison;
   comparison.notes = std::move(pairing.notes);
   std::vector<Row>& rows = comparison.rows;
-  std::vector<std::size_t> starts{0};
   rows.reserve(pairing.operators.size());
   for (PairedOperator& paired : pairing.operators) {
+    const std::size_t index = rows.empty() ? 0 : rows.back().operator_index + 1;
     for (Pair& pair : paired.pairs) {
-      if (is_wanted(paired, pair, options))
-        rows.push_back({starts.size() - 1, paired.occurrence, paired.node, std::move(pair)});
+      if (is_wanted(paired, pair, options)) rows.push_back({index, paired.occurrence, paired.node, std::move(pair)});
     }
-    if (rows.size() > starts.back()) starts.push_back(rows.size());
   }
   const auto judge_one = [&](std::size_t i) {
-    judge_operator(std::span(rows).subspan(starts[i], starts[i + 1] - starts[i]), options.criteria);
+    rows[i].judgement = judge(rows[i].pair, precision_of(rows[i].pair), options.criteria);
   };
-  parallel_for(starts.size() - 1, judge_one, {options.progress, "comparing"});
-  find_culprit(comparison);
+  parallel_for(rows.size(), judge_one, {options.progress, "comparing"});
+  if (!options.criteria.are_given()) allow_for_inheritance(comparison, options);
+  note_masks(comparison);
+  find_culprit(actual, comparison);
 
   comparison.errors = actual.errors;
   comparison.errors.insert(comparison.errors.end(), golden.errors.begin(), golden.errors.end());

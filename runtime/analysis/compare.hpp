@@ -48,7 +48,7 @@ struct Comparison {
   std::vector<std::string> errors;
 
   // The first output that differs although the inputs of its operator do not. An operator without compared inputs
-  // is blamed only if nothing differs before it.
+  // is blamed only if nothing differs before it. Or an input, if the first difference of all is in a weight.
   std::optional<std::size_t> culprit;
   std::optional<std::size_t> first_mismatch;
 

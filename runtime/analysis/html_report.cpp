@@ -11,18 +11,19 @@ namespace {
 
 constexpr std::size_t kHistogramsShown = 6;
 
-// The culprit's; then mismatches before matches, by falling distance. Identical tensors have nothing to show.
+// The culprit's; then mismatches before matches, by falling distance. Identical tensors have nothing to show,
+// and a mask would squeeze all else into one bin.
 std::vector<std::size_t> worst_rows(const Comparison& comparison) {
   std::vector<std::size_t> rows;
   for (std::size_t i = 0; i < comparison.rows.size(); ++i) {
-    const auto& metrics = comparison.rows[i].judgement.metrics;
-    if (metrics && metrics->finite_count > 0 && (metrics->max_absolute_error > 0 || metrics->misplaced > 0))
-      rows.push_back(i);
+    const Judgement& judgement = comparison.rows[i].judgement;
+    if (!judgement.distance || judgement.metrics->finite_count == 0 || judgement.saturated_masks > 0) continue;
+    if (judgement.metrics->max_absolute_error > 0 || judgement.metrics->misplaced > 0) rows.push_back(i);
   }
   std::ranges::stable_sort(rows, std::greater(), [&](std::size_t i) {
     const Row& row = comparison.rows[i];
     return std::tuple(comparison.culprit == i, row.judgement.verdict == Verdict::mismatch, row.is(store::Role::output),
-                      row.judgement.metrics->relative_euclidean_distance);
+                      row.judgement.distance);
   });
   rows.resize(std::min(rows.size(), kHistogramsShown));
   return rows;

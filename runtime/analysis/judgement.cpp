@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/analysis/alignment.hpp"
+#include "runtime/analysis/masks.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -50,13 +51,67 @@ class PairReader {
   TensorReader golden_;
 };
 
+Numbers as_numbers(const std::vector<double>& values) { return {DataType::float64, std::as_bytes(std::span(values))}; }
+
+// The elements that a verdict rests on: all, or all but the masks.
+struct Evidence {
+  Metrics metrics;
+  std::optional<Masks> masks = {};
+  std::uint64_t saturated_masks = 0;
+};
+
+Result<Evidence> without_masks(const PairReader& reader, const Masks& masks) {
+  struct Rest {
+    MetricsAccumulator sums;
+    std::uint64_t saturated = 0;
+
+    void merge(const Rest& other) {
+      sums.merge(other.sums);
+      saturated += other.saturated;
+    }
+  };
+  const auto rest = reader.pass(Rest(), [&](Rest& state, std::uint64_t, const Numbers& actual, const Numbers& golden) {
+    const Masks::Blanked blanked = masks.blank(actual, golden);
+    state.sums.add(as_numbers(blanked.actual), as_numbers(blanked.golden));
+    state.saturated += blanked.saturated;
+  });
+  if (!rest) return rest.error();
+  return Evidence{rest->sums.result(), masks, rest->saturated};
+}
+
+Result<Evidence> default_evidence(const PairReader& reader, const Metrics& metrics, Masks masks) {
+  if (!masks.may_be_in(metrics)) return Evidence{metrics};
+  auto evidence = without_masks(reader, masks);
+  if (!evidence || Masks::stand_out_from(evidence->metrics)) return evidence;
+  if (evidence->saturated_masks == 0) return Evidence{metrics};
+  masks.keep_only_saturated();
+  return without_masks(reader, masks);
+}
+
+Result<OutlierAccumulator> outliers_of(const PairReader& reader, const Evidence& evidence, const Tolerance& tolerance) {
+  if (!evidence.masks) return reader.pass(OutlierAccumulator(tolerance), std::mem_fn(&OutlierAccumulator::add));
+  return reader.pass(OutlierAccumulator(tolerance), [&](auto& state, std::uint64_t first, auto actual, auto golden) {
+    const Masks::Blanked blanked = evidence.masks->blank(actual, golden);
+    state.add(first, as_numbers(blanked.actual), as_numbers(blanked.golden));
+  });
+}
+
 Tolerance tolerance_of(const Criteria& criteria, const Precision& precision, double golden_size) {
   if (criteria.absolute) return {criteria.relative.value_or(0), *criteria.absolute};
   return tolerance_for(criteria.relative ? Precision{*criteria.relative, 0} : precision, golden_size);
 }
 
-std::string mismatch_reason(const Judgement& judgement) {
-  const Metrics& metrics = *judgement.metrics;
+// Narrow integers cannot be meant to equal fractions. They have a scale, which no dump records.
+bool looks_quantised(const Pair& pair, const std::vector<Outlier>& outliers) {
+  const DataTypeRow& type = *parts_of(store::element_type(*pair.actual.tensor))->type;
+  return is_integer(*type.encoding) && type.bits <= 8 && type.value != DataType::boolean &&
+         std::ranges::any_of(outliers, [](const Outlier& outlier) {
+           const double* golden = std::get_if<double>(&outlier.golden);
+           return golden != nullptr && std::isfinite(*golden) && *golden != std::trunc(*golden);
+         });
+}
+
+std::string mismatch_reason(const Judgement& judgement, const Metrics& metrics) {
   std::vector<std::string> parts;
   if (metrics.misplaced > 0)
     parts.push_back(fmt::format("NaN or Inf differs in {}", counted(metrics.misplaced, "place")));
@@ -87,21 +142,32 @@ Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, c
     metrics.distribution = distribution->result();
   }
 
+  const auto evidence = criteria.are_given()
+                            ? Evidence{metrics}
+                            : default_evidence(*reader, metrics, Masks(precision, pair.golden.tensor->data_type));
+  if (!evidence) return evidence.error();
+  const Metrics& judged = evidence->metrics;
+  judgement.saturated_masks = evidence->saturated_masks;
+  const bool underflows = judged.max_absolute_error > 0 && judged.max_absolute_error <= precision.floor;
+  const bool only_masks = evidence->masks && judged.finite_count == 0;
+  if (!underflows && !only_masks) judgement.distance = judged.relative_euclidean_distance;
+  judgement.tolerance = criteria.are_given() ? tolerance_of(criteria, precision, judged.golden_root_mean_square)
+                                             : default_tolerance(precision, judged);
+
   // Most tensors that match are known to without another look.
-  judgement.tolerance = criteria.relative || criteria.absolute
-                            ? tolerance_of(criteria, precision, metrics.golden_root_mean_square)
-                            : default_tolerance(precision, metrics);
-  if (metrics.misplaced == 0 && metrics.max_absolute_error <= judgement.tolerance.absolute) return judgement;
-  const auto outliers = reader->pass(OutlierAccumulator(judgement.tolerance), std::mem_fn(&OutlierAccumulator::add));
+  if (judged.misplaced == 0 && judged.max_absolute_error <= judgement.tolerance.absolute) return judgement;
+  const auto outliers = outliers_of(*reader, *evidence, judgement.tolerance);
   if (!outliers) return outliers.error();
   judgement.outliers = outliers->count();
   if (judgement.outliers == 0) return judgement;
+  if (looks_quantised(pair, outliers->worst()))
+    return Judgement{Verdict::unpaired, std::string(kQuantisedAgainstFloat), judgement.shape};
 
   for (const Outlier& outlier : outliers->worst()) {
     judgement.worst.push_back({shaped.coordinates(outlier.index / reader->parts()), outlier.actual, outlier.golden});
   }
   judgement.verdict = Verdict::mismatch;
-  judgement.reason = mismatch_reason(judgement);
+  judgement.reason = mismatch_reason(judgement, judged);
   return judgement;
 }
 
@@ -176,9 +242,10 @@ std::string_view name(Verdict verdict) {
 }
 
 Precision precision_of(const Pair& pair) {
-  if (pair.actual.tensor == nullptr || pair.golden.tensor == nullptr) return {};
-  return coarser(datadump::precision_of(pair.actual.tensor->data_type),
-                 datadump::precision_of(pair.golden.tensor->data_type));
+  const auto of = [](const Tensor* tensor) {
+    return tensor != nullptr ? datadump::precision_of(tensor->data_type) : Precision();
+  };
+  return coarser(of(pair.actual.tensor), of(pair.golden.tensor));
 }
 
 Judgement judge(const Pair& pair, const Precision& precision, const Criteria& criteria) {

@@ -30,6 +30,8 @@ struct Criteria {
   std::optional<double> relative = {};
   std::optional<double> absolute = {};
   bool with_distribution = false;  // the metrics that need a second pass
+
+  [[nodiscard]] bool are_given() const { return relative || absolute; }
 };
 
 struct WorstElement {
@@ -45,6 +47,9 @@ struct Judgement {
   Tolerance tolerance = {};
   std::uint64_t outliers = 0;
   std::vector<WorstElement> worst = {};
+  std::uint64_t saturated_masks = 0;
+  // The relative distance as the verdict sees it: without masks. Absent if all errors are too small for the type.
+  std::optional<double> distance = {};
 };
 
 // The coarser of the two types'.

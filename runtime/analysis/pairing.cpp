@@ -198,7 +198,7 @@ class Matcher {
                                        : fmt::format("there is no golden output {} of {}", origins[0].origin->index,
                                                      origins[0].origin->op_name);
     } else if (is_quantised_against_float(tensor, *pair.golden.tensor, *subject.node)) {
-      pair = {pair.actual, {}, {}, "it is quantised, and the golden tensor is not"};
+      pair = {pair.actual, {}, {}, std::string(kQuantisedAgainstFloat)};
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/analysis/graph.hpp"
@@ -14,6 +15,8 @@ struct Operand {
   const store::Dump* dump = nullptr;
   const store::Tensor* tensor = nullptr;
 };
+
+inline constexpr std::string_view kQuantisedAgainstFloat = "it is quantised, and the golden tensor is not";
 
 struct Pair {
   Operand actual;

@@ -45,6 +45,7 @@ void write_row(JsonWriter& json, const Row& row) {
   json.object([&] {
     json.field("op_name", row.op_name()).field("op_type", row.op_type()).field("slot", row.slot());
     store::write_json_fields(json, *row.pair.subject().dump->place);
+    json.field("position", row.pair.subject().dump->position);
     json.field("occurrence", row.occurrence).field("verdict", name(judgement.verdict));
     json.field("reason", judgement.reason).field("shape", judgement.shape);
     write_operand(json.key("actual"), row.pair.actual);
@@ -52,7 +53,7 @@ void write_row(JsonWriter& json, const Row& row) {
     if (!judgement.metrics) return;
     json.key("metrics").object([&] { write_metrics(json, *judgement.metrics); });
     json.field("rtol", judgement.tolerance.relative).field("atol", judgement.tolerance.absolute);
-    json.field("mismatch_count", judgement.outliers);
+    json.field("mismatch_count", judgement.outliers).field("judged_distance", judgement.distance);
     json.key("worst").array([&] {
       for (const WorstElement& element : judgement.worst) {
         json.object([&] {
@@ -133,8 +134,28 @@ std::string headline(const Comparison& comparison) {
                      counted(comparison.rows.size() - comparison.paired(), "tensor"));
 }
 
+std::string explanation(const Comparison& comparison) {
+  if (!comparison.first_mismatch) return "";
+  if (!comparison.culprit) return "It is a weight, or was changed by something that was not compared.";
+  const Row& blamed = comparison.rows[*comparison.culprit];
+  if (blamed.is(store::Role::input)) {
+    return fmt::format(
+        "Nothing before it differs, and no dumped operator wrote its {}: look at that weight or constant.",
+        blamed.slot());
+  }
+  std::size_t inputs = 0;
+  std::size_t agreeing = 0;
+  for (const Row& row : comparison.operator_of(*comparison.culprit)) {
+    inputs += row.is(store::Role::input);
+    agreeing += row.is(store::Role::input) && row.judgement.verdict == Verdict::match;
+  }
+  if (agreeing == 0) return "Nothing before it differs; its inputs were not compared.";
+  return agreeing == inputs ? "Its inputs agree and its output does not."
+                            : "Those of its inputs that were compared agree, and its output does not.";
+}
+
 void write_json_fields(JsonWriter& json, const Comparison& comparison) {
-  json.field("headline", headline(comparison));
+  json.field("headline", headline(comparison)).field("explanation", explanation(comparison));
   json.key("counts").object([&] {
     for (const Verdict verdict : kVerdicts) json.field(name(verdict), comparison.count(verdict));
   });

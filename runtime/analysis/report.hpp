@@ -13,6 +13,9 @@ namespace datadump::analysis {
 // One sentence: the operator at fault, or that all is well.
 std::string headline(const Comparison& comparison);
 
+// A sentence on why that operator is named. Empty if nothing differs.
+std::string explanation(const Comparison& comparison);
+
 // "attention/scores (MatMul; model block, step 2)"
 std::string operator_text(const Row& row);
 

@@ -1,10 +1,11 @@
 #include "runtime/analysis/summaries.hpp"
 
+#include "runtime/store/dump_json.hpp"
 #include "runtime/store/tensor_reader.hpp"
 
 namespace datadump::analysis {
 
-Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, const Progress& progress) {
+Result<Summaries> list_tensors(const store::Run& run, const store::Filter& filter) {
   const auto dumps = store::select(run, filter);
   if (!dumps) return dumps.error();
   Summaries all{*dumps, {}, {}, store::problems_of(run, *dumps, filter)};
@@ -13,7 +14,10 @@ Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, 
       if (filter.keeps(tensor)) all.tensors.push_back({dump, &tensor});
     }
   }
+  return all;
+}
 
+void add_statistics(Summaries& all, const Progress& progress) {
   std::vector<Outcome> outcomes(all.tensors.size());
   std::vector<std::string> doubts(all.tensors.size());
   const auto summarize_one = [&](std::size_t i) {
@@ -32,7 +36,18 @@ Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, 
     if (!doubts[i].empty())
       all.notes.push_back(fmt::format("{}: {}: {}", *tensor.storage.file, tensor.slot(), doubts[i]));
   }
+}
+
+Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, const Progress& progress) {
+  auto all = list_tensors(run, filter);
+  if (all) add_statistics(*all, progress);
   return all;
+}
+
+void write_json_fields(JsonWriter& json, const TensorSummary& summary) {
+  store::write_json_fields(json, *summary.dump);
+  store::write_json_fields(json, *summary.tensor);
+  if (summary.statistics) store::write_json_fields(json, *summary.statistics, *summary.tensor);
 }
 
 }  // namespace datadump::analysis

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/store/run.hpp"
+#include "runtime/support/json_writer.hpp"
 
 namespace datadump::analysis {
 
@@ -23,5 +24,11 @@ struct Summaries {
 
 Result<Summaries> summarize(const store::Run& run, const store::Filter& filter = {},
                             const Progress& progress = nullptr);
+
+// Its two halves. The first reads no elements.
+Result<Summaries> list_tensors(const store::Run& run, const store::Filter& filter = {});
+void add_statistics(Summaries& all, const Progress& progress = nullptr);
+
+void write_json_fields(JsonWriter& json, const TensorSummary& summary);
 
 }  // namespace datadump::analysis

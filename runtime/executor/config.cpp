@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/format/exception_names.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::executor {
@@ -140,9 +141,9 @@ std::vector<std::string> explain(const Config& config) {
   }
   if (config.exception) {
     lines.push_back(fmt::format(
-        "When a task faults, logs its launch and dumps its {} to {}/extra-info/data-dump/<device>.",
+        "When a task faults, logs its launch and dumps its {} to {}/{}/{}/<device>.",
         config.exception->kind == Kind::exception_norm ? "tensors and workspaces" : "buffers without their types",
-        classic_model_directory(config.exception->path, {}, {})));
+        classic_model_directory(config.exception->path, {}, {}), kExtraInfoDirectory, kExceptionDirectory));
   }
   if (lines.empty()) lines.emplace_back("Dumps no operator.");
   if (!config.kernel_data.empty()) {

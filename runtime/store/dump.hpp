@@ -82,6 +82,7 @@ struct Dump {
   std::optional<std::uint32_t> task_id = {};
   std::optional<std::uint32_t> stream_id = {};
   std::uint64_t time_us = 0;
+  std::uint32_t position = 0;  // among the dumps of its directory; unlike times, this compares across machines
   // Only for a slice of an FFTS+ task.
   std::optional<std::uint32_t> context_id = {};
   std::optional<std::uint32_t> thread_id = {};

@@ -20,6 +20,7 @@ void write_json_fields(JsonWriter& json, const Dump& dump) {
   json.field("file", *dump.file).field("kind", name(dump.kind));
   json.field("op_name", dump.op_name).field("op_type", unless_empty(dump.op_type));
   write_json_fields(json, *dump.place);
+  json.field("position", dump.position);
   json.field("task_id", dump.task_id).field("stream_id", dump.stream_id).field("time_us", dump.time_us);
   if (dump.thread_id) json.field("context_id", dump.context_id).field("thread_id", dump.thread_id);
   if (!dump.problem.empty()) json.field("error", dump.problem);

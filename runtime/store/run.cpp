@@ -54,6 +54,7 @@ void assemble(const std::filesystem::path& root, const std::string& path, Direct
   join_operands(directory.dumps, directory.notes);
   join_sides(directory.dumps);
   join_slices(directory.dumps, directory.notes);
+  for (std::uint32_t position = 0; Dump & dump : directory.dumps) dump.position = position++;
 }
 
 // Calls visit(first, end) with the numbers of each directory's files.
@@ -202,6 +203,12 @@ std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps) {
     if (lane.size() > 1) waiting.push(lane.subspan(1));
   }
   return ordered;
+}
+
+std::vector<std::string> notes_of(const Run& run) {
+  std::vector<std::string> notes = run.notes;
+  for (const std::string& stray : run.strays) notes.push_back(fmt::format("skipped {}: not a dump", stray));
+  return notes;
 }
 
 std::vector<std::string> problems_of(const Run& run, const std::vector<const Dump*>& dumps, const Filter& filter) {

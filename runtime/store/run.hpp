@@ -47,6 +47,9 @@ Result<std::vector<const Dump*>> select(const Run& run, const Filter& filter);
 // Each model on each device keeps its order, which is by step; those are then interleaved by time.
 std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps);
 
+// Its notes, and one for each file that was skipped.
+std::vector<std::string> notes_of(const Run& run);
+
 // The problems of the run's directories, of these dumps, and of those of their tensors that `filter` keeps.
 // Each names its file.
 std::vector<std::string> problems_of(const Run& run, const std::vector<const Dump*>& dumps, const Filter& filter);

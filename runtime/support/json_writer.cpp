@@ -62,7 +62,8 @@ JsonWriter& JsonWriter::value(std::string_view text) {
 JsonWriter& JsonWriter::value(double number) {
   if (std::isnan(number)) return value("NaN");
   if (std::isinf(number)) return value(number < 0 ? "-Infinity" : "Infinity");
-  return token(fmt::format("{}", number));
+  const std::string text = fmt::to_string(number);
+  return token(text.find_first_of(".e") == std::string::npos ? text + ".0" : text);  // or -0 would be read as 0
 }
 
 JsonWriter& JsonWriter::token(std::string_view text) {

@@ -178,14 +178,14 @@ Statistics StatisticsAccumulator::result() const {
     return statistics;
   }
 
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
   const bool only_nans = statistics.nans == statistics.count;
-  statistics.min = only_nans ? kNan : float_min_;
-  statistics.max = only_nans ? kNan : float_max_;
+  statistics.min = only_nans ? kNotANumber : float_min_;
+  statistics.max = only_nans ? kNotANumber : float_max_;
   if (all_finite()) {
     statistics.mean = static_cast<double>((float_sum_ + float_sum_error_) / count);
   } else if (statistics.nans > 0 || (statistics.negative_infinities > 0 && statistics.positive_infinities > 0)) {
-    statistics.mean = kNan;
+    statistics.mean = kNotANumber;
   } else {
     statistics.mean = statistics.negative_infinities > 0 ? float_min_ : float_max_;
   }

@@ -18,16 +18,28 @@ double relative_tolerance(const DataTypeRow& type) {
   }
 }
 
+double largest_finite(const DataTypeRow& type) {
+  if (type.encoding == Encoding::ieee_float) {  // the code before that of +Inf
+    const unsigned mantissa_bits = *type.bits - 1U - *type.exponent_bits;
+    return float_value(type, (((std::uint64_t{1} << *type.exponent_bits) - 1) << mantissa_bits) - 1);
+  }
+  double largest = 0;
+  for (std::uint64_t code = 0; code < 1U << *type.bits; ++code) {
+    if (const double value = float_value(type, code); std::isfinite(value)) largest = std::max(largest, value);
+  }
+  return largest;
+}
+
 }  // namespace
 
 Precision precision_of(DataType type) {
   const auto parts = parts_of(type);
   if (!parts || is_integer(*parts->type->encoding)) return {};
-  return {relative_tolerance(*parts->type), float_value(*parts->type, 1) / 2};
+  return {relative_tolerance(*parts->type), float_value(*parts->type, 1), largest_finite(*parts->type)};
 }
 
 Precision coarser(const Precision& a, const Precision& b) {
-  return {std::max(a.relative, b.relative), std::max(a.floor, b.floor)};
+  return {std::max(a.relative, b.relative), std::max(a.floor, b.floor), std::min(a.largest, b.largest)};
 }
 
 Tolerance tolerance_for(const Precision& precision, double golden_root_mean_square) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "runtime/tensor/metrics.hpp"
@@ -14,11 +15,17 @@ struct Tolerance {
   double absolute = 0;
 };
 
-// What rounding to a type, over and over, may do to a tensor. Both are 0 for integers.
+// What rounding to a type, over and over, may do to a tensor. The default is for integers, which are exact.
 struct Precision {
   double relative = 0;
-  double floor = 0;  // half of the smallest positive value: what is below it rounds to 0
+  double floor = 0;  // the smallest positive value: what is below it becomes that, or 0
+  double largest = std::numeric_limits<double>::infinity();
+
+  bool operator==(const Precision&) const = default;
 };
+
+// Of what was quantised to integers on its way. Its step and range went with the scale.
+inline constexpr Precision kQuantised{.relative = 0.2};
 
 Precision precision_of(DataType type);
 Precision coarser(const Precision& a, const Precision& b);

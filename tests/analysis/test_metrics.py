@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from support.craft import Tensor
+from support.reference import metrics_of
 
 pytestmark = pytest.mark.sanitized
 
@@ -83,31 +84,6 @@ def judged(cli, tree, golden):
     return judge
 
 
-def reference(a, g):
-    finite = np.isfinite(a) & np.isfinite(g)
-    a, g = a[finite].astype(float), g[finite].astype(float)
-    error = np.abs(a - g)
-    relative = np.divide(error, np.abs(g), out=np.zeros_like(g), where=np.abs(g) > 2.0**-52)
-    p, q = (np.maximum((x - x.min()) / np.ptp(x), 2.0**-23) for x in (a, g))
-    p, q = p / p.sum(), q / q.sum()
-    return {
-        "cosine_similarity": a @ g / np.linalg.norm(a) / np.linalg.norm(g),
-        "max_absolute_error": error.max(),
-        "accumulated_relative_error": relative.sum(),
-        "relative_euclidean_distance": np.linalg.norm(error) / np.linalg.norm(g),
-        "kl_divergence": (p * np.log(p / q)).sum(),
-        "mean_absolute_error": error.mean(),
-        "root_mean_square_error": np.sqrt((error**2).mean()),
-        "max_relative_error": relative.max(),
-        "mean_relative_error": relative.mean(),
-        "actual_mean": a.mean(),
-        "actual_std": a.std(),
-        "golden_mean": g.mean(),
-        "golden_std": g.std(),
-        "finite_count": finite.sum(),
-    }
-
-
 @pytest.mark.parametrize("size", [7, 1031, 70_001])
 @pytest.mark.parametrize("types", ["float16 float32", "float64 float64", "int8 int64", "int32 float16"])
 def test_metrics_are_those_of_numpy_in_double(judged, types, size):
@@ -117,7 +93,7 @@ def test_metrics_are_those_of_numpy_in_double(judged, types, size):
         if array.dtype.kind == "f":
             array[random.randint(0, size, 2)] = np.nan, -np.inf
     row = judged(a, g, "mismatch", "--metrics", "all", "--rtol", 0.5, "--atol", 3)
-    expected = reference(a, g)
+    expected = metrics_of(a, g)
     assert {key: row["metrics"][key] for key in expected} == pytest.approx(expected, rel=1e-9)
     assert row["mismatch_count"] == (~np.isclose(a.astype(float), g.astype(float), 0.5, 3, equal_nan=True)).sum()
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "runtime/analysis/compare_job.hpp"
 #include "runtime/analysis/report.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
@@ -46,17 +47,7 @@ void print_finding(const Row& row) {
 
 void print_summary(const Comparison& comparison) {
   print_line("{}", analysis::headline(comparison));
-  if (comparison.culprit) {
-    const auto rows = comparison.operator_of(*comparison.culprit);
-    const auto inputs = [&](auto is_so) {
-      return std::ranges::count_if(rows, [&](const Row& row) { return row.is(store::Role::input) && is_so(row); });
-    };
-    const auto agreeing = inputs([](const Row& row) { return row.judgement.verdict == Verdict::match; });
-    const bool all_agree = agreeing == inputs([](const Row&) { return true; });
-    print_line("  {}", agreeing == 0 ? "Nothing before it differs; its inputs were not compared."
-                       : all_agree   ? "Its inputs agree and its output does not."
-                                     : "Those of its inputs that were compared agree, and its output does not.");
-  }
+  if (comparison.first_mismatch) print_line("  {}", analysis::explanation(comparison));
   if (const auto blamed = comparison.culprit ? comparison.culprit : comparison.first_mismatch)
     print_finding(comparison.rows[*blamed]);
   if (comparison.culprit && comparison.culprit != comparison.first_mismatch) {
@@ -97,37 +88,25 @@ Examples:
   int run() override {
     const auto metrics = analysis::parse_metric_set(metrics_);
     if (!metrics) return fail(metrics.error().in("--metrics"));
-    criteria_.with_distribution = analysis::needs_second_pass(*metrics);
     const auto filter = filter_flags_.filter();
     if (!filter) return fail(filter.error());
     const auto graph_ids = ranges_of("--graph-id", graph_ids_);
     if (!graph_ids) return fail(graph_ids.error());
     if (!graph_ids->empty() && graph_.empty()) return fail("--graph-id needs --graph");
-    const auto graph = graph_.empty() ? analysis::Graph() : analysis::Graph::read(graph_);
-    if (!graph) return fail(graph.error());
-    const auto actual = open_with_notes(actual_, {.use_index = false});
-    if (!actual) return fail(actual.error());
-    const auto golden = open_with_notes(golden_, {.use_index = false});
-    if (!golden) return fail(golden.error());
+    const auto compared = analysis::run_job({actual_,
+                                             golden_,
+                                             graph_,
+                                             csv_,
+                                             html_,
+                                             *metrics,
+                                             {*filter, nullptr, *graph_ids, criteria_, terminal_progress()}});
+    if (!compared) return fail(compared.error());
 
-    const Comparison comparison = analysis::compare(
-        *actual, *golden, {*filter, graph_.empty() ? nullptr : &*graph, *graph_ids, criteria_, terminal_progress()});
+    const Comparison& comparison = compared->comparison;
     print_notes(comparison.notes);
-    if (comparison.rows.empty()) return fail("there is no tensor to compare, or the filters match none");
     json_ ? print_json(comparison) : print_text(comparison);
-
-    std::vector<std::string> errors = comparison.errors;
-    const auto check = [&](const Outcome& written) {
-      if (!written) errors.push_back(written.reason());
-    };
-    if (!csv_.empty()) check(analysis::write_csv(csv_, comparison, *metrics));
-    if (!html_.empty()) check(analysis::write_html(html_, comparison, *actual, *golden));
-    if (comparison.paired() == 0 && comparison.errors.empty()) {
-      errors.push_back(fmt::format("nothing in {} pairs with anything in {}{}", actual_, golden_,
-                                   graph_.empty() ? "; if the compiler fused or renamed operators, give --graph" : ""));
-    }
     const bool fails = comparison.first_mismatch || (!allow_unpaired_ && comparison.count(Verdict::unpaired) > 0);
-    return print_errors(errors, fails ? kExitFinding : kExitFine);
+    return print_errors(comparison.errors, fails ? kExitFinding : kExitFine);
   }
 
  private:

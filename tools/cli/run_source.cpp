@@ -33,11 +33,7 @@ Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const
 Result<store::Run> open_with_notes(const std::string& path, store::OpenOptions options) {
   options.progress = terminal_progress();
   auto run = store::open_run(path, options);
-  if (!run) return run;
-  std::vector<std::string> skipped;
-  for (const std::string& stray : run->strays) skipped.push_back(fmt::format("skipped {}: not a dump", stray));
-  print_notes(skipped);
-  print_notes(run->notes);
+  if (run) print_notes(store::notes_of(*run));
   return run;
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include "runtime/analysis/scan.hpp"
-#include "runtime/store/dump_json.hpp"
+#include "runtime/analysis/scan_report.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
@@ -9,7 +8,6 @@
 namespace datadump::cli {
 namespace {
 
-using analysis::Cause;
 using analysis::Fault;
 using analysis::FlaggedTensor;
 using analysis::ScanResult;
@@ -30,24 +28,8 @@ std::string non_finite_text(const FlaggedTensor& flagged) {
   return fmt::format("{} of {}", fmt::join(parts, " and "), numbers.count);
 }
 
-std::string cause_text(const Fault& fault) {
-  const std::string producer = fault.producer != nullptr ? fault.producer->op_name : "";
-  switch (fault.cause) {
-    case Cause::made: return "It made them: its inputs are finite.";
-    case Cause::inherited:
-      return fmt::format("It inherited them through {}, from {}.", fault.input->slot(),
-                         producer.empty() ? "something that is not in the dump, or has no address there" : producer);
-    case Cause::overwritten:
-      return fmt::format("It read memory that was clean when {} wrote it: something overwrote {} in between.", producer,
-                         fault.input->slot());
-    case Cause::unknown: break;
-  }
-  return "It may have made or inherited them: not all of its inputs could be checked.";
-}
-
-void print_fault(std::string_view title, const Fault& fault) {
-  print_line("{}: {}", title, store::operator_text(*fault.dump));
-  print_line("  {}", cause_text(fault));
+void print_fault(const Fault& fault) {
+  print_line("  {}", analysis::explanation(fault));
   for (const FlaggedTensor& flagged : fault.tensors) {
     std::string places;
     for (const Shape& at : flagged.coordinates) places += (places.empty() ? ", first at " : " ") + shape_text(at);
@@ -95,14 +77,13 @@ Examples:
   }
 
   void print_text(const ScanResult& result) const {
-    const std::string checked =
-        fmt::format("{} of {}", counted(result.tensors, "tensor"), counted(result.operators, "operator"));
-    if (result.faults.empty()) {
-      if (result.tensors > 0) print_line("No NaN or Inf in {}.", checked);
-    } else {
-      print_fault("First NaN or Inf", result.faults[0]);
-      const Fault* with_nan = result.first_with_nan();
-      if (with_nan != nullptr && with_nan != result.faults.data()) print_fault("First NaN", *with_nan);
+    print_line("{}", analysis::headline(result));
+    if (!result.faults.empty()) {
+      print_fault(result.faults[0]);
+      if (const Fault* with_nan = result.first_with_nan(); with_nan != nullptr && with_nan != result.faults.data()) {
+        print_line("First NaN: {}", store::operator_text(*with_nan->dump));
+        print_fault(*with_nan);
+      }
       print_list(
           fmt::format("{} with NaN or Inf", counted(result.faults.size() - 1, "later operator")),
           tensor_table({"CAUSE", "VALUES"}), std::span(result.faults).subspan(1), [](const Fault& fault) {
@@ -133,62 +114,9 @@ Examples:
     }
   }
 
-  static void write_flagged(JsonWriter& json, const FlaggedTensor& flagged) {
-    store::write_json_fields(json, *flagged.tensor);
-    store::write_json_fields(json, flagged.statistics, *flagged.tensor);
-    if (!flagged.coordinates.empty()) json.field("coordinates", flagged.coordinates);
-  }
-
-  static void write_dump(JsonWriter& json, const store::Dump* dump) {
-    dump != nullptr ? json.object([&] { store::write_json_fields(json, *dump); }) : json.null();
-  }
-
-  static void write_fault(JsonWriter& json, const Fault* fault) {
-    if (fault == nullptr) {
-      json.null();
-      return;
-    }
-    json.object([&] {
-      store::write_json_fields(json, *fault->dump);
-      json.field("cause", name(fault->cause));
-      write_dump(json.key("producer"), fault->producer);
-      json.key("tensors").array([&] {
-        for (const FlaggedTensor& flagged : fault->tensors) json.object([&] { write_flagged(json, flagged); });
-      });
-    });
-  }
-
   static void print_json(const ScanResult& result) {
     JsonWriter json(stdout);
-    json.object([&] {
-      json.field("operators", result.operators)
-          .field("tensors", result.tensors)
-          .field("unchecked_tensors", result.unchecked_tensors);
-      write_fault(json.key("first"), result.faults.empty() ? nullptr : result.faults.data());
-      write_fault(json.key("first_nan"), result.first_with_nan());
-      json.key("non_finite").array([&] {
-        for (const Fault& fault : result.faults) write_fault(json, &fault);
-      });
-      json.key("at_float16_limit").array([&] {
-        for (const analysis::Saturation& each : result.saturations) {
-          json.object([&] {
-            store::write_json_fields(json, *each.dump);
-            write_flagged(json, each.tensor);
-          });
-        }
-      });
-      json.key("overflows").array([&] {
-        for (const analysis::RecordedOverflow& each : result.overflows) {
-          json.object([&] {
-            json.field("file", *each.record->file).field("unit", each.overflow.unit);
-            json.field("stream_id", each.overflow.task.stream_id).field("task_id", each.overflow.task.task_id);
-            json.field("status", each.overflow.status).field("meanings", each.overflow.meanings);
-            write_dump(json.key("culprit"), each.culprit);
-          });
-        }
-      });
-      json.field("errors", result.errors);
-    });
+    json.object([&] { analysis::write_json_fields(json, result); });
   }
 
   bool all_ = false;

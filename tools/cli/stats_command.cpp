@@ -1,5 +1,4 @@
 #include "runtime/analysis/summaries.hpp"
-#include "runtime/store/dump_json.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/cli/run_source.hpp"
 
@@ -27,13 +26,7 @@ class StatsCommand final : public RunReader {
   static void print_json(const std::vector<analysis::TensorSummary>& tensors) {
     JsonWriter json(stdout);
     json.array([&] {
-      for (const analysis::TensorSummary& each : tensors) {
-        json.object([&] {
-          store::write_json_fields(json, *each.dump);
-          store::write_json_fields(json, *each.tensor);
-          if (each.statistics) store::write_json_fields(json, *each.statistics, *each.tensor);
-        });
-      }
+      for (const analysis::TensorSummary& each : tensors) json.object([&] { analysis::write_json_fields(json, each); });
     });
   }
 

@@ -52,6 +52,7 @@ function showVerdict() {
 
   const blamed = rows[report.culprit_row ?? report.first_mismatch_row];
   if (!blamed) return;
+  byId("finding").append(element("p", {}, report.explanation));
   byId("finding").append(element("p", {}, `${blamed.slot} ${shapeOf(blamed.shape)}: ${blamed.reason}`), worstElements(blamed));
   const first = rows[report.first_mismatch_row];
   if (first !== blamed) byId("finding").append(element("p", {}, `The first difference of all is in ${titleOf(first)}.`));
@@ -70,9 +71,10 @@ function surface(canvas) {
 
 // The scale is logarithmic, with a line of its own below it for identical tensors and one above for NaN and Inf.
 function plottedValue(row) {
-  const distance = Number(row.metrics?.relative_euclidean_distance);
-  if (!row.metrics) return row.verdict === "mismatch" ? Infinity : null;
-  return row.metrics.misplaced_count || Number.isNaN(distance) ? Infinity : Math.log10(distance);
+  const distance = Number(row.judged_distance ?? NaN);
+  if (row.verdict === "match") return Number.isNaN(distance) ? null : Math.log10(distance);
+  if (row.verdict !== "mismatch") return null;
+  return row.metrics?.misplaced_count || Number.isNaN(distance) ? Infinity : Math.log10(distance);
 }
 
 let points = [];

@@ -1,0 +1,43 @@
+#include "runtime/analysis/compare_job.hpp"
+
+#include <algorithm>
+
+#include "runtime/analysis/report.hpp"
+
+namespace datadump::analysis {
+
+Result<ComparedRuns> run_job(CompareJob job) {
+  std::unique_ptr<const Graph> graph;
+  if (!job.graph.empty()) {
+    auto read = Graph::read(job.graph);
+    if (!read) return read.error();
+    graph = std::make_unique<const Graph>(std::move(*read));
+  }
+  const store::OpenOptions fresh{.use_index = false, .progress = job.options.progress};
+  auto actual = store::open_run(job.actual, fresh);
+  if (!actual) return actual.error();
+  auto golden = store::open_run(job.golden, fresh);
+  if (!golden) return golden.error();
+
+  job.options.graph = graph.get();
+  job.options.criteria.with_distribution = needs_second_pass(job.metrics);
+  Comparison comparison = compare(*actual, *golden, job.options);
+  if (comparison.rows.empty())
+    return Outcome(Status::invalid_param, "there is no tensor to compare, or the filters match none");
+  for (const store::Run* run : {&*actual, &*golden})
+    std::ranges::move(store::notes_of(*run), std::back_inserter(comparison.notes));
+  if (comparison.paired() == 0 && comparison.errors.empty()) {
+    comparison.errors.push_back(fmt::format("nothing in {} pairs with anything in {}{}", job.actual.native(),
+                                            job.golden.native(),
+                                            graph ? "" : "; if the compiler fused or renamed operators, give --graph"));
+  }
+
+  const auto check = [&](const Outcome& written) {
+    if (!written) comparison.errors.push_back(written.reason());
+  };
+  if (!job.csv.empty()) check(write_csv(job.csv, comparison, job.metrics));
+  if (!job.html.empty()) check(write_html(job.html, comparison, *actual, *golden));
+  return ComparedRuns{std::move(*actual), std::move(*golden), std::move(graph), std::move(comparison)};
+}
+
+}  // namespace datadump::analysis

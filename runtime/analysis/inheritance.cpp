@@ -1,0 +1,58 @@
+#include "runtime/analysis/inheritance.hpp"
+
+#include <map>
+#include <tuple>
+
+#include "runtime/support/text.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+bool is_quantised(const Row& row) {
+  if (row.judgement.verdict != Verdict::unpaired) return false;
+  const auto parts = parts_of(row.pair.actual.tensor->data_type);
+  const bool is_made_so = parts && is_integer(*parts->type->encoding) && row.is(store::Role::output) &&
+                          ascii_lowercase(row.op_type()).find("quant") != std::string::npos;
+  return is_made_so || row.judgement.reason == kQuantisedAgainstFloat;
+}
+
+bool is_identical(const Judgement& judgement) {
+  return judgement.metrics && !(judgement.metrics->max_absolute_error > 0) && judgement.metrics->misplaced == 0;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows) {
+  std::vector<std::pair<std::size_t, Precision>> inherited;
+  // Only of outputs that are coarser than their types.
+  std::map<std::tuple<const store::Place*, std::uint64_t>, std::pair<DataType, Precision>> written;
+  Precision of_inputs;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Row& row = rows[i];
+    if (i > 0 && row.operator_index != rows[i - 1].operator_index) of_inputs = {};
+    const store::Tensor* tensor = row.pair.actual.tensor;
+    if (tensor == nullptr) continue;
+
+    const bool is_input = row.is(store::Role::input);
+    const std::tuple where(row.pair.actual.dump->place, tensor->address);
+    const auto producer = is_input ? written.find(where) : written.end();
+    const bool has_producer = producer != written.end() && producer->second.first == tensor->data_type;
+    const Precision own = is_quantised(row) ? kQuantised : precision_of(row.pair);
+    const Precision handed = !is_input ? of_inputs : has_producer ? producer->second.second : Precision();
+    // The floor stays its own: what was too small for an earlier type may have been scaled since.
+    const Precision all = coarser(own, {.relative = handed.relative, .largest = handed.largest});
+    if (own.relative > 0 && all != own) inherited.emplace_back(i, all);
+
+    const Precision passed_on = is_identical(row.judgement) ? Precision() : all;
+    if (is_input) {
+      of_inputs = coarser(of_inputs, passed_on);
+    } else if (tensor->address != 0 && passed_on.relative > precision_of(tensor->data_type).relative) {
+      written[where] = {tensor->data_type, passed_on};
+    } else {
+      written.erase(where);
+    }
+  }
+  return inherited;
+}
+
+}  // namespace datadump::analysis
