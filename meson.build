@@ -5,6 +5,7 @@ project(
   meson_version: '>=1.0.0',
   default_options: [
     'cpp_std=c++20', 'c_std=c11', 'optimization=2', 'debug=false', 'warning_level=3', 'libdir=lib',
+    'pkgconfig.relocatable=true',
     'unity=on', 'unity_size=100',  # each folder is one translation unit, which makes a full build several times faster
   ],
 )
@@ -15,6 +16,18 @@ add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
 
 # Headers are named from the top: "runtime/capture/registry.hpp", or "schema/dump_info.hpp" for generated ones.
 top = include_directories('.')
+
+fs = import('fs')
+python = import('python').find_installation(modules: ['jinja2', 'yaml'], pure: false)
+
+# In a wheel, the package's own directory serves as the prefix. Otherwise the packages lie below the prefix.
+wheel = get_option('wheel')
+dirs = {}
+foreach name : ['bindir', 'datadir', 'includedir', 'libdir']
+  dirs += {name: wheel ? python.get_install_dir() / 'datadump' / get_option(name) : get_option(name)}
+endforeach
+header_dir = dirs['includedir'] / 'datadump'
+packages_dir = wheel ? python.get_install_dir() : dirs['libdir'] / 'datadump'
 
 subdir('codegen')
 subdir('schema')

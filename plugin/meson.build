@@ -9,9 +9,8 @@ plugin = shared_library(
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete', '-Wl,-Bsymbolic'],
   link_depends: 'exports.map',
   install: true,
+  install_dir: dirs['libdir'],
 )
 
-loader_dep = declare_dependency(
-  link_with: static_library('datadump_loader', 'loader.cpp', dependencies: datadump_dep),
-  dependencies: datadump_dep,
-)
+loader_library = static_library('datadump_loader', 'loader.cpp', dependencies: datadump_dep)
+loader_dep = declare_dependency(link_with: loader_library, dependencies: datadump_dep)

@@ -51,18 +51,20 @@ simd_sources = ['tensor/metrics_kernels.cpp', 'tensor/statistics_kernels.cpp']
 runtime_libraries = [static_library('simd', simd_sources, dependencies: runtime_deps, override_options: 'unity=off')]
 
 # A library for each folder, so that the plugin links none of the readers.
+runtime_sources = simd_sources
 foreach folder, names : folders
-  sources = [report_page]
+  sources = []
   foreach name : names
     sources += folder / name + '.cpp'
   endforeach
-  runtime_libraries += static_library(folder.underscorify(), sources, dependencies: runtime_deps)
+  runtime_sources += sources
+  runtime_libraries += static_library(folder.underscorify(), sources, report_page, dependencies: runtime_deps)
 endforeach
 datadump_dep = declare_dependency(link_with: runtime_libraries, dependencies: runtime_deps)
 
-install_headers(
+install_data(
   'kernel/ring/producer/debug.hpp',
   'kernel/ring/producer/debug_records.hpp',
   'kernel/ring/producer/debug_rings.hpp',
-  subdir: 'datadump',
+  install_dir: header_dir,
 )

@@ -16,13 +16,10 @@ foreach name : flatbuffers_schemas + protobuf_schemas + wire_schemas + abi_schem
   outputs += name in flatbuffers_schemas ? [name + '.fbs'] : []
 endforeach
 
-# C headers are installed, and the C++ ones that the producer of debug records stands on.
-header_dir = get_option('includedir') / 'datadump'
+header_dirs = {'h': header_dir, 'hpp': header_dir / 'schema'}
 install_dirs = []
 foreach output : outputs
-  for_producer = output.startswith('ddgen') or output in ['kernel_abi.hpp', 'kernel_ring.hpp', 'tensor_types.hpp']
-  other_dir = for_producer ? header_dir / 'schema' : false
-  install_dirs += output.endswith('.h') ? header_dir : other_dir
+  install_dirs += header_dirs.get(output.split('.')[-1], false)
 endforeach
 
 generated = custom_target(
@@ -35,7 +32,7 @@ generated = custom_target(
   install: true,
   install_dir: install_dirs,
 )
-install_data(schema_files, install_dir: get_option('datadir') / 'datadump' / 'schema')
+install_data(schema_files, install_dir: dirs['datadir'] / 'datadump' / 'schema')
 
 # What flatc writes is tied to its own version, so only the .fbs is committed. The result is "schema/NAME_generated.h".
 flatc = [find_program('flatc'), '--cpp', '--cpp-std', 'c++17', '--scoped-enums', '-o', '@OUTDIR@', '@INPUT@']
@@ -53,8 +50,9 @@ foreach header : ['flatbuffers/flatbuffers.h', 'protozero/varint.hpp']
   meson.get_compiler('cpp').has_header(header, required: true)
 endforeach
 
+schema_library = static_library('datadump_schema', generated)
 schema_dep = declare_dependency(
   sources: generated_headers,
   include_directories: top,
-  link_with: static_library('datadump_schema', generated),
+  link_with: schema_library,
 )

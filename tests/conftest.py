@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from support.craft import Cli, Tree
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DATADUMP_BUILD", ROOT / "build" / "release")).resolve()
 CATCH_BINARY = BUILD / "tests" / "datadump-tests"
+
+sys.path.insert(0, str(BUILD / "tools" / "python"))  # the package `datadump`, with its compiled part
+os.environ["DATADUMP_PYTHON"] = sys.executable
 
 
 @pytest.fixture(scope="session")

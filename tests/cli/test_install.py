@@ -1,9 +1,12 @@
 """An installed tree works from anywhere, after a move, with an empty environment."""
 
+import os
 import re
 import subprocess
+import sys
 
 import numpy as np
+import pytest
 
 from support.dumps import only, read_arrays
 
@@ -12,20 +15,29 @@ def code_block(page, language):
     return re.search(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)[1]
 
 
-def test_both_commands_and_the_plugin_work_when_installed(root, tmp_path):
+@pytest.fixture
+def prefix(root, tmp_path):
     subprocess.run([root / "tools/dev", "install", "first place"], cwd=tmp_path, check=True)
-    prefix = (tmp_path / "first place").rename(tmp_path / "moved")
-    assert not list(prefix.rglob("libascend_hal*"))
+    return (tmp_path / "first place").rename(tmp_path / "moved")
 
-    def run(*command):
-        return subprocess.check_output(command, cwd=tmp_path, env={}, text=True)
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*command, status=0, **variables):
+        result = subprocess.run(command, cwd=tmp_path, env=variables, text=True, capture_output=True)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result.stdout + result.stderr
+
+    return run
+
+
+def test_both_commands_and_the_plugin(root, prefix, run, tmp_path):
+    assert not list(prefix.rglob("libascend_hal*"))
 
     # The example of the manual: a user's kernel, built against the installed header.
     (tmp_path / "scale.c").write_text(code_block(root / "docs/plans.md", "c"))
     (tmp_path / "plan.json").write_text(code_block(root / "docs/plans.md", "json"))
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", f"-I{prefix}/include", "scale.c", "-o", "scale.so"], cwd=tmp_path, check=True
-    )
+    run("cc", "-shared", "-fPIC", f"-I{prefix}/include", "scale.c", "-o", "scale.so", PATH=os.environ["PATH"])
     np.save(tmp_path / "x.npy", np.ones((2, 3), np.float32))
     np.save(tmp_path / "factor.npy", np.float32(4))
     (tmp_path / "link").symlink_to(prefix / "bin/datadump")
@@ -36,3 +48,29 @@ def test_both_commands_and_the_plugin_work_when_installed(root, tmp_path):
     assert (tmp_path / "code/dump_info.hpp").read_text() == (root / "generated/dump_info.hpp").read_text()
     versions = [run(prefix / "bin" / command, "--version").split()[1] for command in ("datadump", "datadump-gen")]
     assert versions[0] == versions[1]
+
+
+def test_the_python_package(prefix, run, tree):
+    tree.add("op", outputs=[np.float32([1, 2])])
+    script = "import datadump; print(datadump.open_run('run')[0].numpy().sum())"
+    assert run(sys.executable, "-c", script, PYTHONPATH=str(prefix / "lib/datadump")) == "3.0\n"
+
+    # Help needs no extra, and the job names the one that is missing.
+    (tree.root / "onnxruntime.py").write_text("raise ImportError('absent')")
+    python = {"DATADUMP_PYTHON": sys.executable, "PYTHONPATH": str(tree.root)}
+    assert "Examples:" in run(prefix / "bin/datadump", "onnx", "--help", **python)
+    assert "pip install" in run(prefix / "bin/datadump", "onnx", "m.onnx", "-o", "out", status=2, **python)
+    assert "cannot start /absent" in run(prefix / "bin/datadump", "onnx", status=2, DATADUMP_PYTHON="/absent")
+
+
+def test_an_outside_meson_project_links_the_library(root, prefix, run, tree, tmp_path):
+    (tmp_path / "main.cpp").write_text(code_block(root / "docs/install.md", "cpp"))
+    (tmp_path / "subscriber.cpp").write_text(code_block(root / "docs/subscriber.md", "cpp"))
+    as_shared = "shared_library('executor', 'subscriber.cpp', dependencies: dependency('datadump'))"
+    (tmp_path / "meson.build").write_text(code_block(root / "docs/install.md", "meson") + as_shared)
+    tools = {"PATH": os.environ["PATH"], "CCACHE_DISABLE": "1"}
+    run("meson", "setup", "build", "--buildtype=plain", "--pkg-config-path", prefix / "lib/pkgconfig", **tools)
+    assert str(root) not in (tmp_path / "build/compile_commands.json").read_text()
+    run("ninja", "-C", "build", **tools)
+    tree.add("log", outputs=[np.float32([np.nan])])
+    assert run(tmp_path / "build/first-nan", tree, status=1) == "First NaN or Inf: log (Op)\n"

@@ -3,6 +3,7 @@
 
 #include "tools/cli/commands.hpp"
 #include "tools/cli/msaccucmp.hpp"
+#include "tools/cli/onnx_command.hpp"
 
 namespace datadump::cli {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 struct Entry {
   const char* name;
   const char* summary;
-  std::unique_ptr<Command> (*make)();  // null for a group, such as "trace" before "trace races"
+  std::unique_ptr<Command> (*make)();  // null for a group, such as "trace" before "trace races", and for "onnx"
 };
 
 // In the order of the help.
@@ -22,6 +23,7 @@ constexpr Entry kCommands[] = {
     {"show", "Decode a file, with the values of its tensors", make_show_command},
     {"convert", "Write tensors as .npy files", make_convert_command},
     {"index", "Store a run's heads and statistics, for ls, stats and scan", make_index_command},
+    {"onnx", "Run an ONNX model on the CPU, and dump every node as a golden run", nullptr},
     {"run", "Run a plan's tasks on the software device, and dump them", make_run_command},
     {"config", "Check an acl.json, and say what it will capture", make_config_command},
     {"trace", "Check the operation trace of a PyPTO run", nullptr},
@@ -35,6 +37,7 @@ constexpr Entry kCommands[] = {
 };
 
 int dispatch(std::vector<std::string> arguments) {
+  if (!arguments.empty() && arguments[0] == "onnx") return run_onnx_command({arguments.begin() + 1, arguments.end()});
   auto translated = translate_msaccucmp(std::move(arguments));
   if (!translated) return fail(translated.error());
 

@@ -9,6 +9,7 @@ cli = executable(
   'ls_command.cpp',
   'main.cpp',
   'msaccucmp.cpp',
+  'onnx_command.cpp',
   'replay_command.cpp',
   'run_command.cpp',
   'run_source.cpp',
@@ -19,10 +20,10 @@ cli = executable(
   'stats_command.cpp',
   'terminal.cpp',
   'trace_command.cpp',
-  cpp_args: ['-DDATADUMP_VERSION="@0@"'.format(meson.project_version()), '-DDATADUMP_LIBDIR="@0@"'.format(get_option('libdir'))],
+  cpp_args: [version_define, '-DDATADUMP_LIBDIR="@0@"'.format(get_option('libdir'))],
   dependencies: [plan_dep, dependency('CLI11')],
-  # Nothing here is hot, and CLI11 is slow to optimise.
-  override_options: get_option('optimization') == '0' ? [] : ['optimization=1'],
+  override_options: glue_options,
   export_dynamic: true,
   install: true,
+  install_dir: dirs['bindir'],
 )

@@ -7,6 +7,7 @@
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/debug_output.hpp"
+#include "tools/cli/own_files.hpp"
 #include "tools/plan/execute_plan.hpp"
 #include "tools/plan/record_plan.hpp"
 #include "tools/plan/run_plan.hpp"
@@ -15,13 +16,7 @@
 namespace datadump::cli {
 namespace {
 
-// By its place beside this program, not by the search path: on an Ascend host that would find CANN's own.
-std::filesystem::path own_plugin() {
-  const std::filesystem::path here = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const std::filesystem::path installed = here.parent_path() / DATADUMP_LIBDIR / abi::kLibrary;
-  const std::filesystem::path built = here.parent_path().parent_path() / "plugin" / abi::kLibrary;
-  return here.filename() == "cli" && exists(built) ? built : installed;
-}
+std::filesystem::path own_plugin() { return own_file(abi::kLibrary, std::filesystem::path("plugin") / abi::kLibrary); }
 
 void print_execution(const plan::Execution& execution, const DebugOutput& debug) {
   const executor::Report& report = execution.report;

@@ -1,0 +1,53 @@
+"""What is committed, from a git URL to a wheel, into a new virtual environment outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif("DATADUMP_TEST_PIP" not in os.environ, reason="tools/dev test-extras runs it")
+
+JOB = """
+import numpy as np, datadump
+for name, y in ("run", np.nan), ("golden", 1):
+    with datadump.Recorder(name) as recorder:
+        recorder.record("log", "Log", np.ones(3), np.full(3, y, float))
+np.save("x.npy", datadump.open_run("golden").tensor("log").numpy())
+print(datadump.compare("run", "golden").culprit.op_name, datadump.__version__, *datadump.__path__)
+"""
+
+
+def test_a_wheel_gives_the_module_and_both_commands(root, tmp_path):
+    def run(command, *arguments, status=0):
+        environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "DATADUMP"))}
+        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+        result = subprocess.run([tmp_path / "venv/bin" / command, *arguments], **options)
+        assert result.returncode == status, result.stdout[-3000:] + result.stderr[-3000:]
+        return result.stdout
+
+    # `pip install URL` takes the same two steps. Without optimisation, the build takes half the time.
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    run("pip", "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", f"git+{root.as_uri()}")
+    [wheel] = tmp_path.glob("datadump-*.whl")
+    run("pip", "install", "--no-compile", f"{wheel}[onnx]")
+
+    culprit, version, package = run("python", "-c", JOB).split()
+    assert (culprit, package.startswith(str(tmp_path))) == ("log", True)
+    assert run("datadump", "scan", "run", status=1).startswith("First NaN or Inf: log")
+    for command in "datadump", "datadump-gen":
+        assert run(command, "--version").split() == [command, version]
+
+    (tmp_path / "plan.json").write_text(json.dumps({"tasks": [{"name": "log", "outputs": ["x.npy"]}]}))
+    run("datadump", "run", "plan.json", "-o", "through the plugin")
+    run("datadump", "compare", "through the plugin", "golden", "--side", "output")
+
+    model = '<ir_version: 10, opset_import: ["": 21]> g (double[n] x) => (double[n] y) { y = Neg(x) }'
+    run("python", "-c", f"import onnx; onnx.save(onnx.parser.parse_model({model!r}), 'model.onnx')")
+    assert run("datadump", "onnx", "model.onnx", "x.npy", "-o", "from onnx").startswith("2 files of 1 node")
+
+    run("datadump-gen", "generate", f"{package}/share/datadump/schema/status.yaml", "-o", "code")
+    assert "enum class Status" in (tmp_path / "code/status.hpp").read_text()
+    assert Path(package, "py.typed").exists()

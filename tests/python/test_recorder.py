@@ -1,0 +1,153 @@
+"""Arrays through the executor subscriber."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import datadump
+from support.dumps import only
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def recorded(directory):
+    return [(each.step, each.op_name, each.slot) for each in datadump.open_run(directory)]
+
+
+def two_layers(recorder, steps=3):
+    for _ in range(steps):
+        with recorder.step():
+            recorder.record("dense/1", "MatMul", [X, X.T], y := X @ X.T)
+            recorder.record("act", "Relu", y, np.maximum(y, 0))
+
+
+@pytest.mark.parametrize(
+    "array",
+    [X, X.T, X[::-1, ::2], X.astype(">i2"), X > 2, X + 1j, np.float16(3), 7, np.zeros((0, 2)), np.arange(700_000.0)],
+)
+def test_an_array_comes_back_as_it_was(tmp_path, array):
+    with datadump.Recorder(tmp_path, model="net", device=3) as recorder:
+        recorder.record("a/b.c", "Op", X, array)
+    tensor = datadump.open_run(tmp_path).tensor("a/b.c", model="net", device=3, step=0)
+    assert (tensor.dtype.replace("boolean", "bool"), tensor.shape) == (np.asarray(array).dtype.name, np.shape(array))
+    np.testing.assert_array_equal(tensor, array)
+    assert only(tmp_path, "*/3/net/0/0/Op.a_b_c.*").read_bytes().endswith(tensor.numpy().tobytes())
+
+
+def test_steps_count_on_and_an_absent_operand_keeps_its_place(tmp_path):
+    with datadump.Recorder(tmp_path) as recorder:
+        recorder.record("a", "Op", outputs=X)
+        with recorder.step():
+            recorder.record("b", "Op", outputs=[None, X], origins=[None, ("unfused", 2)])
+        with recorder.step(10):
+            recorder.record("c", "Op", outputs=X)
+        recorder.record("d", "Op", outputs=X)
+    assert [each[:2] for each in recorded(tmp_path)] == [(0, "a"), (1, "b"), (1, "b"), (10, "c"), (11, "d")]
+    second = datadump.open_run(tmp_path).tensor("b", "output.1")
+    assert (second.shape, second.original_name, second.original_index) == (X.shape, "unfused", 2)
+    assert recorder.report.files == 4
+    with pytest.raises(ValueError, match="closed"):
+        recorder.record("late", "Op", outputs=X)
+
+
+def test_an_acl_json_selects(tmp_path, caplog):
+    dump = {
+        "dump_path": str(tmp_path),
+        "dump_step": "1",
+        "dump_list": [{"model_name": "net", "layer": ["act", "typo"]}],
+    }
+    (tmp_path / "acl.json").write_text("\ufeff" + json.dumps({"dump": dump}))
+    with datadump.Recorder(config=tmp_path / "acl.json", model="net") as recorder:
+        two_layers(recorder)
+        recorder.record("unselected", "Op", [object()])  # not even looked at
+    assert recorded(recorder.report.directory) == [(1, "act", "output.0")]
+    assert "typo" in recorder.report.unmatched[0]
+    assert "typo" in caplog.text
+
+
+def test_statistics_only(tmp_path):
+    with datadump.Recorder(tmp_path / "new", {"dump": {"dump_data": "stats", "dump_list": [{}]}}) as recorder:
+        two_layers(recorder, 1)
+    tensor = datadump.open_run(tmp_path).tensor("act")
+    assert tensor.statistics().max == 50
+    with pytest.raises(datadump.Error, match="only statistics"):
+        tensor.numpy()
+
+
+def test_overflow_dump(tmp_path):
+    with datadump.Recorder(tmp_path, {"dump": {"dump_debug": "on"}}) as recorder:
+        two_layers(recorder, 1)
+        recorder.record("exp", "Exp", X, X + np.inf)
+    assert recorder.report.first_overflow == "exp at step 1"
+    assert datadump.scan(tmp_path).overflows[0].culprit.op_name == "exp"
+
+
+def test_the_watcher_sees_an_overwrite_even_of_an_array_that_was_let_go(tmp_path):
+    config = {"dump": {"dump_scene": "watcher", "dump_list": [{"watcher_nodes": ["w"], "layer": ["bad", "later"]}]}}
+    with datadump.Recorder(tmp_path, config) as recorder:
+        watched = np.ones(1 << 18)
+        recorder.record("w", "W", outputs=watched)
+        watched[0] = 5
+        recorder.record("bad", "B", outputs=X)
+        del watched
+        recorder.record("later", "L", outputs=X)
+    firsts = {each.op_name: each.numpy()[0] for each in datadump.open_run(tmp_path)}
+    assert firsts == {"w": 1, "bad_To_w": 5, "later_To_w": 5}
+
+
+def test_exception_dump(tmp_path):
+    with datadump.Recorder(tmp_path, {"dump": {"dump_scene": "aic_err_norm_dump"}}) as recorder:
+        two_layers(recorder, 1)
+        recorder.fault("gather", "Gather", [X, np.int32([9])], reason="index out of range")
+    assert datadump.open_run(tmp_path).tensor("gather", "input.1").numpy().tolist() == [9]
+
+
+def test_producers_are_followed_by_array_and_not_by_reused_memory(tmp_path):
+    memory = np.ones(8, np.float32)
+    with datadump.Recorder(tmp_path) as recorder:
+        with recorder.step():
+            recorder.record("earlier", "Op", X, memory[:])
+            memory[0] = np.nan  # as if the allocator had given it to another array
+            recorder.record("reader", "Op", memory[:], X)
+        with recorder.step():
+            recorder.record("writer", "Op", X, y := X.copy())
+            y[0] = np.nan
+            recorder.record("reader", "Op", y, X)
+    reused, overwritten = datadump.scan(tmp_path).non_finite
+    assert (reused.cause, reused.producer) == ("inherited", None)
+    assert (overwritten.cause, overwritten.producer.op_name) == ("overwritten", "writer")
+
+
+def test_threads_share_a_recorder(tmp_path):
+    with datadump.Recorder(tmp_path) as recorder, ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: recorder.record(str(n), "Op", outputs=np.full(5000, n)), range(100)))
+    assert {each.op_name: set(each.numpy()) for each in datadump.open_run(tmp_path)} == {
+        str(n): {n} for n in range(100)
+    }
+
+
+def test_a_failed_dump_is_logged_and_raised_at_the_end(tmp_path, caplog):
+    with pytest.raises(datadump.Error, match="1 of the dumps failed"), datadump.Recorder(tmp_path / "d") as recorder:
+        recorder.record("first", "Op", outputs=X)
+        shutil.rmtree(tmp_path / "d")
+        (tmp_path / "d").write_text("in the way")
+        recorder.record("second", "Op", outputs=X)
+        assert "cannot dump second" in caplog.text
+
+
+def test_refusals(tmp_path):
+    with pytest.raises(TypeError, match="a directory, a config or both"):
+        datadump.Recorder()
+    with pytest.raises(datadump.Error, match="dump_mode"):
+        datadump.Recorder(tmp_path, {"dump": {"dump_mode": "both", "dump_list": [{}]}})
+    with pytest.raises(datadump.Error, match="absent"):
+        datadump.Recorder(tmp_path, tmp_path / "absent.json")
+    with datadump.Recorder(tmp_path) as recorder:
+        for bad in np.array(["text"]), np.array([None]), np.ones(2, np.longdouble):
+            with pytest.raises(TypeError, match="op: input 1: a dump cannot hold"):
+                recorder.record("op", "Op", [X, bad])
+        recorder.record("op", "Op", X)
+    assert recorded(tmp_path) == [(0, "op", "input.0")]

@@ -1,0 +1,19 @@
+// The library's interface, installed as <datadump/datadump.hpp>. docs/install.md shows how to link it.
+#pragma once
+
+// Writing: from an executor, or through a plugin.
+#include "plugin/loader.hpp"
+#include "runtime/executor/acl_json.hpp"
+#include "runtime/executor/subscriber.hpp"
+
+// Reading.
+#include "runtime/store/run.hpp"
+#include "runtime/store/tensor_array.hpp"
+#include "runtime/store/tensor_reader.hpp"
+
+// Finding the operator.
+#include "runtime/analysis/compare_job.hpp"
+#include "runtime/analysis/convert.hpp"
+#include "runtime/analysis/report.hpp"
+#include "runtime/analysis/scan_report.hpp"
+#include "runtime/analysis/summaries.hpp"

@@ -1,0 +1,19 @@
+# libdatadump, for programs that are built elsewhere. It is static: its interface is C++, which has no stable ABI.
+product += static_library('datadump', link_whole: [runtime_libraries, schema_library, loader_library], install: true)
+
+install_headers('datadump.hpp', subdir: 'datadump')
+install_headers('../../plugin/loader.hpp', subdir: 'datadump/plugin')
+install_subdir(
+  meson.project_source_root() / 'runtime',
+  install_dir: header_dir,
+  exclude_files: [runtime_sources, 'meson.build'],
+  exclude_directories: ['analysis/page', 'kernel/ring/producer'],
+)
+
+import('pkgconfig').generate(
+  name: 'datadump',
+  description: 'Writes, reads and compares the tensor dumps of Ascend NPUs',
+  requires: ['fmt', 'libhwy', 'libxxhash'],
+  libraries: ['-L${libdir}', '-ldatadump', '-ldl', '-pthread'],
+  subdirs: ['.', 'datadump'],
+)

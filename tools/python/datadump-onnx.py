@@ -1,0 +1,12 @@
+"""What `datadump onnx` starts. Python looks beside a script first, and so finds the package that came with it."""
+
+import sys
+
+try:
+    from datadump._onnx_command import main
+except ImportError as error:
+    remedy = "name the Python that it was built for in DATADUMP_PYTHON"
+    print(f"datadump: error: {sys.executable} cannot import datadump ({error}): {remedy}", file=sys.stderr)
+    sys.exit(2)
+
+sys.exit(main(sys.argv[1:]))

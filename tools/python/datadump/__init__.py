@@ -1,0 +1,61 @@
+"""Read, record, scan and compare tensor dumps.
+
+    run = datadump.open_run("dumps")
+    x = run.tensor("conv1", "output.0").numpy()
+    print(datadump.scan("dumps"))
+    print(datadump.compare("dumps", "golden"))
+
+`datadump.onnx` makes a golden run from an ONNX model.
+"""
+
+from datadump._analysis import compare, scan
+from datadump._errors import DumpWarning, Error
+from datadump._filters import Filters
+from datadump._jobs import JobComparison, JobScan, RankFinding
+from datadump._native import version as __version__
+from datadump._recorder import Recorder, RecorderReport
+from datadump._records import (
+    ComparedTensor,
+    Element,
+    Fault,
+    FlaggedTensor,
+    Metrics,
+    Operand,
+    Operator,
+    Overflow,
+    Statistics,
+    TensorStatistics,
+)
+from datadump._results import Comparison, Scan, Summary
+from datadump._run import Run, Tensor, Tensors, open_run
+
+__all__ = [
+    "ComparedTensor",
+    "Comparison",
+    "DumpWarning",
+    "Element",
+    "Error",
+    "Fault",
+    "Filters",
+    "FlaggedTensor",
+    "JobComparison",
+    "JobScan",
+    "Metrics",
+    "Operand",
+    "Operator",
+    "Overflow",
+    "RankFinding",
+    "Recorder",
+    "RecorderReport",
+    "Run",
+    "Scan",
+    "Statistics",
+    "Summary",
+    "Tensor",
+    "TensorStatistics",
+    "Tensors",
+    "__version__",
+    "compare",
+    "open_run",
+    "scan",
+]

@@ -1,0 +1,196 @@
+"""Dumping arrays through the executor subscriber."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from datadump import _native
+from datadump._errors import Error, printable
+from datadump._loading import load
+from datadump._run import AnyPath
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from typing_extensions import Self
+
+# One array, or a list or tuple of them. None keeps the place of an operand that is absent, as an empty tensor.
+Operands: TypeAlias = "ArrayLike | Sequence[ArrayLike | None]"
+Origin: TypeAlias = tuple[str, int]
+
+_log = logging.getLogger("datadump")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecorderReport:
+    directory: str | None  # <directory>/<time>/<device>; None if no data, watcher or overflow dump was on
+    files: int
+    failures: int
+    errors: tuple[str, ...]  # of the first ten failures
+    overflows: int
+    first_overflow: str | None
+    unmatched: tuple[str, ...]  # a sentence for each name, range or step of the acl.json that matched nothing
+
+
+class Recorder:
+    """Writes classic dump files of arrays, as a graph executor would of its tensors.
+
+        with datadump.Recorder("golden") as recorder:
+            y = x @ w
+            recorder.record("dense", "MatMul", [x, w], y)
+
+    Every input and output is dumped, unless `config` says otherwise: an acl.json, or a dict of its content.
+    `directory` takes the place of its dump_path. Any thread may call. Warnings go to the logger "datadump".
+    """
+
+    def __init__(
+        self,
+        directory: AnyPath | None = None,
+        config: AnyPath | Mapping[str, Any] | None = None,
+        *,
+        model: str = "model",
+        device: int = 0,
+    ) -> None:
+        if directory is None and config is None:
+            raise TypeError("a Recorder needs a directory, a config or both")
+        self._recording = _native.Recording(
+            None if directory is None else Path(directory).absolute(),
+            None if config is None or isinstance(config, Mapping) else Path(config),
+            json.dumps(dict(config), default=os.fspath) if isinstance(config, Mapping) else None,
+            os.fsencode(model),
+            device,
+        )
+        self._lock = threading.Lock()
+        self._operators: dict[tuple[str, str], int] = {}
+        self._addresses = _Addresses()
+        self._in_step = False
+        self.report: RecorderReport | None = None  # once it is closed
+        self._pass_on_messages()
+
+    @contextlib.contextmanager
+    def step(self, number: int | None = None) -> Iterator[None]:
+        """One run of the model. Steps count from 0, or on from `number`. A `record` outside any begins one."""
+        with self._calling():
+            self._recording.end_step()
+            self._recording.begin_step(number)
+            self._in_step = True
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._recording.end_step()
+                self._in_step = False
+
+    def record(
+        self,
+        name: str,
+        op_type: str,
+        inputs: Operands = (),
+        outputs: Operands = (),
+        *,
+        origins: Sequence[Origin | None] = (),
+    ) -> None:
+        """One run of an operator, after it has run. The arrays are read before this returns, if they are selected.
+
+        `origins` is for a fused operator: for each output, the name and output number that it had before fusion.
+        """
+        self._launch(name, op_type, inputs, outputs, origins, None)
+
+    def fault(self, name: str, op_type: str, inputs: Operands = (), outputs: Operands = (), reason: str = "") -> None:
+        """In place of `record`, for an operator that failed. It is dumped if the config has an exception scene."""
+        self._launch(name, op_type, inputs, outputs, (), reason)
+
+    def close(self) -> RecorderReport:
+        """Raises Error if a dump has failed, so that a run with holes is not taken for whole."""
+        report = self._finish()
+        if report.failures:
+            raise Error(printable(f"{report.failures} of the dumps failed, the first: {report.errors[0]}"))
+        return report
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        self.close() if raised is None else self._finish()
+
+    def _finish(self) -> RecorderReport:
+        with self._lock:
+            if self.report is None:
+                self.report = load(RecorderReport, json.loads(self._recording.finish()))
+                self._pass_on_messages()
+            return self.report
+
+    @contextlib.contextmanager
+    def _calling(self) -> Iterator[None]:
+        with self._lock:
+            if self.report is not None:
+                raise ValueError("the recorder is closed")
+            yield
+            self._pass_on_messages()
+
+    def _launch(
+        self,
+        name: str,
+        op_type: str,
+        inputs: Operands,
+        outputs: Operands,
+        origins: Sequence[Origin | None],
+        fault: str | None,
+    ) -> None:
+        with self._calling():
+            if not self._in_step:
+                self._recording.begin_step(None)
+                self._in_step = True
+            op = self._operators.get((name, op_type))
+            if op is None:
+                op = self._operators[name, op_type] = self._recording.declare(os.fsencode(name), os.fsencode(op_type))
+            lent_inputs, lent_outputs = [], []
+            if self._recording.needs_tensors(op):
+                lent_inputs = self._lend(f"{name}: input", inputs, ())
+                lent_outputs = self._lend(f"{name}: output", outputs, origins)
+            self._recording.launch(op, lent_inputs, lent_outputs, None if fault is None else os.fsencode(fault))
+
+    def _lend(self, label: str, operands: Operands, origins: Sequence[Origin | None]) -> list[_native._Operand]:
+        import numpy
+
+        lent: list[_native._Operand] = []
+        for index, operand in enumerate(operands if isinstance(operands, list | tuple) else [operands]):
+            array = numpy.empty(0, numpy.float32) if operand is None else numpy.asarray(operand)
+            if not _native.can_dump(array.dtype.name):
+                raise TypeError(printable(f"{label} {index}: a dump cannot hold elements of type {array.dtype}"))
+            if not array.dtype.isnative:
+                array = array.astype(array.dtype.newbyteorder("="))
+            in_a_row = numpy.ascontiguousarray(array).reshape(-1).view(numpy.uint8)
+            address = self._addresses.of(operand, in_a_row.size)
+            lent.append((array.dtype.name, array.shape, address, in_a_row, origins[index] if origins[index:] else None))
+        return lent
+
+    def _pass_on_messages(self) -> None:
+        for is_error, text in self._recording.take_messages():
+            _log.log(logging.ERROR if is_error else logging.WARNING, "%s", printable(os.fsdecode(text)))
+
+
+class _Addresses:
+    """An address for each array, which no other ever gets. By it, readers tell which output an input is."""
+
+    def __init__(self) -> None:
+        self._next = 1 << 32
+        self._known: dict[int, tuple[weakref.ref[Any], int, int]] = {}
+
+    def of(self, operand: object, size: int) -> int:
+        key, known = id(operand), self._known
+        if (entry := known.get(key)) and entry[0]() is operand and entry[1] == size:
+            return entry[2]
+        address = self._next
+        self._next += size // 512 * 512 + 512
+        with contextlib.suppress(TypeError):  # a plain number cannot be followed
+            known[key] = (weakref.ref(operand, lambda _: known.pop(key, None)), size, address)
+        return address

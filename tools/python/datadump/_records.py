@@ -1,0 +1,168 @@
+"""The parts of results. Their fields are the members of the commands' JSON."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Shape: TypeAlias = tuple[int, ...]
+Number: TypeAlias = int | float  # exact for integers of 64 bits
+Verdict: TypeAlias = Literal["match", "mismatch", "unpaired", "error"]
+Cause: TypeAlias = Literal["made", "inherited", "overwritten", "unknown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placed:
+    """An operator, and where in the job it ran. What the path of its file does not tell is None."""
+
+    op_name: str
+    op_type: str | None
+    device: int | None
+    model: str | None
+    model_id: int | None
+    step: int | None
+    position: int  # among the operators that were dumped in that step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operator(Placed):
+    """One run of one operator."""
+
+    task_id: int | None
+    stream_id: int | None
+    context_id: int | None = None  # these two for a slice of an FFTS+ task
+    thread_id: int | None = None
+    time_us: int
+    file: str
+    kind: str  # of the file
+
+
+@dataclass(frozen=True, kw_only=True)
+class Descriptor:
+    """What a file's head says about a tensor."""
+
+    side: str  # "input", "output", "buffer" or "workspace"
+    index: int
+    dtype: str
+    shape: Shape  # as the framework sees it
+    format: str
+    stored_shape: Shape
+    size: int  # in bytes
+    address: int
+    original_name: str | None = None  # the output before fusion that it stands for
+    original_index: int | None = None
+    error: str | None = None  # why it cannot be read
+
+    @property
+    def slot(self) -> str:
+        """Such as "output.0"."""
+        return f"{self.side}.{self.index}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistics:
+    """The extremes leave NaN out. What is not known is None, as the extremes of an empty tensor are."""
+
+    count: int | None = None
+    min: Number | None = None
+    max: Number | None = None
+    mean: float | None = None
+    nan_count: int | None = None
+    negative_inf_count: int | None = None
+    positive_inf_count: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensorStatistics(Statistics, Descriptor, Operator):
+    """A tensor, with its operator and its statistics."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlaggedTensor(Statistics, Descriptor):
+    """A tensor with NaN or Inf."""
+
+    coordinates: tuple[Shape, ...] = ()  # of the first few; only in `Scan.first` and `Scan.first_nan`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault(Operator):
+    """An operator with NaN or Inf."""
+
+    cause: Cause
+    explanation: str
+    producer: Operator | None  # of the input that decides the cause
+    tensors: tuple[FlaggedTensor, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overflow:
+    """An overflow that the device, or an overflow dump, recorded."""
+
+    file: str
+    unit: str
+    stream_id: int
+    task_id: int
+    status: tuple[int, ...]
+    meanings: tuple[str, ...]
+    culprit: Operator | None  # if it was dumped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    """Over the pairs in which both numbers are finite. One that is not defined for them is NaN."""
+
+    cosine_similarity: float
+    max_absolute_error: float
+    accumulated_relative_error: float
+    relative_euclidean_distance: float
+    mean_absolute_error: float
+    root_mean_square_error: float
+    max_relative_error: float
+    mean_relative_error: float
+    kl_divergence: float | None = None  # these five with metrics="all"
+    actual_mean: float | None = None
+    actual_std: float | None = None
+    golden_mean: float | None = None
+    golden_std: float | None = None
+    count: int
+    finite_count: int
+    actual_nan_count: int
+    actual_inf_count: int
+    golden_nan_count: int
+    golden_inf_count: int
+    misplaced_count: int  # pairs in which only one is NaN, or only one is that infinity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operand:
+    """One side of a pair. A damaged file has no slot."""
+
+    file: str
+    op_name: str
+    slot: str | None = None
+    dtype: str | None = None
+    format: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Element:
+    at: Shape
+    actual: Number
+    golden: Number
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedTensor(Placed):
+    """The verdict on one tensor. The fields from `metrics` on are there if its elements were compared."""
+
+    occurrence: int  # how often its operator had run before, in that step
+    slot: str
+    verdict: Verdict
+    reason: str
+    shape: Shape
+    actual: Operand | None
+    golden: Operand | None
+    metrics: Metrics | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    mismatch_count: int | None = None
+    judged_distance: float | None = None  # `relative_euclidean_distance` without masks, as the report plots it
+    worst: tuple[Element, ...] = ()

@@ -1,0 +1,100 @@
+"""What a scan, a comparison and a look at statistics give. Each is plain data, and can be pickled."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from datadump._errors import printable
+from datadump._records import ComparedTensor, Fault, FlaggedTensor, Overflow, Placed, TensorStatistics, Verdict
+from datadump._tables import Column, Table, columns_of
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(Table):
+    notes: tuple[str, ...]
+    errors: tuple[str, ...]  # what could not be read, and is therefore not in the result
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {str(self).splitlines()[0]}>"
+
+    def _text(self, *lines: str) -> str:
+        errors = f"{len(self.errors)} left out, the first: {self.errors[0]}" if self.errors else ""
+        return "\n  ".join(printable(line) for line in (*lines, errors) if line)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Summary(Result):
+    """The statistics of tensors, as `datadump stats` has them."""
+
+    tensors: tuple[TensorStatistics, ...]
+
+    def __str__(self) -> str:
+        return self._text(f"statistics of {len(self.tensors)} tensors")
+
+    def _columns(self) -> Iterator[Column]:
+        return columns_of(TensorStatistics, self.tensors)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Scan(Result):
+    """Where NaN and Inf are. Its table has the tensors of `non_finite`. Each list is in run order."""
+
+    headline: str
+    operators: int  # how many were checked
+    tensors: int
+    unchecked_tensors: int
+    first: Fault | None
+    first_nan: Fault | None  # an infinite mask can come long before it
+    non_finite: tuple[Fault, ...]
+    at_float16_limit: tuple[TensorStatistics, ...]
+    overflows: tuple[Overflow, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command would exit with status 0."""
+        return not (self.non_finite or self.at_float16_limit or self.overflows or self.errors)
+
+    def __str__(self) -> str:
+        return self._text(
+            self.headline,
+            self.first.explanation if self.first else "",
+            f"First NaN: {self.first_nan.op_name}" if self.first_nan and self.first_nan != self.first else "",
+            f"At float16's limit: {self.at_float16_limit[0].op_name}" if self.at_float16_limit else "",
+            f"Recorded overflows: {len(self.overflows)}" if self.overflows else "",
+        )
+
+    def _columns(self) -> Iterator[Column]:
+        faults = [fault for fault in self.non_finite for _ in fault.tensors]
+        yield from columns_of(Placed, faults)
+        yield Column("cause", "text", [fault.cause for fault in faults])
+        yield from columns_of(FlaggedTensor, [tensor for fault in self.non_finite for tensor in fault.tensors])
+        yield Column("file", "text", [fault.file for fault in faults])
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Result):
+    """Where a run leaves the golden one. Its table has `tensors`."""
+
+    headline: str
+    explanation: str
+    counts: dict[Verdict, int]
+    culprit: ComparedTensor | None
+    first_mismatch: ComparedTensor | None  # the culprit, or something before it that no operator is blamed for
+    tensors: tuple[ComparedTensor, ...]  # in run order; then what only the golden side has
+    allow_unpaired: bool
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command would exit with status 0."""
+        return not (self.first_mismatch or self.errors or (self.counts["unpaired"] and not self.allow_unpaired))
+
+    def __str__(self) -> str:
+        blamed = self.culprit or self.first_mismatch
+        return self._text(
+            self.headline,
+            self.explanation,
+            f"{blamed.slot}: {blamed.reason}" if blamed else "",
+            ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count),
+        )
+
+    def _columns(self) -> Iterator[Column]:
+        return columns_of(ComparedTensor, self.tensors)

@@ -1,0 +1,46 @@
+// Scan and compare.
+#include "runtime/analysis/compare_job.hpp"
+#include "runtime/analysis/report.hpp"
+#include "runtime/analysis/scan_report.hpp"
+#include "tools/python/native/boundary.hpp"
+
+namespace datadump::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+std::string scan(const Path& path, const store::Filter& filter) {
+  const store::Run run =
+      value_of(store::open_run(path, {.progress = interruptible(),
+                                      .is_unremarkable = filter.keeps_all() ? analysis::is_unremarkable : nullptr}));
+  const analysis::ScanResult result = value_of(analysis::scan(run, filter, interruptible()));
+  return json_object([&](JsonWriter& json) {
+    write_json_fields(json, result);
+    json.field("notes", store::notes_of(run));
+  });
+}
+
+std::string compare(const Path& actual, const Path& golden, const store::Filter& filter, std::string_view metrics,
+                    std::optional<double> rtol, std::optional<double> atol, const std::optional<Path>& graph,
+                    const std::optional<Path>& csv, const std::optional<Path>& html) {
+  const auto chosen = analysis::parse_metric_set(metrics);
+  if (!chosen) throw py::value_error(chosen.error().in("metrics").reason());
+  const analysis::ComparedRuns compared =
+      value_of(analysis::run_job({actual,
+                                  golden,
+                                  graph.value_or(""),
+                                  csv.value_or(""),
+                                  html.value_or(""),
+                                  *chosen,
+                                  {.filter = filter, .criteria = {rtol, atol}, .progress = interruptible()}}));
+  return json_object([&](JsonWriter& json) { write_json_fields(json, compared.comparison); });
+}
+
+}  // namespace
+
+void bind_analysis(py::module_& module) {
+  module.def("scan", scan, WithoutGil());
+  module.def("compare", compare, WithoutGil());
+}
+
+}  // namespace datadump::python

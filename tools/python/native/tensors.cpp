@@ -1,0 +1,178 @@
+// Opening a run, choosing tensors, and reading them.
+#include <atomic>
+#include <memory>
+#include <variant>
+
+#include "runtime/analysis/summaries.hpp"
+#include "runtime/store/tensor_array.hpp"
+#include "runtime/store/tensor_reader.hpp"
+#include "tools/python/native/boundary.hpp"
+
+namespace datadump::python {
+namespace {
+
+using analysis::TensorSummary;
+
+// The memory of one NumPy array.
+class Elements {
+ public:
+  explicit Elements(Array copy) : held_(std::move(copy)) {}
+  explicit Elements(store::MappedArray mapped) : held_(std::move(mapped)) { ++mappings; }
+  Elements(const Elements&) = delete;
+  Elements& operator=(const Elements&) = delete;
+  ~Elements() { mappings -= mapped() != nullptr; }
+
+  // Linux allows a process 65,530 mappings by default, and at that limit even malloc fails.
+  static bool may_map() { return mappings < 30'000; }
+
+  [[nodiscard]] py::buffer_info buffer() const {
+    const Bytes bytes = mapped() != nullptr ? mapped()->file.bytes() : Bytes(std::get<Array>(held_).data);
+    return {const_cast<std::byte*>(bytes.data()), 1, "B", std::ssize(bytes), /*readonly=*/mapped() != nullptr};
+  }
+
+  // The other arguments of numpy.ndarray.
+  [[nodiscard]] py::dict arrangement() const {
+    using namespace py::literals;
+    const auto dtype = [](DataType type, bool big_endian) {
+      return fmt::format("{}{}", big_endian ? '>' : '<', *describe(type)->numpy);
+    };
+    if (const store::MappedArray* view = mapped()) {
+      return py::dict("dtype"_a = dtype(view->data_type, view->big_endian), "shape"_a = view->shape,
+                      "strides"_a = view->strides, "offset"_a = view->offset);
+    }
+    const Array& copy = std::get<Array>(held_);
+    return py::dict("dtype"_a = dtype(copy.data_type, false), "shape"_a = copy.shape);
+  }
+
+ private:
+  [[nodiscard]] const store::MappedArray* mapped() const { return std::get_if<store::MappedArray>(&held_); }
+
+  static inline std::atomic<std::size_t> mappings = 0;
+  std::variant<Array, store::MappedArray> held_;
+};
+
+// Some tensors of a run, in run order. It never changes, so any thread may use it.
+class Selection {
+ public:
+  static Selection open(const std::filesystem::path& path) {
+    auto run = std::make_shared<const store::Run>(value_of(store::open_run(path, {.progress = interruptible()})));
+    std::vector<TensorSummary> tensors;
+    for (const store::Dump* dump : store::in_run_order(value_of(store::select(*run, {})))) {
+      for (const store::Tensor& tensor : dump->tensors) tensors.push_back({dump, &tensor});
+    }
+    return {std::move(run), std::move(tensors)};
+  }
+
+  [[nodiscard]] std::string messages() const {
+    return json_object([&](JsonWriter& json) {
+      json.field("notes", store::notes_of(*run_));
+      json.field("errors", store::problems_of(*run_, value_of(store::select(*run_, {})), {}));
+    });
+  }
+
+  [[nodiscard]] std::size_t size() const { return tensors_.size(); }
+
+  [[nodiscard]] Selection filtered(const store::Filter& filter) const {
+    Selection kept(run_, {});
+    for (const TensorSummary& each : tensors_) {
+      if (filter.keeps(*each.tensor) && filter.keeps(*each.dump)) kept.tensors_.push_back(each);
+    }
+    return kept;
+  }
+
+  [[nodiscard]] Selection taken(const std::vector<std::size_t>& numbers) const {
+    Selection kept(run_, {});
+    for (const std::size_t number : numbers) kept.tensors_.push_back(tensors_.at(number));
+    return kept;
+  }
+
+  [[nodiscard]] std::string describe(std::size_t number) const {
+    return json_object([&](JsonWriter& json) { write_json_fields(json, tensors_.at(number)); });
+  }
+
+  [[nodiscard]] std::string statistics() const {
+    analysis::Summaries all{{}, tensors_, {}, {}};
+    analysis::add_statistics(all, interruptible());
+    return json_object([&](JsonWriter& json) {
+      json.key("tensors").array([&] {
+        for (const TensorSummary& each : all.tensors) json.object([&] { write_json_fields(json, each); });
+      });
+      for (const TensorSummary& each : all.tensors) {
+        if (!each.tensor->problem.empty()) all.errors.push_back(store::problem_text(*each.dump, *each.tensor));
+      }
+      json.field("notes", all.notes).field("errors", all.errors);
+    });
+  }
+
+  // What is uncertain about the logical layout, if anything.
+  [[nodiscard]] std::string doubt(std::size_t number) const { return store::logical_layout(readable(number)).doubt; }
+
+  // Null if `copy` is false and it cannot be mapped.
+  [[nodiscard]] std::unique_ptr<Elements> elements(std::size_t number, bool stored, std::optional<bool> copy) const {
+    const store::Tensor& tensor = readable(number);
+    const Layout layout = stored ? store::stored_layout(tensor) : store::logical_layout(tensor).layout;
+    if (copy ? !*copy : Elements::may_map()) {
+      if (auto mapped = value_of(store::map_array(tensor, layout)))
+        return std::make_unique<Elements>(std::move(*mapped));
+    }
+    if (copy == false) return nullptr;
+    return std::make_unique<Elements>(value_of(store::read_array(tensor, layout, interruptible())));
+  }
+
+ private:
+  Selection(std::shared_ptr<const store::Run> run, std::vector<TensorSummary> tensors)
+      : run_(std::move(run)), tensors_(std::move(tensors)) {}
+
+  [[nodiscard]] const store::Tensor& readable(std::size_t number) const {
+    const store::Dump& dump = *tensors_.at(number).dump;
+    const store::Tensor& tensor = *tensors_[number].tensor;
+    if (!tensor.problem.empty()) throw Error(store::problem_text(dump, tensor));
+    if (!tensor.storage.file)
+      throw Error(fmt::format("{}: only statistics of {} were dumped", *dump.file, tensor.slot()));
+    return tensor;
+  }
+
+  std::shared_ptr<const store::Run> run_;
+  std::vector<TensorSummary> tensors_;
+};
+
+store::Filter make_filter(std::vector<std::string> op_names, std::vector<std::string> op_types,
+                          std::vector<std::string> models, const std::optional<std::string>& steps,
+                          const std::optional<std::string>& devices, const std::optional<std::string>& side,
+                          std::optional<std::uint64_t> index) {
+  const auto ranges = [](std::string_view what, const std::optional<std::string>& text) {
+    auto parsed = text ? store::parse_ranges(*text) : std::vector<store::NumberRange>();
+    if (!parsed) throw py::value_error(parsed.error().in(what).reason());
+    return std::move(*parsed);
+  };
+  const auto role = ddgen::from_name<store::Role>(side.value_or(""));
+  if (side && !role) throw py::value_error(fmt::format("side: '{}' is neither 'input' nor 'output'", *side));
+  return {std::move(op_names),
+          std::move(op_types),
+          std::move(models),
+          ranges("step", steps),
+          ranges("device", devices),
+          role,
+          index};
+}
+
+}  // namespace
+
+void bind_tensors(py::module_& module) {
+  py::class_<store::Filter>(module, "Filter").def(py::init(&make_filter));
+  py::class_<Elements>(module, "Elements", py::buffer_protocol())
+      .def_buffer(&Elements::buffer)
+      .def("arrangement", &Elements::arrangement);
+  py::class_<Selection>(module, "Selection")
+      .def_static("open", &Selection::open, WithoutGil())
+      .def("messages", &Selection::messages, WithoutGil())
+      .def("__len__", &Selection::size)
+      .def("filtered", &Selection::filtered, WithoutGil())
+      .def("taken", &Selection::taken)
+      .def("describe", &Selection::describe)
+      .def("statistics", &Selection::statistics, WithoutGil())
+      .def("doubt", &Selection::doubt)
+      .def("elements", &Selection::elements, WithoutGil());
+}
+
+}  // namespace datadump::python
