@@ -65,5 +65,5 @@ def _ranges(numbers: Numbers | None) -> str | None:
         return numbers
     if isinstance(numbers, range) and numbers.step == 1 and numbers:
         return f"{numbers[0]}-{numbers[-1]}"
-    listed = [numbers] if isinstance(numbers, SupportsIndex) and not isinstance(numbers, Iterable) else numbers
+    listed = cast(Iterable[SupportsIndex], numbers if isinstance(numbers, Iterable) else [numbers])
     return ",".join(str(operator.index(number)) for number in listed)
