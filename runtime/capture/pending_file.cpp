@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "runtime/format/file_name.hpp"
+#include "runtime/support/input_file.hpp"
 
 namespace datadump::capture {
 namespace {
@@ -22,6 +23,13 @@ Outcome make_directories(FileSystem& files, const std::string& directory) {
     }
   }
   return {};
+}
+
+// As a write that met a full disk leaves it.
+bool ends_in_mid_line(const std::string& path) {
+  const auto file = InputFile::open(path.c_str());
+  std::byte last{};
+  return file && file->size() > 0 && file->read_at(file->size() - 1, {&last, 1}) && last != std::byte{'\n'};
 }
 
 }  // namespace
@@ -76,12 +84,14 @@ Outcome PendingFile::append(Bytes bytes) {
 }
 
 Outcome PendingFile::append_beside(std::string_view name, std::string_view line) {
-  const int descriptor = files_.open_to_append(path_of(name));
+  const std::string path = path_of(name);
+  const std::string text = fmt::format("{}{}", ends_in_mid_line(path) ? "\n" : "", line);
+  const int descriptor = files_.open_to_append(path);
   if (descriptor < 0) return write_failed(descriptor).in(name);
-  const iovec whole = piece(bytes_of(line));
+  const iovec whole = piece(bytes_of(text));
   const std::int64_t written = files_.write(descriptor, std::span(&whole, 1));
   const int closed = files_.close(descriptor);
-  if (written != std::ssize(line)) return write_failed(written < 0 ? static_cast<int>(written) : -ENOSPC).in(name);
+  if (written != std::ssize(text)) return write_failed(written < 0 ? static_cast<int>(written) : -ENOSPC).in(name);
   return closed < 0 ? write_failed(closed).in(name) : Outcome();
 }
 

@@ -27,6 +27,7 @@ class PendingFile {
   Outcome append(Bytes bytes);
 
   // Adds a line to another file of the directory, in one piece, so that the lines of several writers do not mix.
+  // It starts a line of its own even if the last one was cut short.
   Outcome append_beside(std::string_view name, std::string_view line);
 
   // Gives the file the first free one of name(0), name(1) and so on, and returns its path.

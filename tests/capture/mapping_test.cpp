@@ -1,4 +1,5 @@
 // Dump infos in protobuf form: every case of vectors/op-mapping, and the rules that those leave out.
+#include <fstream>
 #include <future>
 #include <map>
 #include <sstream>
@@ -358,6 +359,16 @@ TEST_CASE("a protobuf's names stay inside dump_path, and a long one is listed in
   const Paths files = files_under("dump/_____");
   REQUIRE(files.size() == 2);
   CHECK(read_text("dump/_____/mapping.csv") == fmt::format("{},Add.{}.1.2.100\n", files[0], name));
+}
+
+TEST_CASE("a row of mapping.csv that a full disk cut short does not swallow the next") {
+  MappingRig rig;
+  const std::string name(300, 'n');
+  REQUIRE(rig.apply(mapping_of({mapped_task(name)})));
+  std::filesystem::create_directory("dump");
+  std::ofstream("dump/mapping.csv") << "123,Add.nn";
+  REQUIRE(rig.dumper.dump({2, 1}));
+  CHECK(read_text("dump/mapping.csv") == fmt::format("123,Add.nn\n{},Add.{}.1.2.100\n", files_under("dump")[0], name));
 }
 
 TEST_CASE("a one-shot without a switch word has one task, whose addresses are direct") {
