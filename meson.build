@@ -14,6 +14,12 @@ project(
 add_project_arguments('-fvisibility=hidden', '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: ['c', 'cpp'])
 add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
 
+# Where the processor has a fused multiply-add, as aarch64 always does, the compiler would use it for a * b + c. An
+# element on the edge of a tolerance would then get another verdict than on x86-64, or from NumPy.
+if meson.get_compiler('cpp').get_define('__FP_FAST_FMA') != ''
+  add_project_arguments('-ffp-contract=off', language: ['c', 'cpp'])
+endif
+
 # Headers are named from the top: "runtime/capture/registry.hpp", or "schema/dump_info.hpp" for generated ones.
 top = include_directories('.')
 

@@ -1,4 +1,5 @@
 // Layouts, decoding and metrics, below the commands that use them.
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -6,6 +7,7 @@
 #include "runtime/support/parallel.hpp"
 #include "runtime/tensor/formats.hpp"
 #include "runtime/tensor/metrics.hpp"
+#include "runtime/tensor/tolerance.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/simd_targets.hpp"
 
@@ -97,6 +99,17 @@ TEST_CASE("metrics are the same on every instruction set") {
     divergence = divergence.value_or(found);
     CHECK(std::abs(found / *divergence - 1) < 1e-7);
   });
+}
+
+TEST_CASE("an element on the edge of a tolerance agrees, as in NumPy, whether or not the processor can fuse") {
+  // 3 - 2.4 and 0.3 + 0.1 * 3 both round to 0.6000000000000001. A fused multiply-add gives 0.6 for the second.
+  const std::vector<double> actual{2.4, std::nextafter(2.4, 0)};
+  const std::vector<double> golden{3, 3};
+  OutlierAccumulator outliers({.relative = 0.1, .absolute = 0.3});
+  outliers.add(0, Numbers(DataType::float64, std::as_bytes(std::span(actual))),
+               Numbers(DataType::float64, std::as_bytes(std::span(golden))));
+  REQUIRE(outliers.count() == 1);
+  CHECK(outliers.worst()[0].index == 1);
 }
 
 TEST_CASE("nested loops do each item once, and pass an exception on", "[threads]") {
