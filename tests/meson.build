@@ -28,6 +28,13 @@ shared_module('aicpu_kernels', 'plugin/aicpu_kernels.cpp', include_directories: 
 shared_module('debug_kernels', 'kernel/debug_kernels.cpp', generated_headers, include_directories: top)
 shared_module('odd_plugin', 'plugin/odd_plugin.c', generated_headers, include_directories: top)
 shared_module('failing_driver', 'plugin/failing_driver.c')
+shared_module(
+  'faulty_plugin',
+  'soak/faulty_plugin.cpp',
+  dependencies: datadump_dep,
+  override_options: 'optimization=0',
+  build_by_default: get_option('b_sanitize') == 'none',
+)
 executable('linked-host', 'plugin/linked_host.c', dependencies: linked_plugin_dep, link_language: 'cpp')
 
 subdir('codegen')

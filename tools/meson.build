@@ -14,6 +14,9 @@ if not wheel
   subdir('install')
   subdir('demo')
 endif
+if get_option('tests')
+  subdir('soak')
+endif
 if get_option('benchmarks')
   subdir('bench')
 endif

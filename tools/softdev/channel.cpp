@@ -72,6 +72,7 @@ hal::Error Channel::take_injected(std::string_view symbol) {
   const auto fault = faults_.find(symbol);
   if (fault == faults_.end() || fault->second.times == 0) return hal::Error::none;
   --fault->second.times;
+  ++counts_.injected;
   return fault->second.error;
 }
 
@@ -133,7 +134,11 @@ hal::Error Channel::serve(const hal::SendInput& input) {
   ++counts_.finished;
   const auto waiter =
       std::ranges::find_if(waiters_, [&](const Waiter& each) { return !each.finish && answers(*finish, each.report); });
-  if (waiter != waiters_.end()) waiter->finish = *finish;
+  if (waiter != waiters_.end()) {
+    waiter->finish = *finish;
+  } else {
+    ++counts_.unawaited;
+  }
   changed_.notify_all();
   return hal::Error::none;
 }

@@ -28,6 +28,8 @@ class Channel {
     std::uint64_t posted = 0;
     std::uint64_t finished = 0;
     std::uint64_t released = 0;
+    std::uint64_t unawaited = 0;  // finishes that no exchange() waited for, such as a report's second
+    std::uint64_t injected = 0;   // errors that calls have returned because of inject()
   };
 
   // Throws std::invalid_argument if the id is taken. No driver call may be under way when it is destroyed.

@@ -19,14 +19,21 @@ std::map<std::uint64_t, Bytes, std::greater<>> contents;  // by address, highest
 DeviceMemory::DeviceMemory(Bytes content) : content_(content.begin(), content.end()) {
   reservation_ = ::mmap(nullptr, content_.size() + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (reservation_ == MAP_FAILED) throw std::bad_alloc();
-  const std::lock_guard lock(mutex);
-  contents[address()] = content_;
+  set_readable(true);
 }
 
 DeviceMemory::~DeviceMemory() {
-  const std::lock_guard lock(mutex);
-  contents.erase(address());
+  set_readable(false);
   ::munmap(reservation_, content_.size() + 1);
+}
+
+void DeviceMemory::set_readable(bool readable) {
+  const std::lock_guard lock(mutex);
+  if (readable) {
+    contents[address()] = content_;
+  } else {
+    contents.erase(address());
+  }
 }
 
 bool DeviceMemory::read(std::uint64_t address, std::span<std::byte> into) {

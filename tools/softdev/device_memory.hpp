@@ -18,6 +18,10 @@ class DeviceMemory {
   ~DeviceMemory();
 
   [[nodiscard]] std::uint64_t address() const { return address_of(reservation_); }
+  // As a kernel sees it.
+  [[nodiscard]] std::span<std::byte> content() { return content_; }
+  // While it is not, the driver's copy call fails.
+  void set_readable(bool readable);
 
   // False unless the range lies within one DeviceMemory. Safe to call from any thread.
   static bool read(std::uint64_t address, std::span<std::byte> into);
