@@ -80,6 +80,9 @@ class CatchCase(pytest.Item):
         with tempfile.TemporaryDirectory() as directory:
             spec = re.sub(r'([\\,\[\]*"~])', r"\\\1", self.name)
             result = catch(spec, "--warn", "NoAssertions", cwd=directory, timeout=300)
+        # Catch2 2 cannot skip, so a case says WARN("skipped: REASON") and returns.
+        if result.returncode == 0 and (skipped := re.search(r"^ *skipped: (.*?)\n\n", result.stdout, re.M | re.S)):
+            pytest.skip(" ".join(skipped[1].split()))
         if result.returncode != 0 or "All tests passed" not in result.stdout:
             pytest.fail(result.stdout + result.stderr, pytrace=False)
 

@@ -221,13 +221,50 @@ TEST_CASE("the caller's floating-point traps neither fire nor change") {
   values[3] = std::numeric_limits<float>::infinity();
   values[11] = -values[3];
   const std::vector<double> large(100, 1.7e308);
-  ::feenableexcept(FE_INVALID | FE_OVERFLOW);
+  if (::feenableexcept(FE_INVALID | FE_OVERFLOW) < 0) {
+    SUCCEED();
+    WARN("skipped: this processor has no floating-point traps, which are optional on Arm");
+    return;
+  }
   const int enabled = ::fegetexcept();
   const Statistics with_infinities = statistics_of(DataType::float32, std::as_bytes(std::span(values)));
   const Statistics near_overflow = statistics_of(DataType::float64, std::as_bytes(std::span(large)));
   CHECK(::fedisableexcept(FE_ALL_EXCEPT) == enabled);
   CHECK(std::isnan(*with_infinities.mean));
   CHECK(near_overflow.mean == 1.7e308);
+}
+
+// Every mode that changes results, as a fast-math library or a framework may leave them.
+std::fenv_t careless_float_environment() {
+  std::fenv_t environment;
+  std::fegetenv(&environment);
+#if defined(__aarch64__)
+  environment.__fpcr |= 1 << 26 | 1 << 25 | 1 << 24 | 1 << 19;  // fp16 without Inf, default NaN, two flushes to zero
+#elif defined(__x86_64__)
+  environment.__mxcsr |= 1 << 15 | 1 << 6;  // flush to zero, subnormals are zero
+#endif
+  return environment;
+}
+
+TEST_CASE("the caller's flush-to-zero and rounding modes neither count nor change, on every SIMD target") {
+  on_every_simd_target([] {
+    const std::fenv_t careless = careless_float_environment();
+    std::fesetenv(&careless);
+    std::fesetround(FE_TOWARDZERO);
+    const std::vector<std::uint16_t> least_halves(1000, 1);
+    const std::vector<std::uint32_t> least_floats(1000, 1);
+    const std::vector<std::int32_t> one_in_ten{1, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    const Statistics halves = statistics_of(DataType::float16, std::as_bytes(std::span(least_halves)));
+    const Statistics floats = statistics_of(DataType::float32, std::as_bytes(std::span(least_floats)));
+    const Statistics tenth = statistics_of(DataType::int32, std::as_bytes(std::span(one_in_ten)));
+    const int rounding = std::fegetround();
+    std::fesetenv(FE_DFL_ENV);
+    CHECK(rounding == FE_TOWARDZERO);
+    CHECK(halves.mean == 0x1p-24);
+    CHECK(floats.mean == 0x1p-149);
+    CHECK(floats.max == Number(0x1p-149));
+    CHECK(tenth.mean == 0.1);
+  });
 }
 
 TEST_CASE("the scan for Inf and NaN is right about every code of 8 and 16 bits, on every SIMD target") {
