@@ -1,5 +1,6 @@
 datadump_gen = [python, '-B', '-m', 'datadump_gen']
-datadump_gen_env = {'PYTHONPATH': meson.current_source_dir()}
+datadump_gen_env = environment()
+datadump_gen_env.prepend('PYTHONPATH', meson.current_source_dir())  # pip keeps Jinja2 and PyYAML there
 
 install_subdir('datadump_gen', install_dir: packages_dir, exclude_directories: '__pycache__')
 if not wheel  # whose commands pip makes
