@@ -12,7 +12,3 @@ def main() -> NoReturn:
     os.environ.setdefault("DATADUMP_PYTHON", sys.executable)  # for `datadump onnx`
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
     os.execv(program, [str(program), *sys.argv[1:]])
-
-
-if __name__ == "__main__":
-    main()
