@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <queue>
 #include <span>
 #include <tuple>
@@ -118,6 +119,21 @@ void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Ru
   }
 }
 
+// A job that is run again with the same dump_path leaves the old dumps beside the new, and those would be looked at
+// first.
+void note_repeated_steps(Run& run) {
+  using Number = std::optional<std::uint64_t>;
+  std::map<std::tuple<std::string_view, Number, std::string_view, Number, Number>, const Place*> seen;
+  for (const auto& place : run.places) {
+    const auto [earlier, is_new] =
+        seen.emplace(std::tie(place->prefix, place->device, place->model, place->model_id, place->step), place.get());
+    if (is_new || !place->step) continue;
+    run.notes.push_back(fmt::format("{} holds more than one run, which are taken as one: {} and {} are the same step",
+                                    run.path.native(), earlier->second->directory, place->directory));
+    return;
+  }
+}
+
 }  // namespace
 
 Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& options) {
@@ -156,6 +172,7 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
   }
 
   gather_directories(*listing, files, run);
+  note_repeated_steps(run);
   if (!run.dumps.empty()) return run;
   if (!run.errors.empty()) return Outcome(Status::invalid_param, run.errors[0]);
   if (run.is_file || run.strays.empty()) return failure(Status::invalid_param, "{}: no dump found", path.native());

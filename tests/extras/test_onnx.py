@@ -199,7 +199,17 @@ def test_inputs_are_converted_only_if_nothing_is_lost(save, tmp_path):
     for bad in [2**40], [0.5], [[1]], ["1"]:
         with pytest.raises(datadump.Error, match=r"the model needs x \(int32 \[n\]\)"):
             datadump.onnx.dump(model, {"x": bad}, tmp_path / "b")
+    half = save([make_node("Cast", ["x"], ["y"], to=TensorProto.FLOAT)], [value("x", ["n"], TensorProto.FLOAT16)])
+    for bad in [1e6], [1j]:
+        with pytest.raises(datadump.Error, match="the model needs x"):
+            datadump.onnx.dump(half, {"x": bad}, tmp_path / "b")
     assert not (tmp_path / "b").exists()
+
+
+def test_a_node_that_fails_is_named(save, tmp_path):
+    model = save([make_node("Reshape", ["x", "shape"], ["y"])], weights={"shape": np.int64([5])})
+    with pytest.raises(datadump.Error, match=r"cannot run it.*Reshape_0"):
+        datadump.onnx.dump(model, {"x": X}, tmp_path / "golden")
 
 
 @pytest.mark.parametrize(

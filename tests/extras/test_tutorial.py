@@ -77,6 +77,17 @@ def test_exactly_the_damaged_node_is_named(directory):
     assert datadump.scan(directory / "nan", side="output").first.op_name == NODE
 
 
+def test_the_damaged_node_is_also_named_among_the_rounding_of_float16(directory):
+    import onnx
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    from datadump.onnx import dump
+
+    onnx.save(convert_float_to_float16(onnx.load(directory / "damaged.onnx")), directory / "both.onnx")
+    dump(directory / "both.onnx", np.load(directory / "inputs.npz"), directory / "both")
+    assert datadump.compare(directory / "both", directory / "golden").culprit.op_name == NODE
+
+
 @pytest.mark.parametrize("name", ["golden", "nan", "fp16", "int8"])
 def test_the_statistics_of_every_tensor_are_numpys(directory, name):
     run = datadump.open_run(directory / name)

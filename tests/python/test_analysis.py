@@ -62,6 +62,16 @@ def test_the_function_and_the_command_give_the_same(cli):
     assert dataclasses.asdict(result.culprit.metrics).items() >= printed["culprit"]["metrics"].items()
 
 
+def test_an_earlier_run_in_the_same_directory_is_pointed_out(tree, golden):
+    golden.add("op", outputs=[ONES])
+    tree.add("op", outputs=[NAN], under="20260101000000/0/net/1/0")
+    tree.add("op", outputs=[ONES], under="20260101000500/0/net/1/1")
+    assert not datadump.scan(tree).notes
+    tree.add("op", outputs=[ONES], under="20260101000500/0/net/1/0")
+    for result in datadump.scan(tree), datadump.compare(tree, golden):
+        assert "more than one run" in str(result)
+
+
 def test_a_damaged_file_is_never_a_clean_result(tree, golden):
     for side in tree, golden:
         side.add("good", outputs=[ONES])

@@ -62,6 +62,16 @@ def test_a_mask_on_every_rank_does_not_hide_the_nan(tmp_path):
     assert result.headline.endswith("First NaN: rank 1, softmax")
 
 
+def test_saturation_names_its_rank(tmp_path):
+    for rank in range(3):
+        with datadump.Recorder(tmp_path / str(rank)) as recorder:
+            recorder.record("dense", "MatMul", X, np.float16([65504 if rank == 2 else 1]))
+            recorder.record("sum", "HcomAllReduce", X, np.float16([65504]))
+    result = datadump.scan(sorted(tmp_path.iterdir()))
+    assert (result.ok, result.first, result.first_overflow.rank) == (False, None, 2)
+    assert result.headline.endswith("an overflow: dense")
+
+
 def test_a_missing_rank_is_named_and_the_others_count(tmp_path):
     ranks = record_job(tmp_path)
     shutil.rmtree(ranks[2])

@@ -1,5 +1,6 @@
 """What `datadump onnx` starts. Python looks beside a script first, and so finds the package that came with it."""
 
+import signal
 import sys
 
 try:
@@ -9,4 +10,6 @@ except ImportError as error:
     print(f"datadump: error: {sys.executable} cannot import datadump ({error}): {remedy}", file=sys.stderr)
     sys.exit(2)
 
+for each in signal.SIGINT, signal.SIGPIPE:  # they end it quietly, as they do the other commands
+    signal.signal(each, signal.SIG_DFL)
 sys.exit(main(sys.argv[1:]))

@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from datadump._errors import printable
-from datadump._records import ComparedTensor, Fault
+from datadump._records import ComparedTensor, Fault, Operator, Placed, TensorStatistics
 from datadump._results import Comparison, Scan
 from datadump._tables import Column, Table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Finding = TypeVar("Finding", Fault, ComparedTensor)
+Finding = TypeVar("Finding", bound=Placed)
 RankResult = TypeVar("RankResult", Scan, Comparison)
 
 # Seen from one rank, such an operator turns good inputs into bad outputs when it only brings another rank's.
@@ -113,8 +113,19 @@ class JobScan(Job[Scan]):
         return self._earliest(lambda scan: scan.first_nan)
 
     @property
+    def first_overflow(self) -> RankFinding[Operator] | None:
+        """For chips that saturate instead of making Inf: a recorded overflow, or else float16 at its limit."""
+
+        def of_rank(scan: Scan) -> Operator | None:
+            return next(filter(None, (*(each.culprit for each in scan.overflows), *scan.at_float16_limit)), None)
+
+        return self._earliest(of_rank)
+
+    @property
     def headline(self) -> str:
         first, nan = self.first, self.first_nan
+        if first is None and (overflow := self.first_overflow):
+            return f"Rank {overflow.rank} ({overflow.path}). No NaN or Inf, but an overflow: {overflow.finding.op_name}"
         if first is None:
             return self._headline_without("NaN or Inf")
         is_later = nan is not None and nan.finding != first.finding
@@ -134,7 +145,9 @@ class JobComparison(Job[Comparison]):
         return self._headline_without("mismatch") if first is None else self._headline_for(first)
 
 
-def _was_handed_on(finding: Fault | ComparedTensor) -> bool:
+def _was_handed_on(finding: Placed) -> bool:
     if _COLLECTIVE.search((finding.op_type or "").replace("_", "").lower()):
         return True
-    return finding.cause == "inherited" if isinstance(finding, Fault) else finding.slot.startswith("input")
+    if isinstance(finding, Fault):
+        return finding.cause == "inherited"
+    return isinstance(finding, ComparedTensor | TensorStatistics) and finding.slot.startswith("input")

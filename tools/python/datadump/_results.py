@@ -18,7 +18,7 @@ class Result(Table):
 
     def _text(self, *lines: str) -> str:
         errors = f"{len(self.errors)} left out, the first: {self.errors[0]}" if self.errors else ""
-        return "\n  ".join(printable(line) for line in (*lines, errors) if line)
+        return "\n  ".join(printable(line) for line in (*lines, errors, *self.notes[:3]) if line)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -86,7 +86,7 @@ class Tensors(Sequence[Tensor], Table):
         if len(found) == 1:
             return found[0]
         if found:
-            raise LookupError(f"{len(found)} tensors fit, such as {found[0]!r} and {found[1]!r}")
+            raise LookupError(f"{len(found)} tensors fit, such as those in {found[0].file!r} and {found[1].file!r}")
         raise LookupError(f"{op!r} has no {slot}" if of_op else f"no operator fits {op!r}{_filters_text(filters)}")
 
     def statistics(self) -> Summary:

@@ -23,7 +23,10 @@ class Node:
 
 
 def read_model(path: Path) -> onnx.ModelProto:
-    """Without its external data, which may be more than a protobuf can hold."""
+    """Without its external data, which may be more than a protobuf can hold.
+
+    An unnamed node gets the name that ATC gives it: its type, and its number among the unnamed.
+    """
     try:
         model = onnx.load_model_from_string(path.read_bytes())
     except OSError as error:
@@ -32,6 +35,8 @@ def read_model(path: Path) -> onnx.ModelProto:
         raise Error(f"{path}: not an ONNX model, or a damaged one") from None
     if not model.graph.node:
         raise Error(f"{path}: not an ONNX model, or one without nodes")
+    for number, node in enumerate(node for node in model.graph.node if not node.name):
+        node.name = f"{node.op_type}_{number}"
     return model
 
 
@@ -42,12 +47,10 @@ def inputs_of(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
 
 
 def nodes_of(model: onnx.ModelProto) -> list[Node]:
-    """An unnamed node is called as ATC calls it: its type, and its number among the unnamed."""
-    numbers = itertools.count()
     functions = {(function.domain, function.name): len(function.node) for function in model.functions}
     nodes = [
         Node(
-            node.name or f"{node.op_type}_{next(numbers)}",
+            node.name,
             node.op_type,
             _without_absent_last(node.input),
             _without_absent_last(node.output),

@@ -60,7 +60,7 @@ def read_steps(arguments: Sequence[str], model: Path) -> list[Arrays]:
 
 
 def fitted(given: Mapping[str, ArrayLike], inputs: Sequence[onnx.ValueInfoProto], notes: list[str]) -> Arrays:
-    """In the model's types. Floats may be rounded, and other values must not change."""
+    """In the model's types. Floats may be rounded but must not overflow; integers must not change."""
     if missing := [value for value in inputs if value.name not in given]:
         got = f"; it was given {', '.join(given)}" if given else ""
         raise Error(f"the model needs {', '.join(map(_text_of, missing))}{got}")
@@ -73,19 +73,25 @@ def fitted(given: Mapping[str, ArrayLike], inputs: Sequence[onnx.ValueInfoProto]
             len(shape) == array.ndim
             and all(isinstance(size, str) or size == own for size, own in zip(shape, array.shape, strict=True))
         )
-        if not fits or array.dtype.kind in "OSU":
+        if not fits or array.dtype.kind in "OSU" or (array.dtype.kind == "c" and dtype.kind != "c"):
             raise Error(f"the model needs {_text_of(value)}, and was given {array.dtype} {list(array.shape)}")
         if array.dtype.kind == "V" and array.dtype.name.startswith("void") and array.itemsize == dtype.itemsize:
             array = array.view(dtype)  # which is how NumPy saves bfloat16
         with numpy.errstate(all="ignore"):
             arrays[value.name] = array.astype(dtype, order="C", copy=False)
         if array.dtype.name != dtype.name:
-            if dtype.kind in "biu" and not numpy.array_equal(arrays[value.name], array):
+            if not _is_preserved(array, arrays[value.name]):
                 raise Error(
                     f"the model needs {_text_of(value)}, which cannot hold the {array.dtype} values it was given"
                 )
             notes.append(f"{value.name} was converted from {array.dtype} to {dtype}")
     return arrays
+
+
+def _is_preserved(array: NDArray[Any], converted: NDArray[Any]) -> bool:
+    if converted.dtype.kind in "biu":
+        return numpy.array_equal(converted, array)
+    return numpy.array_equal(numpy.isfinite(converted), numpy.isfinite(array))
 
 
 def _read_arrays(path: Path) -> NDArray[Any] | Arrays:
