@@ -52,6 +52,17 @@ def test_in_a_pipeline_the_receiver_is_not_blamed(tmp_path):
     assert (first.rank, first.finding.op_name) == (2, "log")
 
 
+def test_bad_data_comes_before_a_later_culprit_of_its_rank(tmp_path):
+    for name, data, total, late in ("golden", 1, 1, 1), ("receiver", 1, 2, 1), ("reader", 2, 2, 2):
+        with datadump.Recorder(tmp_path / name) as recorder:
+            recorder.record("embed", "Gather", X * data, X * data)
+            recorder.record("sum", "HcomAllReduce", X * data, X * total)
+            with recorder.step():
+                recorder.record("late", "Add", X, X * late)
+    result = datadump.compare([tmp_path / "receiver", tmp_path / "reader"], tmp_path / "golden")
+    assert result.headline == f"Rank 1 ({tmp_path}/reader). First difference: input.0 of embed at step 0"
+
+
 def test_a_mask_on_every_rank_does_not_hide_the_nan(tmp_path):
     for rank in range(3):
         with datadump.Recorder(tmp_path / str(rank)) as recorder:
@@ -69,7 +80,7 @@ def test_saturation_names_its_rank(tmp_path):
             recorder.record("sum", "HcomAllReduce", X, np.float16([65504]))
     result = datadump.scan(sorted(tmp_path.iterdir()))
     assert (result.ok, result.first, result.first_overflow.rank) == (False, None, 2)
-    assert result.headline.endswith("an overflow: dense")
+    assert result.headline.endswith("an overflow: dense at step 0")
 
 
 def test_a_missing_rank_is_named_and_the_others_count(tmp_path):

@@ -85,9 +85,9 @@ class Job(Table, Generic[RankResult]):
         first, *also = (rank for rank in order if order[rank] == earliest)
         return RankFinding(first, self.paths[first], findings[first], tuple(also))
 
-    def _headline_for(self, first: RankFinding[Finding]) -> str:
+    def _headline_for(self, first: RankFinding[Finding], text: str) -> str:
         also = f" and {len(first.also)} more" if first.also else ""
-        return f"Rank {first.rank} ({first.path}){also}. {dict(self._results())[first.rank].headline}"
+        return f"Rank {first.rank} ({first.path}){also}. {text}"
 
     def _headline_without(self, finding: str) -> str:
         others = [str(rank) for rank, result in self._results() if not result.ok]
@@ -125,24 +125,30 @@ class JobScan(Job[Scan]):
     def headline(self) -> str:
         first, nan = self.first, self.first_nan
         if first is None and (overflow := self.first_overflow):
-            return f"Rank {overflow.rank} ({overflow.path}). No NaN or Inf, but an overflow: {overflow.finding.op_name}"
+            return self._headline_for(overflow, f"No NaN or Inf, but an overflow: {_operator_text(overflow.finding)}")
         if first is None:
             return self._headline_without("NaN or Inf")
         is_later = nan is not None and nan.finding != first.finding
         later = f". First NaN: rank {nan.rank}, {nan.finding.op_name}" if nan is not None and is_later else ""
-        return self._headline_for(first) + later
+        return self._headline_for(first, f"First NaN or Inf: {_operator_text(first.finding)}{later}")
 
 
 class JobComparison(Job[Comparison]):
     @property
     def first(self) -> RankFinding[ComparedTensor] | None:
-        """The culprit of the rank that went bad first; or its first mismatch, if it has no culprit."""
-        return self._earliest(lambda comparison: comparison.culprit or comparison.first_mismatch)
+        """The first tensor that differs. As a rule it is its rank's culprit."""
+        return self._earliest(lambda comparison: comparison.first_mismatch)
 
     @property
     def headline(self) -> str:
-        first = self.first
-        return self._headline_without("mismatch") if first is None else self._headline_for(first)
+        if (first := self.first) is None:
+            return self._headline_without("mismatch")
+        tensor = first.finding
+        return self._headline_for(first, f"First difference: {tensor.slot} of {_operator_text(tensor)}")
+
+
+def _operator_text(finding: Placed) -> str:
+    return finding.op_name if finding.step is None else f"{finding.op_name} at step {finding.step}"
 
 
 def _was_handed_on(finding: Placed) -> bool:
