@@ -48,10 +48,15 @@ int fail_with(int error) {
   return -1;
 }
 
-// The function that one of ours stands in front of: libc's, or a sanitizer's.
+// The function that one of ours stands in front of: libc's, or a sanitizer's, which has to see every descriptor.
+void* find_next(const char* name) {
+  void* const interceptor = ::dlsym(RTLD_DEFAULT, (std::string("__interceptor_") + name).c_str());
+  return interceptor != nullptr ? interceptor : ::dlsym(RTLD_NEXT, name);
+}
+
 template <auto kOurs>
 auto next(const char* name) {
-  static const auto function = reinterpret_cast<decltype(kOurs)>(::dlsym(RTLD_NEXT, name));
+  static const auto function = reinterpret_cast<decltype(kOurs)>(find_next(name));
   return function;
 }
 

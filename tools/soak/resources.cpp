@@ -5,17 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <new>
 #include <vector>
+
+#include "tools/soak/heap.hpp"
 
 namespace datadump::soak {
 namespace {
-
-std::atomic<std::size_t> heap_bytes = 0;
 
 std::int64_t entries_in(const char* directory) {
   return std::distance(std::filesystem::directory_iterator(directory), {});
@@ -51,7 +48,7 @@ void steady_memory() {
 
 Resources sample_resources() {
   return {.resident_kib = resident_bytes() / 1024,
-          .heap_kib = static_cast<std::int64_t>(heap_bytes / 1024),
+          .heap_kib = static_cast<std::int64_t>(heap_bytes() / 1024),
           .descriptors = entries_in("/proc/self/fd") - 1,  // one is the listing's own
           .threads = entries_in("/proc/self/task")};
 }
@@ -62,23 +59,3 @@ Trend trend_of(std::span<const Resources> samples) {
 }
 
 }  // namespace datadump::soak
-
-// These serve the plugin too. The count is relaxed, or it would order the threads and hide races from ThreadSanitizer.
-
-void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  void* block = std::malloc(std::max<std::size_t>(size, 1));
-  datadump::soak::heap_bytes.fetch_add(::malloc_usable_size(block), std::memory_order_relaxed);
-  return block;
-}
-
-void* operator new(std::size_t size) {
-  if (void* block = operator new(size, std::nothrow)) return block;
-  throw std::bad_alloc();
-}
-
-[[gnu::noinline]] void operator delete(void* block) noexcept {
-  datadump::soak::heap_bytes.fetch_sub(::malloc_usable_size(block), std::memory_order_relaxed);
-  std::free(block);
-}
-
-void operator delete(void* block, std::size_t /*size*/) noexcept { operator delete(block); }

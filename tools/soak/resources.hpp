@@ -8,7 +8,7 @@ namespace datadump::soak {
 // What the process holds.
 struct Resources {
   std::int64_t resident_kib = 0;
-  std::int64_t heap_kib = 0;  // from operator new and not yet deleted, which shows a far smaller leak
+  std::int64_t heap_kib = 0;  // allocated and not yet freed, which shows a far smaller leak
   std::int64_t descriptors = 0;
   std::int64_t threads = 0;
 };
@@ -20,11 +20,7 @@ void steady_memory();
 Resources sample_resources();
 
 // A sanitizer keeps freed memory and its own records, so the resident size then says nothing about the program.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool kSanitized = true;
-#else
-inline constexpr bool kSanitized = false;
-#endif
+inline constexpr bool kSanitized = DATADUMP_SANITIZED;
 
 // The medians of the second fifth of the samples, the first being warm-up, and of the last fifth.
 struct Trend {
