@@ -1,6 +1,7 @@
 #include "runtime/kernel/ring/host.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/kernel/ring/text.hpp"
 
@@ -98,8 +99,15 @@ bool Host::drain(Ring& ring) {
   draining_ = &ring;
   return ring.reader.drain(*this, [&] {
     saver_.append_to_file_of(ring.reader.head());
-    if (!text_.empty()) options_.print(text_);
-    text_.clear();
+    const std::string text = std::exchange(text_, {});
+    if (text.empty()) return;
+    if (&ring == &threads_) {  // what a core printed before its threads did comes first
+      for (auto& [number, core] : cores_) {
+        if (core.busy) drain(core);
+      }
+      draining_ = &ring;
+    }
+    options_.print(text);
   });
 }
 
