@@ -140,7 +140,7 @@ std::string explanation(const Comparison& comparison) {
   const Row& blamed = comparison.rows[*comparison.culprit];
   if (blamed.is(store::Role::input)) {
     return fmt::format(
-        "Nothing before it differs, and no dumped operator wrote its {}: look at that weight or constant.",
+        "Nothing before it differs, and no dumped operator wrote its {}: it is a weight, or its producer was left out.",
         blamed.slot());
   }
   std::size_t inputs = 0;
