@@ -149,5 +149,7 @@ def test_refusals(tmp_path):
         for bad in np.array(["text"]), np.array([None]), np.ones(2, np.longdouble):
             with pytest.raises(TypeError, match="op: input 1: a dump cannot hold"):
                 recorder.record("op", "Op", [X, bad])
+        with pytest.raises(ValueError, match="number of a step"), recorder.step(-1):
+            pass
         recorder.record("op", "Op", X)
     assert recorded(tmp_path) == [(0, "op", "input.0")]

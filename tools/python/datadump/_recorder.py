@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import logging
+import operator
 import os
 import threading
 import weakref
@@ -78,6 +79,8 @@ class Recorder:
     @contextlib.contextmanager
     def step(self, number: int | None = None) -> Iterator[None]:
         """One run of the model. Steps count from 0, or on from `number`. A `record` outside any begins one."""
+        if number is not None and not 0 <= operator.index(number) < 2**64:
+            raise ValueError(f"{number} cannot be the number of a step")
         with self._calling():
             self._recording.end_step()
             self._recording.begin_step(number)
