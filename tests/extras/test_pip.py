@@ -1,7 +1,8 @@
-"""What is committed, from a git URL to a wheel, into a new virtual environment outside the checkout."""
+"""From a git URL to a wheel, into a new virtual environment outside the checkout."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,9 +29,14 @@ def test_a_wheel_gives_the_module_and_both_commands(root, tmp_path):
         assert result.returncode == status, result.stdout[-3000:] + result.stderr[-3000:]
         return result.stdout
 
+    source = shutil.copytree(root, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "vectors"))
+    for words in "init -q", "add .", "-c user.name=a -c user.email=a@example.org commit -qm all":
+        subprocess.run(["git", *words.split()], cwd=source, check=True)
+
     # `pip install URL` takes the same two steps. Without optimisation, the build takes half the time.
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    run("pip", "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", f"git+{root.as_uri()}")
+    run("pip", "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", f"git+{source.as_uri()}")
+    shutil.rmtree(source)
     [wheel] = tmp_path.glob("datadump-*.whl")
     run("pip", "install", "--no-compile", f"{wheel}[onnx]")
 
