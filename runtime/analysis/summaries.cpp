@@ -5,18 +5,6 @@
 
 namespace datadump::analysis {
 
-Result<Summaries> list_tensors(const store::Run& run, const store::Filter& filter) {
-  const auto dumps = store::select(run, filter);
-  if (!dumps) return dumps.error();
-  Summaries all{*dumps, {}, {}, store::problems_of(run, *dumps, filter)};
-  for (const store::Dump* dump : *dumps) {
-    for (const store::Tensor& tensor : dump->tensors) {
-      if (filter.keeps(tensor)) all.tensors.push_back({dump, &tensor});
-    }
-  }
-  return all;
-}
-
 void add_statistics(Summaries& all, const Progress& progress) {
   std::vector<Outcome> outcomes(all.tensors.size());
   std::vector<std::string> doubts(all.tensors.size());
@@ -39,8 +27,15 @@ void add_statistics(Summaries& all, const Progress& progress) {
 }
 
 Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, const Progress& progress) {
-  auto all = list_tensors(run, filter);
-  if (all) add_statistics(*all, progress);
+  const auto dumps = store::select(run, filter);
+  if (!dumps) return dumps.error();
+  Summaries all{*dumps, {}, {}, store::problems_of(run, *dumps, filter)};
+  for (const store::Dump* dump : *dumps) {
+    for (const store::Tensor& tensor : dump->tensors) {
+      if (filter.keeps(tensor)) all.tensors.push_back({dump, &tensor});
+    }
+  }
+  add_statistics(all, progress);
   return all;
 }
 

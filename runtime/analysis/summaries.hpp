@@ -25,8 +25,7 @@ struct Summaries {
 Result<Summaries> summarize(const store::Run& run, const store::Filter& filter = {},
                             const Progress& progress = nullptr);
 
-// Its two halves. The first reads no elements.
-Result<Summaries> list_tensors(const store::Run& run, const store::Filter& filter = {});
+// Its second half, for tensors that were chosen in another way.
 void add_statistics(Summaries& all, const Progress& progress = nullptr);
 
 void write_json_fields(JsonWriter& json, const TensorSummary& summary);
