@@ -1,7 +1,6 @@
 """An installed tree works from anywhere, after a move, with an empty environment."""
 
 import os
-import re
 import subprocess
 import sys
 
@@ -9,10 +8,7 @@ import numpy as np
 import pytest
 
 from support.dumps import only, read_arrays
-
-
-def code_block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)[1]
+from support.pages import code_block
 
 
 @pytest.fixture

@@ -7,10 +7,7 @@ import subprocess
 import sys
 
 from datadump_gen import load_schema
-
-
-def blocks(document):
-    return re.findall(r"^```(\w+)\n(.*?)^```$", document.read_text(), re.MULTILINE | re.DOTALL)
+from support.pages import code_blocks
 
 
 def apply_diff(checkout, diff):
@@ -34,7 +31,7 @@ def test_the_walk_through(root, write, tmp_path):
     write("bin/datadump-gen", f'#!/bin/sh\nexec "{sys.executable}" -B -m datadump_gen "$@"\n').chmod(0o755)
     environment = os.environ | {"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": "codegen"}
     commands = 0
-    for language, text in blocks(root / "docs/changing-the-protocol.md"):
+    for language, text in code_blocks(root / "docs/changing-the-protocol.md"):
         if language == "diff":
             apply_diff(checkout, text)
         elif language == "yaml":
@@ -48,7 +45,7 @@ def test_the_walk_through(root, write, tmp_path):
 
 
 def test_each_schema_in_the_language_reference_is_accepted(root, write):
-    examples = [text for language, text in blocks(root / "docs/schema-language.md") if language == "yaml"]
+    examples = [text for language, text in code_blocks(root / "docs/schema-language.md") if language == "yaml"]
     assert len(examples) >= 5
     for example in examples:
         assert load_schema(write("example.yaml", example)).declarations
@@ -56,6 +53,6 @@ def test_each_schema_in_the_language_reference_is_accepted(root, write):
 
 def test_the_python_example_runs(root, monkeypatch, capsys):
     monkeypatch.chdir(root)
-    [example] = [text for language, text in blocks(root / "docs/generator.md") if language == "python"]
+    [example] = [text for language, text in code_blocks(root / "docs/generator.md") if language == "python"]
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", example)

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from support.pages import code_block, transcript
+
 
 @pytest.fixture(scope="module")
 def environment(build, tmp_path_factory):
@@ -29,10 +31,10 @@ def timeless(text):
     ],
 )
 def test_a_page_is_true(root, environment, tmp_path, page, files, commands):
-    text = (root / "docs" / page).read_text()
+    path = root / "docs" / page
     for language, name in files.items():
-        (tmp_path / name).write_text(re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1])
-    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", text, re.MULTILINE)
+        (tmp_path / name).write_text(code_block(path, language))
+    steps = transcript(path.read_text())
     assert len(steps) == commands
     for command, output in steps:
         result = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)

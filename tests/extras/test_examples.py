@@ -1,9 +1,10 @@
 """The Python of the README and of docs/python.md, each page as one script."""
 
-import re
 import runpy
 
 import pytest
+
+from support.pages import code_blocks
 
 pytest.importorskip("pandas", reason="tools/dev test-extras installs it")
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of the NaN 
 )
 def test_a_page_runs(root, tmp_path, monkeypatch, capsys, page, printed):
     script = tmp_path / "page.py"
-    script.write_text("\n".join(re.findall(r"```python\n(.*?)```", (root / page).read_text(), re.DOTALL)))
+    script.write_text("\n".join(text for language, text in code_blocks(root / page) if language == "python"))
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script))
     assert printed in capsys.readouterr().out

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import datadump
+from support.pages import code_blocks, transcript
 from support.reference import metrics_of
 
 hub = pytest.importorskip("huggingface_hub", reason="tools/dev test-extras installs it")
@@ -49,13 +50,13 @@ def directory(root, build, tmp_path_factory):
         return result.stdout
 
     printed = ""
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", (root / "docs/tutorial.md").read_text(), re.DOTALL):
+    for language, block in code_blocks(root / "docs/tutorial.md"):
         if language == "python":
             printed = run([sys.executable, "-c", block], [0])
         elif language == "text":
             check_output(block, printed)
         else:
-            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+            for command, shown in transcript(block):
                 check_output(shown, run(command, [1] if shown.startswith("First") else [0]))
     yield directory
     shutil.rmtree(directory)
