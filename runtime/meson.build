@@ -3,10 +3,11 @@ foreach name : ['dl', 'fmt', 'libhwy', 'libxxhash', 'nlohmann_json', 'threads']
   runtime_deps += dependency(name)
 endforeach
 
+page = 'analysis/report/page'
 report_page = custom_target(
-  input: ['analysis/page/report.html', 'analysis/page/report.css', 'analysis/page/report.js'],
+  input: [page / 'report.html', page / 'report.css', page / 'report.js'],
   output: 'report_page.hpp',
-  command: [python, files('analysis/page/embed.py'), '@OUTPUT@', '@INPUT@'],
+  command: [python, files(page / 'embed.py'), '@OUTPUT@', '@INPUT@'],
 )
 
 folders = {
@@ -31,10 +32,11 @@ folders = {
     'dump', 'dump_json', 'files', 'filter', 'heads', 'index', 'index_entries', 'joining', 'listing', 'names', 'run',
     'statistics_file', 'tdump_dumps', 'tensor_array', 'tensor_reader',
   ],
-  'analysis': [
-    'alignment', 'compare', 'compare_job', 'convert', 'graph', 'html_report', 'inheritance', 'judgement', 'masks',
-    'merge_views', 'metric_columns', 'pairing', 'place_keys', 'report', 'scan', 'scan_report', 'summaries', 'tensor_export',
-  ],
+  'analysis/dataflow': ['graph'],
+  'analysis/pairing': ['alignment', 'pairing', 'place_keys'],
+  'analysis/blame': ['compare', 'inheritance', 'judgement', 'masks', 'scan'],
+  'analysis/report': ['compare_job', 'html_report', 'metric_columns', 'report', 'scan_report', 'summaries'],
+  'analysis/export': ['convert', 'merge_views', 'tensor_export'],
   'kernel': ['kernel_library'],
   'kernel/trace': [
     'describe', 'emitter', 'log_reader', 'log_scanner', 'operands', 'races', 'recording', 'syntax', 'tables', 'task',

@@ -1,36 +1,3 @@
-// A whole comparison, from paths to reports.
+// The released path of this header.
 #pragma once
-
-#include <filesystem>
-#include <memory>
-#include <vector>
-
-#include "runtime/analysis/compare.hpp"
-#include "runtime/analysis/metric_columns.hpp"
-
-namespace datadump::analysis {
-
-struct CompareJob {
-  std::filesystem::path actual;
-  std::filesystem::path golden;
-  // Each of these three may be empty.
-  std::filesystem::path graph = {};
-  std::filesystem::path csv = {};
-  std::filesystem::path html = {};
-  MetricSet metrics = *parse_metric_set("basic");
-  CompareOptions options = {};  // its graph, and whether there is a second pass, follow from the above
-};
-
-// A Comparison, with all that it points into.
-struct ComparedRuns {
-  store::Run actual;
-  store::Run golden;
-  std::unique_ptr<const Graph> graph;
-  Comparison comparison;
-};
-
-// Fails if there is no tensor to look at. A report that cannot be written, and that nothing pairs, are among the
-// comparison's errors; the notes of both runs are among its notes.
-Result<ComparedRuns> run_job(CompareJob job);
-
-}  // namespace datadump::analysis
+#include "runtime/analysis/report/compare_job.hpp"

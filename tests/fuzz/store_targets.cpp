@@ -2,8 +2,8 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "runtime/analysis/compare.hpp"
-#include "runtime/analysis/scan.hpp"
+#include "runtime/analysis/blame/compare.hpp"
+#include "runtime/analysis/blame/scan.hpp"
 #include "runtime/format/mapping_csv.hpp"
 #include "runtime/store/joining.hpp"
 #include "runtime/store/names.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "runtime/analysis/compare_job.hpp"
-#include "runtime/analysis/report.hpp"
+#include "runtime/analysis/report/compare_job.hpp"
+#include "runtime/analysis/report/report.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
 

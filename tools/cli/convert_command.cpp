@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/analysis/merge_views.hpp"
+#include "runtime/analysis/export/merge_views.hpp"
 #include "runtime/support/json_writer.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"

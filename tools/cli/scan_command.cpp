@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/analysis/scan_report.hpp"
+#include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/analysis/summaries.hpp"
+#include "runtime/analysis/report/summaries.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/cli/run_source.hpp"
 

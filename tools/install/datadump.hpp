@@ -12,8 +12,8 @@
 #include "runtime/store/tensor_reader.hpp"
 
 // Finding the operator.
-#include "runtime/analysis/compare_job.hpp"
-#include "runtime/analysis/convert.hpp"
-#include "runtime/analysis/report.hpp"
-#include "runtime/analysis/scan_report.hpp"
-#include "runtime/analysis/summaries.hpp"
+#include "runtime/analysis/export/convert.hpp"
+#include "runtime/analysis/report/compare_job.hpp"
+#include "runtime/analysis/report/report.hpp"
+#include "runtime/analysis/report/scan_report.hpp"
+#include "runtime/analysis/report/summaries.hpp"

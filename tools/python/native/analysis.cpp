@@ -1,7 +1,7 @@
 // Scan and compare.
-#include "runtime/analysis/compare_job.hpp"
-#include "runtime/analysis/report.hpp"
-#include "runtime/analysis/scan_report.hpp"
+#include "runtime/analysis/report/compare_job.hpp"
+#include "runtime/analysis/report/report.hpp"
+#include "runtime/analysis/report/scan_report.hpp"
 #include "tools/python/native/boundary.hpp"
 
 namespace datadump::python {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <variant>
 
-#include "runtime/analysis/summaries.hpp"
+#include "runtime/analysis/report/summaries.hpp"
 #include "runtime/store/tensor_array.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/python/native/boundary.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/analysis/place_keys.hpp"
+#include "runtime/analysis/pairing/place_keys.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,8 +1,8 @@
-#include "runtime/analysis/compare_job.hpp"
+#include "runtime/analysis/report/compare_job.hpp"
 
 #include <algorithm>
 
-#include "runtime/analysis/report.hpp"
+#include "runtime/analysis/report/report.hpp"
 
 namespace datadump::analysis {
 

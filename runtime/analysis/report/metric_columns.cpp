@@ -1,4 +1,4 @@
-#include "runtime/analysis/metric_columns.hpp"
+#include "runtime/analysis/report/metric_columns.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "runtime/analysis/inheritance.hpp"
+#include "runtime/analysis/blame/inheritance.hpp"
 
 #include <map>
 #include <tuple>

@@ -1,10 +1,10 @@
-#include "runtime/analysis/compare.hpp"
+#include "runtime/analysis/blame/compare.hpp"
 
 #include <algorithm>
 #include <functional>
 #include <set>
 
-#include "runtime/analysis/inheritance.hpp"
+#include "runtime/analysis/blame/inheritance.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {

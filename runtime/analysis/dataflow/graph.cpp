@@ -1,4 +1,4 @@
-#include "runtime/analysis/graph.hpp"
+#include "runtime/analysis/dataflow/graph.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,10 +1,10 @@
-#include "runtime/analysis/judgement.hpp"
+#include "runtime/analysis/blame/judgement.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/analysis/alignment.hpp"
-#include "runtime/analysis/masks.hpp"
+#include "runtime/analysis/blame/masks.hpp"
+#include "runtime/analysis/pairing/alignment.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/analysis/masks.hpp"
+#include "runtime/analysis/blame/masks.hpp"
 
 #include <cmath>
 #include <limits>

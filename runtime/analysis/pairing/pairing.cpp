@@ -1,11 +1,11 @@
-#include "runtime/analysis/pairing.hpp"
+#include "runtime/analysis/pairing/pairing.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 #include <unordered_set>
 
-#include "runtime/analysis/place_keys.hpp"
+#include "runtime/analysis/pairing/place_keys.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/analysis/report.hpp"
+#include "runtime/analysis/report/report.hpp"
 
 #include <cmath>
 

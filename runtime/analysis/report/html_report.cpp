@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/analysis/report.hpp"
+#include "runtime/analysis/report/report.hpp"
 #include "runtime/report_page.hpp"
 #include "runtime/support/output_file.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/analysis/convert.hpp"
+#include "runtime/analysis/export/convert.hpp"
 
 #include <xxhash.h>
 
@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "runtime/analysis/tensor_export.hpp"
+#include "runtime/analysis/export/tensor_export.hpp"
 #include "runtime/format/mapping_csv.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/output_file.hpp"

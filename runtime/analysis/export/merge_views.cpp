@@ -1,4 +1,4 @@
-#include "runtime/analysis/merge_views.hpp"
+#include "runtime/analysis/export/merge_views.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "runtime/analysis/scan.hpp"
+#include "runtime/analysis/blame/scan.hpp"
 
 #include <algorithm>
 #include <cmath>

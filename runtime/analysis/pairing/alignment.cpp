@@ -1,4 +1,4 @@
-#include "runtime/analysis/alignment.hpp"
+#include "runtime/analysis/pairing/alignment.hpp"
 
 #include "runtime/store/tensor_reader.hpp"
 

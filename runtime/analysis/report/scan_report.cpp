@@ -1,4 +1,4 @@
-#include "runtime/analysis/scan_report.hpp"
+#include "runtime/analysis/report/scan_report.hpp"
 
 #include "runtime/store/dump_json.hpp"
 #include "runtime/support/text.hpp"

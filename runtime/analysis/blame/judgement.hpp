@@ -1,0 +1,77 @@
+// The verdict on one pair of tensors.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/analysis/pairing/pairing.hpp"
+#include "runtime/tensor/metrics.hpp"
+#include "runtime/tensor/tolerance.hpp"
+
+namespace datadump::analysis {
+
+enum class Verdict {
+  match,
+  mismatch,
+  unpaired,  // there is nothing to compare it with
+  error,     // it, or its partner, cannot be read
+};
+
+inline constexpr std::array kVerdicts{Verdict::match, Verdict::mismatch, Verdict::unpaired, Verdict::error};
+
+std::string_view name(Verdict verdict);
+
+struct Criteria {
+  // With neither, the data types decide. With only `relative`, `absolute` is that times the golden tensor's root
+  // mean square; with only `absolute`, `relative` is 0.
+  std::optional<double> relative = {};
+  std::optional<double> absolute = {};
+  bool with_distribution = false;  // the metrics that need a second pass
+
+  [[nodiscard]] bool are_given() const { return relative || absolute; }
+};
+
+struct WorstElement {
+  Shape coordinates;  // in `Judgement::shape`
+  Number actual, golden;
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::error;
+  std::string reason = {};  // for anything but a match; or what had to be assumed
+  Shape shape = {};
+  std::optional<Metrics> metrics = {};  // absent if elements could not be compared
+  Tolerance tolerance = {};
+  std::uint64_t outliers = 0;
+  std::vector<WorstElement> worst = {};
+  std::uint64_t saturated_masks = 0;
+  // The relative distance as the verdict sees it: without masks. Absent if all errors are too small for the type.
+  std::optional<double> distance = {};
+};
+
+// The coarser of the two types'.
+Precision precision_of(const Pair& pair);
+
+Judgement judge(const Pair& pair, const Precision& precision, const Criteria& criteria);
+
+// Equal bins from `low` to `high`.
+struct Histogram {
+  double low = 0;
+  double high = 0;
+  std::vector<std::uint64_t> counts;
+};
+
+struct Histograms {
+  Histogram actual, golden;
+  Histogram errors;  // of the decimal logarithm of each error that is not 0; the first bin takes all below it
+
+  void merge(const Histograms& other);
+};
+
+// Of the finite pairs. `metrics` are those of this pair.
+Result<Histograms> histograms_of(const Pair& pair, const Metrics& metrics);
+
+}  // namespace datadump::analysis

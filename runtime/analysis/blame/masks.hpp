@@ -1,0 +1,39 @@
+// An attention mask is a huge negative number, which each type spells in its own way. Taken as data, it would fail a
+// sound float16 run, and raise the tolerance until no error beside it could be seen.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/tensor/metrics.hpp"
+#include "runtime/tensor/tolerance.hpp"
+
+namespace datadump::analysis {
+
+// Which pairs of elements stand for minus infinity on both sides.
+class Masks {
+ public:
+  // `precision` is the run's, which may be coarser than its type.
+  Masks(const Precision& precision, DataType golden_type);
+
+  // If not, there is no need to look.
+  [[nodiscard]] bool may_be_in(const Metrics& metrics) const;
+
+  // Values of -10,000 or so are masks only if the `rest` of their tensor is far smaller.
+  [[nodiscard]] static bool stand_out_from(const Metrics& rest);
+  void keep_only_saturated() { takes_agreeing_ = false; }
+
+  // Both tensors as float64, with NaN for each mask. The metrics leave such a pair out, and the verdict lets it pass.
+  struct Blanked {
+    std::vector<double> actual, golden;
+    std::uint64_t saturated = 0;  // masks that the run's type could not hold
+  };
+  [[nodiscard]] Blanked blank(const Numbers& actual, const Numbers& golden) const;
+
+ private:
+  Precision precision_;
+  bool can_saturate_;
+  bool takes_agreeing_ = true;
+};
+
+}  // namespace datadump::analysis

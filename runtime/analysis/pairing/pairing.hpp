@@ -1,0 +1,48 @@
+// Which golden tensor each tensor of a run is to be compared with.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/analysis/dataflow/graph.hpp"
+#include "runtime/store/run.hpp"
+
+namespace datadump::analysis {
+
+// Null where there is none. A damaged file is a dump without a tensor.
+struct Operand {
+  const store::Dump* dump = nullptr;
+  const store::Tensor* tensor = nullptr;
+};
+
+inline constexpr std::string_view kQuantisedAgainstFloat = "it is quantised, and the golden tensor is not";
+
+struct Pair {
+  Operand actual;
+  Operand golden;
+  // What the graph says about both, if it made the pair.
+  std::optional<GraphOutput> origin = {};
+  std::string why_alone = {};
+
+  // The run's, unless only the golden side has one.
+  [[nodiscard]] const Operand& subject() const { return actual.dump != nullptr ? actual : golden; }
+};
+
+// The tensors of one run of one operator.
+struct PairedOperator {
+  const GraphOp* node = nullptr;
+  std::size_t occurrence = 0;  // how often the operator had run before, in its step
+  std::vector<Pair> pairs;
+};
+
+struct Pairing {
+  // In run order; then what only the golden side has.
+  std::vector<PairedOperator> operators;
+  std::vector<std::string> notes;
+};
+
+// By device, model, step, operator, occurrence and slot, and through fusion. `graph` may be null.
+Pairing pair_runs(const store::Run& actual, const store::Run& golden, const Graph* graph);
+
+}  // namespace datadump::analysis

@@ -1,0 +1,31 @@
+// A Comparison, for programs and for people.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "runtime/analysis/blame/compare.hpp"
+#include "runtime/analysis/report/metric_columns.hpp"
+#include "runtime/support/json_writer.hpp"
+
+namespace datadump::analysis {
+
+// One sentence: the operator at fault, or that all is well.
+std::string headline(const Comparison& comparison);
+
+// A sentence on why that operator is named. Empty if nothing differs.
+std::string explanation(const Comparison& comparison);
+
+// "attention/scores (MatMul; model block, step 2)"
+std::string operator_text(const Row& row);
+
+// The members of an object; docs/compare.md lists them.
+void write_json_fields(JsonWriter& json, const Comparison& comparison);
+
+// Failures of these two name the file.
+Outcome write_csv(const std::filesystem::path& path, const Comparison& comparison, const MetricSet& metrics);
+// One page that needs nothing else. It reads the worst tensors again, for their histograms.
+Outcome write_html(const std::filesystem::path& path, const Comparison& comparison, const store::Run& actual,
+                   const store::Run& golden);
+
+}  // namespace datadump::analysis
