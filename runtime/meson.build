@@ -32,7 +32,7 @@ folders = {
     'dump', 'dump_json', 'files', 'filter', 'heads', 'index', 'index_entries', 'joining', 'listing', 'names', 'run',
     'statistics_file', 'tdump_dumps', 'tensor_array', 'tensor_reader',
   ],
-  'analysis/dataflow': ['graph'],
+  'analysis/dataflow': ['dataflow', 'graph', 'memory_map'],
   'analysis/pairing': ['alignment', 'pairing', 'place_keys'],
   'analysis/blame': ['compare', 'inheritance', 'judgement', 'masks', 'scan'],
   'analysis/report': ['compare_job', 'html_report', 'metric_columns', 'report', 'scan_report', 'summaries'],

@@ -20,8 +20,8 @@ bool is_wanted(const PairedOperator& paired, const Pair& pair, const CompareOpti
 }
 
 // Judges again what failed by its type, if it was computed from something coarser.
-void allow_for_inheritance(Comparison& comparison, const CompareOptions& options) {
-  auto heirs = inherited_precisions(comparison.rows);
+void allow_for_inheritance(Comparison& comparison, const Dataflow& dataflow, const CompareOptions& options) {
+  auto heirs = inherited_precisions(comparison.rows, dataflow);
   const auto has_failed = [&](const auto& heir) {
     return comparison.rows[heir.first].judgement.verdict == Verdict::mismatch;
   };
@@ -46,24 +46,14 @@ void note_masks(Comparison& comparison) {
                                          first->op_name()));
 }
 
-// Whether an operator that ran before `reader` in its step has an output where `input` begins.
-bool was_written(const store::Run& run, const store::Dump& reader, const store::Tensor& input) {
-  return std::ranges::any_of(run.dumps, [&](const store::Dump& dump) {
-    return dump.place == reader.place && dump.position < reader.position &&
-           std::ranges::any_of(dump.tensors, [&](const store::Tensor& output) {
-             return output.role == Role::output && input.address - output.address < output.size;
-           });
-  });
-}
-
 // An input that nothing wrote may also come from an operator that was not dumped. So it is taken for a weight only
 // if the dump is seen to lead up to its operator: another input was written by a dumped one, and agrees.
-bool is_weight(const store::Run& run, const Comparison& comparison, std::size_t index) {
+bool is_weight(const Dataflow& dataflow, const Comparison& comparison, std::size_t index) {
   const auto is_input_at_an_address = [](const Row& row) {
     return row.is(Role::input) && row.pair.actual.tensor != nullptr && row.pair.actual.tensor->address != 0;
   };
   const auto is_activation = [&](const Row& row) {
-    return was_written(run, *row.pair.actual.dump, *row.pair.actual.tensor);
+    return dataflow.edge_into(*row.pair.actual.dump, *row.pair.actual.tensor) != nullptr;
   };
   const Row& own = comparison.rows[index];
   return is_input_at_an_address(own) && !is_activation(own) &&
@@ -72,7 +62,7 @@ bool is_weight(const store::Run& run, const Comparison& comparison, std::size_t 
          });
 }
 
-void find_culprit(const store::Run& actual, Comparison& comparison) {
+void find_culprit(const Dataflow& dataflow, Comparison& comparison) {
   const std::vector<Row>& rows = comparison.rows;
   for (std::size_t i = 0; i < rows.size() && !comparison.culprit; ++i) {
     if (rows[i].judgement.verdict != Verdict::mismatch) continue;
@@ -83,7 +73,7 @@ void find_culprit(const store::Run& actual, Comparison& comparison) {
     };
     const bool inputs_agree = has_input(Verdict::match) && !has_input(Verdict::mismatch) && !has_input(Verdict::error);
     const bool is_first = comparison.first_mismatch == i;
-    if (rows[i].is(Role::output) ? inputs_agree || is_first : is_first && is_weight(actual, comparison, i))
+    if (rows[i].is(Role::output) ? inputs_agree || is_first : is_first && is_weight(dataflow, comparison, i))
       comparison.culprit = i;
   }
 }
@@ -117,9 +107,9 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
     rows[i].judgement = judge(rows[i].pair, precision_of(rows[i].pair), options.criteria);
   };
   parallel_for(rows.size(), judge_one, {options.progress, "comparing"});
-  if (!options.criteria.are_given()) allow_for_inheritance(comparison, options);
+  if (!options.criteria.are_given()) allow_for_inheritance(comparison, pairing.dataflow, options);
   note_masks(comparison);
-  find_culprit(actual, comparison);
+  find_culprit(pairing.dataflow, comparison);
 
   comparison.errors = actual.errors;
   comparison.errors.insert(comparison.errors.end(), golden.errors.begin(), golden.errors.end());

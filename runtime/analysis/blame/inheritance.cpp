@@ -1,7 +1,6 @@
 #include "runtime/analysis/blame/inheritance.hpp"
 
-#include <map>
-#include <tuple>
+#include <unordered_map>
 
 #include "runtime/support/text.hpp"
 
@@ -22,10 +21,11 @@ bool is_identical(const Judgement& judgement) {
 
 }  // namespace
 
-std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows) {
+std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows,
+                                                                    const Dataflow& dataflow) {
   std::vector<std::pair<std::size_t, Precision>> inherited;
   // Only of outputs that are coarser than their types.
-  std::map<std::tuple<const store::Place*, std::uint64_t>, std::pair<DataType, Precision>> written;
+  std::unordered_map<const store::Tensor*, Precision> written;
   Precision of_inputs;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Row& row = rows[i];
@@ -34,11 +34,10 @@ std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<co
     if (tensor == nullptr) continue;
 
     const bool is_input = row.is(store::Role::input);
-    const std::tuple where(row.pair.actual.dump->place, tensor->address);
-    const auto producer = is_input ? written.find(where) : written.end();
-    const bool has_producer = producer != written.end() && producer->second.first == tensor->data_type;
+    const Edge* edge = is_input ? dataflow.edge_into(*row.pair.actual.dump, *tensor) : nullptr;
+    const auto producer = edge != nullptr ? written.find(edge->source.tensor) : written.end();
     const Precision own = is_quantised(row) ? kQuantised : precision_of(row.pair);
-    const Precision handed = !is_input ? of_inputs : has_producer ? producer->second.second : Precision();
+    const Precision handed = !is_input ? of_inputs : producer != written.end() ? producer->second : Precision();
     // The floor stays its own: what was too small for an earlier type may have been scaled since.
     const Precision all = coarser(own, {.relative = handed.relative, .largest = handed.largest});
     if (own.relative > 0 && all != own) inherited.emplace_back(i, all);
@@ -46,13 +45,20 @@ std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<co
     const Precision passed_on = is_identical(row.judgement) ? Precision() : all;
     if (is_input) {
       of_inputs = coarser(of_inputs, passed_on);
-    } else if (tensor->address != 0 && passed_on.relative > precision_of(tensor->data_type).relative) {
-      written[where] = {tensor->data_type, passed_on};
-    } else {
-      written.erase(where);
+    } else if (passed_on.relative > precision_of(tensor->data_type).relative) {
+      written[tensor] = passed_on;
     }
   }
   return inherited;
+}
+
+std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows) {
+  std::vector<const store::Dump*> dumps;
+  for (const Row& row : rows) {
+    const store::Dump* dump = row.pair.actual.dump;
+    if (dump != nullptr && (dumps.empty() || dumps.back() != dump)) dumps.push_back(dump);
+  }
+  return inherited_precisions(rows, Dataflow(std::move(dumps)));
 }
 
 }  // namespace datadump::analysis

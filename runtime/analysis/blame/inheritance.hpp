@@ -11,8 +11,11 @@
 namespace datadump::analysis {
 
 // The float tensors that have a coarser precision than their types say, by row. `rows` have been judged by their types.
-// Rounding passes from inputs to outputs, and from an output to the inputs at its address. It ends at a tensor that is
+// Rounding passes from inputs to outputs, and from an output to the inputs that read it. It ends at a tensor that is
 // identical to its golden one.
+std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows,
+                                                                    const Dataflow& dataflow);
+// The same, with the edges among the operators of `rows`.
 std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows);
 
 }  // namespace datadump::analysis

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <span>
+#include <unordered_set>
 
+#include "runtime/analysis/dataflow/dataflow.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -56,46 +57,13 @@ Inspection inspect(const Dump& dump, const store::Filter& filter) {
   return found;
 }
 
-// The outputs that were last written to each range of memory, in one step.
-class Writers {
- public:
-  struct Writer {
-    const Dump* dump;
-    const Tensor* output;
-    bool known_finite;
-  };
-
-  void add(const Writer& writer) {
-    const Tensor& output = *writer.output;
-    if (output.address == 0 || output.size == 0) return;
-    auto at = by_address_.lower_bound(output.address);
-    if (at != by_address_.begin() && output.address - std::prev(at)->first < std::prev(at)->second.output->size) --at;
-    while (at != by_address_.end() && (at->first < output.address || at->first - output.address < output.size)) {
-      at = by_address_.erase(at);
-    }
-    by_address_[output.address] = writer;
-  }
-
-  // One of another type, or too small, is an earlier use of the same memory and not the producer.
-  [[nodiscard]] const Writer* producer_of(const Tensor& input) const {
-    const auto after = by_address_.upper_bound(input.address);
-    if (after == by_address_.begin()) return nullptr;
-    const Writer& writer = std::prev(after)->second;
-    const bool covers =
-        input.size <= writer.output->size && input.address - writer.output->address <= writer.output->size - input.size;
-    return covers && writer.output->data_type == input.data_type ? &writer : nullptr;
-  }
-
- private:
-  std::map<std::uint64_t, Writer> by_address_;
-};
-
 bool is_known_finite(const Tensor& tensor, const Inspection& inspection, const store::Filter& filter) {
   return filter.keeps(tensor) && tensor.problem.empty() && std::ranges::count(inspection.unchecked, &tensor) == 0 &&
          std::ranges::count(inspection.non_finite, &tensor, &FlaggedTensor::tensor) == 0;
 }
 
-Fault explain(const Dump& dump, const Inspection& inspection, const Writers& writers, const store::Filter& filter) {
+Fault explain(const Dump& dump, const Inspection& inspection, const Dataflow& dataflow,
+              const std::unordered_set<const Tensor*>& finite, const store::Filter& filter) {
   Fault fault{&dump, inspection.non_finite};
   bool inputs_known = dump.tensors.front().role == Role::input;
   for (const Tensor& input : dump.tensors) {
@@ -104,8 +72,8 @@ Fault explain(const Dump& dump, const Inspection& inspection, const Writers& wri
       inputs_known = false;
       continue;
     }
-    const Writers::Writer* writer = writers.producer_of(input);
-    const bool was_finite = writer != nullptr && writer->known_finite;
+    const Edge* edge = dataflow.edge_into(dump, input);
+    const bool was_finite = edge != nullptr && finite.contains(edge->source.tensor);
     // If an operator works in place and both sides were dumped together, its input shows its own output.
     const bool in_place = input.address != 0 && std::ranges::any_of(dump.tensors, [&](const Tensor& other) {
                             return other.role == Role::output && other.address == input.address &&
@@ -115,7 +83,7 @@ Fault explain(const Dump& dump, const Inspection& inspection, const Writers& wri
     if (fault.input == nullptr || (was_finite && fault.cause != Cause::overwritten)) {
       fault.cause = was_finite ? Cause::overwritten : Cause::inherited;
       fault.input = &input;
-      fault.producer = writer != nullptr ? writer->dump : nullptr;
+      fault.producer = edge != nullptr ? edge->source.dump : nullptr;
     }
   }
   if (fault.input == nullptr) fault.cause = inputs_known ? Cause::made : Cause::unknown;
@@ -124,19 +92,15 @@ Fault explain(const Dump& dump, const Inspection& inspection, const Writers& wri
 
 std::vector<Fault> find_faults(const std::vector<const Dump*>& dumps, const std::vector<Inspection>& inspections,
                                const store::Filter& filter) {
-  // Writers are followed only in the steps that have a fault.
-  std::map<const store::Place*, Writers> steps;
-  for (std::size_t i = 0; i < dumps.size(); ++i) {
-    if (!inspections[i].non_finite.empty()) steps[dumps[i]->place];
-  }
   std::vector<Fault> faults;
-  for (std::size_t i = 0; i < dumps.size() && !steps.empty(); ++i) {
-    const auto step = steps.find(dumps[i]->place);
-    if (step == steps.end()) continue;
-    if (!inspections[i].non_finite.empty()) faults.push_back(explain(*dumps[i], inspections[i], step->second, filter));
+  if (std::ranges::all_of(inspections, [](const Inspection& each) { return each.non_finite.empty(); })) return faults;
+  const Dataflow dataflow(dumps);
+  std::unordered_set<const Tensor*> finite;
+  for (std::size_t i = 0; i < dumps.size(); ++i) {
+    if (!inspections[i].non_finite.empty())
+      faults.push_back(explain(*dumps[i], inspections[i], dataflow, finite, filter));
     for (const Tensor& tensor : dumps[i]->tensors) {
-      if (tensor.role == Role::output)
-        step->second.add({dumps[i], &tensor, is_known_finite(tensor, inspections[i], filter)});
+      if (is_known_finite(tensor, inspections[i], filter)) finite.insert(&tensor);
     }
   }
   return faults;

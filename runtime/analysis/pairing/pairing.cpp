@@ -65,6 +65,7 @@ class Matcher {
         graph_(graph),
         actual_(comparable_dumps(actual)),
         golden_(comparable_dumps(golden)),
+        dataflow_(actual_),
         two_files_(actual.is_file && golden.is_file && actual_.size() == 1 && golden_.size() == 1) {
     for (const Dump* dump : actual_) ++runs_of_name_[key(*dump, dump->op_name)].total;
     for (const Dump* dump : golden_) {
@@ -84,6 +85,7 @@ class Matcher {
       PairedOperator left = leftovers_of(*dump);
       if (!left.pairs.empty()) pairing.operators.push_back(std::move(left));
     }
+    pairing.dataflow = std::move(dataflow_);
     return pairing;
   }
 
@@ -214,10 +216,9 @@ class Matcher {
 
   // An input is the output that was last written to its address.
   [[nodiscard]] Operand partner_of_producer(const Dump& dump, const Tensor& input) const {
-    const auto found = written_.find({dump.place, input.address});
-    if (found == written_.end()) return {};
-    const auto& [output, golden] = found->second;
-    return output->data_type == input.data_type && output->geometry.shape == input.geometry.shape ? golden : Operand();
+    const Edge* edge = dataflow_.edge_into(dump, input);
+    if (edge == nullptr || edge->source.tensor->geometry.shape != input.geometry.shape) return {};
+    return partners_.at(edge->source.tensor);
   }
 
   Pair pair_tensor(const Subject& subject, bool same_operator, const Tensor& tensor) const {
@@ -256,8 +257,7 @@ class Matcher {
       const Tensor* ours = pair.actual.tensor;
       // A damaged file on either side accounts for all of the golden operator.
       used_.insert(pair.golden.tensor != nullptr ? static_cast<const void*>(pair.golden.tensor) : pair.golden.dump);
-      if (ours != nullptr && ours->role == Role::output && ours->address != 0)
-        written_[{dump.place, ours->address}] = {ours, pair.golden};
+      if (ours != nullptr && ours->role == Role::output) partners_[ours] = pair.golden;
     }
     if (subject.node != nullptr) {
       for (const std::string& original : subject.node->original_names)
@@ -288,13 +288,14 @@ class Matcher {
   const Graph* graph_;
   const Dumps actual_;
   const Dumps golden_;
+  Dataflow dataflow_;
   const bool two_files_;  // which pair whatever their names
 
   std::unordered_map<std::string, Dumps> by_name_;
   std::unordered_map<std::string, std::string> names_in_heads_;  // by the name in the file, where that is shorter
   std::unordered_map<std::string, std::vector<Operand>> by_origin_;
   std::unordered_map<std::string, Runs> runs_of_name_;
-  std::map<std::pair<const store::Place*, std::uint64_t>, std::pair<const Tensor*, Operand>> written_;
+  std::unordered_map<const Tensor*, Operand> partners_;  // of the run's outputs
   std::unordered_map<std::string, const GraphOp*> fused_into_;
   std::unordered_set<const void*> used_;  // golden tensors, and whole golden dumps
 };

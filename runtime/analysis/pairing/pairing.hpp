@@ -5,16 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/analysis/dataflow/dataflow.hpp"
 #include "runtime/analysis/dataflow/graph.hpp"
 #include "runtime/store/run.hpp"
 
 namespace datadump::analysis {
-
-// Null where there is none. A damaged file is a dump without a tensor.
-struct Operand {
-  const store::Dump* dump = nullptr;
-  const store::Tensor* tensor = nullptr;
-};
 
 inline constexpr std::string_view kQuantisedAgainstFloat = "it is quantised, and the golden tensor is not";
 
@@ -40,6 +35,7 @@ struct Pairing {
   // In run order; then what only the golden side has.
   std::vector<PairedOperator> operators;
   std::vector<std::string> notes;
+  Dataflow dataflow = {};  // of the run
 };
 
 // By device, model, step, operator, occurrence and slot, and through fusion. `graph` may be null.
