@@ -13,6 +13,7 @@ test_paths = [
   '-DDATADUMP_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
 ]
 test_folders = {
+  'analysis': ['lifetime_test'],
   'capture': ['addresses_test', 'files_test', 'load_test', 'mapping_test', 'writer_test'],
   'executor': ['content_test', 'failures_test', 'faults_test', 'selection_test', 'switching_test'],
   'fuzz': ['mutation_test'],

@@ -9,6 +9,7 @@
 #include "runtime/store/dump.hpp"
 #include "runtime/store/filter.hpp"
 #include "runtime/store/index.hpp"
+#include "runtime/support/kept_vector.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/support/parallel.hpp"
 
@@ -17,9 +18,9 @@ namespace datadump::store {
 struct Run {
   std::filesystem::path path;
   bool is_file = false;
-  std::vector<std::unique_ptr<Place>> places;
+  KeptVector<std::unique_ptr<Place>> places;
   // By directory, with numbers in numeric order; then by time.
-  std::vector<Dump> dumps;
+  KeptVector<Dump> dumps;
 
   std::vector<std::string> errors;  // directories that could not be read
   std::vector<std::string> strays;  // the paths of files that are no dumps
@@ -27,6 +28,12 @@ struct Run {
   // What OpenOptions::is_unremarkable left out.
   std::size_t unremarkable_dumps = 0;
   std::size_t unremarkable_tensors = 0;
+
+  // For a result that points at this run's places, dumps or tensors.
+  void add_to(KeepAlive& keep_alive) const {
+    places.add_to(keep_alive);
+    dumps.add_to(keep_alive);
+  }
 };
 
 struct OpenOptions {

@@ -94,6 +94,7 @@ std::span<const Row> Comparison::operator_of(std::size_t row) const {
 Comparison compare(const store::Run& actual, const store::Run& golden, const CompareOptions& options) {
   Pairing pairing = pair_runs(actual, golden, options.graph);
   Comparison comparison;
+  comparison.keep_alive = std::move(pairing.keep_alive);
   comparison.notes = std::move(pairing.notes);
   std::vector<Row>& rows = comparison.rows;
   rows.reserve(pairing.operators.size());

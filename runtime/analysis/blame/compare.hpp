@@ -41,7 +41,7 @@ struct Row {
   }
 };
 
-// It points into both Runs and the Graph.
+// It stays valid when the Runs and the Graph have gone.
 struct Comparison {
   std::vector<Row> rows;  // in run order; then what only the golden side has
   std::vector<std::string> notes;
@@ -51,6 +51,7 @@ struct Comparison {
   // is blamed only if nothing differs before it. Or an input, if the first difference of all is in a weight.
   std::optional<std::size_t> culprit;
   std::optional<std::size_t> first_mismatch;
+  KeepAlive keep_alive = {};
 
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] std::size_t paired() const { return count(Verdict::match) + count(Verdict::mismatch); }

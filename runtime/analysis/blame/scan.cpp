@@ -199,6 +199,7 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
                {progress, "scanning"});
 
   ScanResult result;
+  run.add_to(result.keep_alive);
   result.operators = run.unremarkable_dumps;
   result.tensors = run.unremarkable_tensors;
   result.errors = store::problems_of(run, dumps, filter);

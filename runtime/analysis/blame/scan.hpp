@@ -48,7 +48,7 @@ struct RecordedOverflow {
   const store::Dump* culprit;  // null if it was not dumped
 };
 
-// It points into the Run. Each list is in run order.
+// It stays valid when the Run has gone. Each list is in run order.
 struct ScanResult {
   std::size_t operators = 0;
   std::size_t tensors = 0;
@@ -60,6 +60,7 @@ struct ScanResult {
   std::vector<Saturation> saturations;
   std::vector<RecordedOverflow> overflows;
   std::vector<std::string> errors;
+  KeepAlive keep_alive = {};
 
   [[nodiscard]] bool has_findings() const { return !faults.empty() || !saturations.empty() || !overflows.empty(); }
   // An infinite mask can come long before it. Null if there is none.

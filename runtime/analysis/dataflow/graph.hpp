@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/support/kept_vector.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/tensor/elements.hpp"
 
@@ -49,8 +50,11 @@ class Graph {
   [[nodiscard]] std::vector<GraphOutput> origins_of_output(const GraphOp& op, std::uint32_t index) const;
   [[nodiscard]] std::vector<GraphOutput> origins_of_input(const GraphOp& op, std::uint32_t index) const;
 
+  // For a result that points at its operators.
+  void add_to(KeepAlive& keep_alive) const { ops_.add_to(keep_alive); }
+
  private:
-  std::vector<GraphOp> ops_;
+  KeptVector<GraphOp> ops_;
   std::unordered_map<std::string, std::size_t> by_name_;
 };
 

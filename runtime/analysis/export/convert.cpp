@@ -151,6 +151,7 @@ Result<std::vector<const Dump*>> dumps_to_convert(std::span<const store::Run> ru
 
 Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOptions& options) {
   ConvertResult result;
+  for (const store::Run& run : runs) run.add_to(result.keep_alive);
   const auto dumps = dumps_to_convert(runs, options, result.errors);
   if (!dumps) return dumps.error();
   std::vector<Job> jobs = plan_jobs(*dumps, options, result);

@@ -43,6 +43,7 @@ struct ConvertResult {
   std::vector<ConvertedFile> files;
   std::vector<std::string> notes;
   std::vector<std::string> errors;
+  KeepAlive keep_alive = {};
 };
 
 // The dumps of all `runs` that the filter keeps; their problems are added to `errors`. Fails if it keeps none, or if

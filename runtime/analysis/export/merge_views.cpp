@@ -184,6 +184,7 @@ Result<ConvertResult> merge_views(std::span<const store::Run> runs, const Conver
   ConvertOptions one_side = options;
   one_side.filter.role = options.filter.role.value_or(store::Role::output);
   ConvertResult result;
+  for (const store::Run& run : runs) run.add_to(result.keep_alive);
   const auto dumps = dumps_to_convert(runs, one_side, result.errors);
   if (!dumps) return dumps.error();
 

@@ -303,7 +303,11 @@ class Matcher {
 }  // namespace
 
 Pairing pair_runs(const Run& actual, const Run& golden, const Graph* graph) {
-  return Matcher(actual, golden, graph).pair();
+  Pairing pairing = Matcher(actual, golden, graph).pair();
+  actual.add_to(pairing.keep_alive);
+  golden.add_to(pairing.keep_alive);
+  if (graph != nullptr) graph->add_to(pairing.keep_alive);
+  return pairing;
 }
 
 }  // namespace datadump::analysis

@@ -36,6 +36,7 @@ struct Pairing {
   std::vector<PairedOperator> operators;
   std::vector<std::string> notes;
   Dataflow dataflow = {};  // of the run
+  KeepAlive keep_alive = {};
 };
 
 // By device, model, step, operator, occurrence and slot, and through fusion. `graph` may be null.

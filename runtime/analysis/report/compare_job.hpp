@@ -21,7 +21,7 @@ struct CompareJob {
   CompareOptions options = {};  // its graph, and whether there is a second pass, follow from the above
 };
 
-// A Comparison, with all that it points into.
+// A Comparison, with what it was made from.
 struct ComparedRuns {
   store::Run actual;
   store::Run golden;

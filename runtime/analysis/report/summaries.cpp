@@ -30,6 +30,7 @@ Result<Summaries> summarize(const store::Run& run, const store::Filter& filter, 
   const auto dumps = store::select(run, filter);
   if (!dumps) return dumps.error();
   Summaries all{*dumps, {}, {}, store::problems_of(run, *dumps, filter)};
+  run.add_to(all.keep_alive);
   for (const store::Dump* dump : *dumps) {
     for (const store::Tensor& tensor : dump->tensors) {
       if (filter.keeps(tensor)) all.tensors.push_back({dump, &tensor});

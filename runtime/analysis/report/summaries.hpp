@@ -20,6 +20,7 @@ struct Summaries {
   std::vector<TensorSummary> tensors;  // dump by dump
   std::vector<std::string> notes;      // about tensors whose layout is in doubt
   std::vector<std::string> errors;
+  KeepAlive keep_alive = {};
 };
 
 Result<Summaries> summarize(const store::Run& run, const store::Filter& filter = {},
