@@ -93,20 +93,20 @@ Examples:
     const auto graph_ids = ranges_of("--graph-id", graph_ids_);
     if (!graph_ids) return fail(graph_ids.error());
     if (!graph_ids->empty() && graph_.empty()) return fail("--graph-id needs --graph");
-    const auto compared = analysis::run_job({actual_,
-                                             golden_,
-                                             graph_,
-                                             csv_,
-                                             html_,
-                                             *metrics,
-                                             {*filter, nullptr, *graph_ids, criteria_, terminal_progress()}});
+    const auto compared =
+        analysis::run_job({actual_,
+                           golden_,
+                           graph_,
+                           csv_,
+                           html_,
+                           *metrics,
+                           {*filter, nullptr, *graph_ids, criteria_, terminal_progress(), allow_unpaired_}});
     if (!compared) return fail(compared.error());
 
     const Comparison& comparison = compared->comparison;
     print_notes(comparison.notes);
     json_ ? print_json(comparison) : print_text(comparison);
-    const bool fails = comparison.first_mismatch || (!allow_unpaired_ && comparison.count(Verdict::unpaired) > 0);
-    return print_errors(comparison.errors, fails ? kExitFinding : kExitFine);
+    return print_errors(comparison.errors, comparison.has_findings() ? kExitFinding : kExitFine);
   }
 
  private:

@@ -95,6 +95,7 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   Pairing pairing = pair_runs(actual, golden, options.graph);
   Comparison comparison;
   comparison.keep_alive = std::move(pairing.keep_alive);
+  comparison.allow_unpaired = options.allow_unpaired;
   comparison.notes = std::move(pairing.notes);
   std::vector<Row>& rows = comparison.rows;
   rows.reserve(pairing.operators.size());

@@ -15,6 +15,7 @@ struct CompareOptions {
   std::vector<store::NumberRange> graph_ids = {};  // if any, only the operators that have these in the graph
   Criteria criteria = {};
   Progress progress = nullptr;
+  bool allow_unpaired = false;  // a tensor without a partner is then no finding
 };
 
 // One tensor.
@@ -51,8 +52,14 @@ struct Comparison {
   // is blamed only if nothing differs before it. Or an input, if the first difference of all is in a weight.
   std::optional<std::size_t> culprit;
   std::optional<std::size_t> first_mismatch;
+  bool allow_unpaired = false;
   KeepAlive keep_alive = {};
 
+  [[nodiscard]] bool has_findings() const {
+    return first_mismatch || (!allow_unpaired && count(Verdict::unpaired) > 0);
+  }
+  // Whether the command exits with status 0.
+  [[nodiscard]] bool ok() const { return !has_findings() && errors.empty(); }
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] std::size_t paired() const { return count(Verdict::match) + count(Verdict::mismatch); }
   // All the rows of the operator that has this one.

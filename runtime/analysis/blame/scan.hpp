@@ -63,6 +63,8 @@ struct ScanResult {
   KeepAlive keep_alive = {};
 
   [[nodiscard]] bool has_findings() const { return !faults.empty() || !saturations.empty() || !overflows.empty(); }
+  // Whether the command exits with status 0.
+  [[nodiscard]] bool ok() const { return !has_findings() && errors.empty(); }
   // An infinite mask can come long before it. Null if there is none.
   [[nodiscard]] const Fault* first_with_nan() const;
 };

@@ -155,7 +155,9 @@ std::string explanation(const Comparison& comparison) {
 }
 
 void write_json_fields(JsonWriter& json, const Comparison& comparison) {
-  json.field("headline", headline(comparison)).field("explanation", explanation(comparison));
+  json.field("ok", comparison.ok())
+      .field("headline", headline(comparison))
+      .field("explanation", explanation(comparison));
   json.key("counts").object([&] {
     for (const Verdict verdict : kVerdicts) json.field(name(verdict), comparison.count(verdict));
   });

@@ -60,7 +60,7 @@ std::string explanation(const Fault& fault) {
 }
 
 void write_json_fields(JsonWriter& json, const ScanResult& result) {
-  json.field("headline", headline(result));
+  json.field("ok", result.ok()).field("headline", headline(result));
   json.field("operators", result.operators)
       .field("tensors", result.tensors)
       .field("unchecked_tensors", result.unchecked_tensors);

@@ -127,7 +127,7 @@ def _scan(run: Path, filters: Filters) -> Scan:
 
 
 def _compare(run: Path, golden: Path, filters: Filters, options: _Options, allow_unpaired: bool) -> Comparison:
-    members = json.loads(_native.compare(run, golden, native_filter(filters), *options))
+    members = json.loads(_native.compare(run, golden, native_filter(filters), *options, allow_unpaired))
     return load(Comparison, members, allow_unpaired=allow_unpaired)
 
 

@@ -22,6 +22,7 @@ def compare(
     graph: Path | None,
     csv: Path | None,
     html: Path | None,
+    allow_unpaired: bool,
     /,
 ) -> str: ...
 

@@ -38,6 +38,7 @@ class Summary(Result):
 class Scan(Result):
     """Where NaN and Inf are. Its table has the tensors of `non_finite`. Each list is in run order."""
 
+    ok: bool  # whether the command would exit with status 0
     headline: str
     operators: int  # how many were checked
     tensors: int
@@ -47,11 +48,6 @@ class Scan(Result):
     non_finite: tuple[Fault, ...]
     at_float16_limit: tuple[TensorStatistics, ...]
     overflows: tuple[Overflow, ...]
-
-    @property
-    def ok(self) -> bool:
-        """Whether the command would exit with status 0."""
-        return not (self.non_finite or self.at_float16_limit or self.overflows or self.errors)
 
     def __str__(self) -> str:
         return self._text(
@@ -74,6 +70,7 @@ class Scan(Result):
 class Comparison(Result):
     """Where a run leaves the golden one. Its table has `tensors`."""
 
+    ok: bool  # whether the command would exit with status 0
     headline: str
     explanation: str
     counts: dict[Verdict, int]
@@ -81,11 +78,6 @@ class Comparison(Result):
     first_mismatch: ComparedTensor | None  # the culprit, or something before it that no operator is blamed for
     tensors: tuple[ComparedTensor, ...]  # in run order; then what only the golden side has
     allow_unpaired: bool
-
-    @property
-    def ok(self) -> bool:
-        """Whether the command would exit with status 0."""
-        return not (self.first_mismatch or self.errors or (self.counts["unpaired"] and not self.allow_unpaired))
 
     def __str__(self) -> str:
         blamed = self.culprit or self.first_mismatch

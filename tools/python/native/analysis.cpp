@@ -22,17 +22,17 @@ std::string scan(const Path& path, const store::Filter& filter) {
 
 std::string compare(const Path& actual, const Path& golden, const store::Filter& filter, std::string_view metrics,
                     std::optional<double> rtol, std::optional<double> atol, const std::optional<Path>& graph,
-                    const std::optional<Path>& csv, const std::optional<Path>& html) {
+                    const std::optional<Path>& csv, const std::optional<Path>& html, bool allow_unpaired) {
   const auto chosen = analysis::parse_metric_set(metrics);
   if (!chosen) throw py::value_error(chosen.error().in("metrics").reason());
-  const analysis::ComparedRuns compared =
-      value_of(analysis::run_job({actual,
-                                  golden,
-                                  graph.value_or(""),
-                                  csv.value_or(""),
-                                  html.value_or(""),
-                                  *chosen,
-                                  {.filter = filter, .criteria = {rtol, atol}, .progress = interruptible()}}));
+  const analysis::ComparedRuns compared = value_of(analysis::run_job(
+      {actual,
+       golden,
+       graph.value_or(""),
+       csv.value_or(""),
+       html.value_or(""),
+       *chosen,
+       {.filter = filter, .criteria = {rtol, atol}, .progress = interruptible(), .allow_unpaired = allow_unpaired}}));
   return json_object([&](JsonWriter& json) { write_json_fields(json, compared.comparison); });
 }
 
