@@ -128,7 +128,10 @@ Result<Description> describe_file(Bytes front, std::uint64_t file_size, std::str
 Result<Description> describe_file(const InputFile& file, const std::filesystem::path& name) {
   Buffer front(std::min<std::uint64_t>(file.size(), kSizeD));
   if (Outcome read = file.read_at(0, front); !read) return read;
-  return describe_file(front, file.size(), FileName::parse(name.filename().native()).value_or(FileName()).type_label);
+  auto description =
+      describe_file(front, file.size(), FileName::parse(name.filename().native()).value_or(FileName()).type_label);
+  if (!description) return description.error().of_file(file.path());
+  return description;
 }
 
 Result<File> read_file(const std::filesystem::path& path) {

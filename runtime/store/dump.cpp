@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/format/overflow_record.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/tensor/codes.hpp"
 
 namespace datadump::store {
@@ -67,7 +68,7 @@ void settle_shape(Tensor& tensor) {
   std::optional<Shape>& original = tensor.geometry.original_shape;
   if (original && original->size() > kMaxRank) original.reset();
   if (shape.size() > kMaxRank) {
-    tensor.problem = fmt::format("rank {} is above the limit of {}", shape.size(), kMaxRank);
+    tensor.set_problem(refuse(ProblemKind::too_large, "rank {} is above the limit of {}", shape.size(), kMaxRank));
     shape = {0};
   }
   if (!parts_of(tensor.data_type)) return;  // only its bytes will be offered
@@ -91,8 +92,9 @@ void settle_shape(Tensor& tensor) {
 
   const auto needed = byte_size(tensor.data_type, shape);
   if (needed && *needed <= tensor.size) return;
-  tensor.problem = fmt::format("{} {} needs {} bytes, but the file gives it {}", type_label(tensor.data_type),
-                               shape_text(shape), needed ? fmt::to_string(*needed) : "more than 2^64", tensor.size);
+  tensor.set_problem(refuse(ProblemKind::damaged, "{} {} needs {} bytes, but the file gives it {}",
+                            type_label(tensor.data_type), shape_text(shape),
+                            needed ? fmt::to_string(*needed) : "more than 2^64", tensor.size));
 }
 
 }  // namespace datadump::store

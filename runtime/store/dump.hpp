@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/format/file_name.hpp"
+#include "runtime/support/outcome.hpp"
 #include "runtime/tensor/formats.hpp"
 #include "runtime/tensor/statistics.hpp"
 #include "schema/run_index.hpp"
@@ -54,7 +55,13 @@ struct Tensor {
   bool counts_known = true;
 
   std::string problem = {};  // why it cannot be read
+  ProblemKind problem_kind = ProblemKind::none;
 
+  // Takes the reason and the kind of `outcome`. A success leaves no problem.
+  void set_problem(const Outcome& outcome) {
+    problem = outcome.reason();
+    problem_kind = outcome.kind();
+  }
   [[nodiscard]] bool is_operand() const { return role == Role::input || role == Role::output; }
   // "output.0"
   [[nodiscard]] std::string slot() const { return std::string(name(role)) + '.' + std::to_string(index); }
@@ -90,7 +97,13 @@ struct Dump {
   std::vector<std::pair<std::string, std::string>> attributes = {};
   std::vector<Tensor> tensors = {};  // by role, then by index
   std::string problem = {};          // why the file cannot be read; it then has no tensors
+  ProblemKind problem_kind = ProblemKind::none;
 
+  // Takes the reason and the kind of `outcome`. A success leaves no problem.
+  void set_problem(const Outcome& outcome) {
+    problem = outcome.reason();
+    problem_kind = outcome.kind();
+  }
   // Keeps `tensors` in order.
   void insert(Tensor tensor);
   [[nodiscard]] const Tensor* find(Role role, std::uint32_t index) const;

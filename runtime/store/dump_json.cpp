@@ -9,6 +9,12 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
+// A program that fills in a Dump itself may give a problem no kind.
+void write_problem(JsonWriter& json, const std::string& problem, ProblemKind kind) {
+  if (problem.empty()) return;
+  json.field("error", problem).field("error_kind", name(kind == ProblemKind::none ? ProblemKind::damaged : kind));
+}
+
 }  // namespace
 
 void write_json_fields(JsonWriter& json, const Place& place) {
@@ -23,7 +29,7 @@ void write_json_fields(JsonWriter& json, const Dump& dump) {
   json.field("position", dump.position);
   json.field("task_id", dump.task_id).field("stream_id", dump.stream_id).field("time_us", dump.time_us);
   if (dump.thread_id) json.field("context_id", dump.context_id).field("thread_id", dump.thread_id);
-  if (!dump.problem.empty()) json.field("error", dump.problem);
+  write_problem(json, dump.problem, dump.problem_kind);
 }
 
 void write_json_fields(JsonWriter& json, const Tensor& tensor) {
@@ -33,7 +39,7 @@ void write_json_fields(JsonWriter& json, const Tensor& tensor) {
   json.field("size", tensor.size).field("address", tensor.address);
   if (!tensor.original_name.empty())
     json.field("original_name", tensor.original_name).field("original_index", tensor.original_index);
-  if (!tensor.problem.empty()) json.field("error", tensor.problem);
+  write_problem(json, tensor.problem, tensor.problem_kind);
 }
 
 void write_json_fields(JsonWriter& json, const Statistics& statistics, const Tensor& tensor) {

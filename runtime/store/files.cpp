@@ -36,7 +36,7 @@ std::vector<Dump> read_npy_file(const FilePath& path, std::string_view name) {
   Dump dump = parse_tensor_name(name);
   dump.kind = FileKind::npy;
   dump.file = dump.tensors[0].storage.file = path;
-  dump.tensors[0].problem = read_npy_tensor(path, dump.tensors[0]).reason();
+  dump.tensors[0].set_problem(read_npy_tensor(path, dump.tensors[0]));
   return only(std::move(dump));
 }
 
@@ -52,7 +52,7 @@ std::vector<Dump> read_csv_file(const FilePath& path, std::string_view name, boo
   const auto text = read_whole_file(*path, kMaxStatisticsSize);
   auto dumps = text ? parse_statistics_file(*text, named) : text.error();
   if (dumps) return std::move(*dumps);
-  named.problem = dumps.error().reason();
+  named.set_problem(dumps.error().of_file(*path));
   return only(std::move(named));
 }
 
@@ -67,7 +67,7 @@ std::vector<Dump> read_golden_dump_file(const FilePath& path, std::string_view n
   Dump dump = parse_tensor_name(name);
   Dump content;
   if (dump.time_us == 0) return {};  // a model, more likely
-  dump.problem = read_tensor_file(path, content).reason();
+  dump.set_problem(read_tensor_file(path, content));
   dump.kind = content.kind;
   dump.file = path;
   const std::uint32_t index = dump.tensors[0].index;
@@ -89,7 +89,7 @@ std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump) {
   auto dump = parse_dump_name(name);
   const bool named_like_one = dump.has_value();
   if (!dump) dump = Dump{.name = std::string(name), .op_name = std::string(name)};
-  dump->problem = read_tensor_file(file.path, *dump).reason();
+  dump->set_problem(read_tensor_file(file.path, *dump));
   // A file that has lost its name is known by its head. Version 1 has too little of one to go by.
   const bool has_head = dump->kind == FileKind::nano || (dump->kind == FileKind::classic && !dump->tensors.empty());
   if (named_like_one || has_head) return only(std::move(*dump));

@@ -112,7 +112,7 @@ Outcome read_classic(Bytes bytes, FileKind kind, Dump& dump) {
 
 // The tensors lie between the descriptors, so the file is mapped: only the pages that hold those are read.
 Outcome read_legacy(const InputFile& file, Dump& dump) {
-  if (file.size() > kMaxLegacySize) return refuse("too large");
+  if (file.size() > kMaxLegacySize) return refuse(ProblemKind::too_large, "too large");
   const auto mapped = MappedFile::open(*dump.file);
   return mapped ? read_classic(mapped->bytes(), FileKind::legacy, dump) : mapped.error();
 }
@@ -145,7 +145,8 @@ Outcome read_any_head(const InputFile& file, Dump& dump) {
     if (file.size() < kLengthSize) return refuse("{} bytes are too few for a dump file", file.size());
     return refuse("the head claims {} bytes, but the file has {}", head_size, file.size());
   }
-  if (head_size > kMaxHeadSize) return refuse("the head claims {} bytes; the limit is {}", head_size, kMaxHeadSize);
+  if (head_size > kMaxHeadSize)
+    return refuse(ProblemKind::too_large, "the head claims {} bytes; the limit is {}", head_size, kMaxHeadSize);
 
   Buffer long_head(kLengthSize + head_size > kFirstRead ? head_size : 0);
   if (Outcome read = file.read_at(kLengthSize, long_head); !read) return read;
@@ -163,7 +164,7 @@ Outcome read_head(const InputFile& file, Dump& dump) {
     tensor.storage.file = dump.file;
     settle_shape(tensor);
   }
-  return read;
+  return read.of_file(file.path());
 }
 
 }  // namespace datadump::store

@@ -132,7 +132,7 @@ Tensor join_parts(std::vector<Tensor> parts, const Slicing& slicing) {
     const auto needed = box ? byte_size(part.data_type, box->count) : std::nullopt;
     if (needed && *needed <= part.size) {  // the head may have the shape of the whole
       part.geometry.shape = box->count;
-      part.problem.clear();
+      part.set_problem({});
     }
     if (!part.problem.empty()) return part;
     const bool has_boxes = box && first_box && box->start.size() == first_box->start.size();

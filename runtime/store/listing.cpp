@@ -12,6 +12,7 @@
 #include "runtime/format/file_name.hpp"
 #include "runtime/format/mapping_csv.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::store {
@@ -96,7 +97,7 @@ std::string_view ListedFile::name() const {
 Result<Listing> list_files(const std::filesystem::path& path) {
   std::error_code error;
   const bool is_directory = std::filesystem::is_directory(std::filesystem::status(path, error));
-  if (error) return failure(Status::invalid_param, "{}: {}", path.native(), error.message());
+  if (error) return read_failure(error.value(), path.native()).in(path.native());
 
   Listing listing;
   listing.is_file = !is_directory;

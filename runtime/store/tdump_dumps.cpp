@@ -56,7 +56,7 @@ Dump read_tdump(const FilePath& path, std::string_view name) {
     add_view_attributes(dump, tensor.slot(), *file);
     return dump;
   }
-  tensor.problem = file.error().reason();
+  tensor.set_problem(file.error());
   if (parsed_name) {  // so that the damaged operand stands with its task
     const auto id = static_cast<std::uint32_t>(parsed_name->task_id);
     dump.task_id = id;

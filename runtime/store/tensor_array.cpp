@@ -24,7 +24,9 @@ Result<std::optional<MappedArray>> map_array(const Tensor& tensor, const Layout&
   std::uint64_t end = tensor.storage.offset + code_width(type);
   for (const Axis& axis : layout.axes())
     end += (axis.extent - 1) * strides.emplace_back(axis.stride * code_width(type));
-  if (end > file->bytes().size()) return failure(Status::invalid_param, "{}: it has shrunk since it was opened", path);
+  if (end > file->bytes().size()) {
+    return failure(Status::invalid_param, "{}: it has shrunk since it was opened", path).of_file(path);
+  }
   return std::optional(MappedArray{std::move(*file), held_as, layout.shape(), std::move(strides), tensor.storage.offset,
                                    tensor.storage.big_endian});
 }

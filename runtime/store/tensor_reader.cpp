@@ -138,7 +138,7 @@ Result<OverflowRecord> read_overflow_record(const Tensor& tensor) {
   Buffer block(std::min<std::uint64_t>(tensor.size, overflow::kBlockSize));
   const Outcome read = file ? file->read_at(tensor.storage.offset, block) : file.error();
   auto record = read ? OverflowRecord::parse(block) : read;
-  return record ? std::move(record) : record.error().in(*tensor.storage.file);
+  return record ? std::move(record) : record.error().of_file(*tensor.storage.file).in(*tensor.storage.file);
 }
 
 }  // namespace datadump::store

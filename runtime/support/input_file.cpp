@@ -5,17 +5,18 @@
 
 #include <cerrno>
 
+#include "runtime/support/refuse.hpp"
+
 namespace datadump {
 
 Result<InputFile> InputFile::open(const char* path) {
   InputFile file;
+  file.path_ = path;
   file.descriptor_ = Descriptor(::open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));  // a pipe would wait
   struct stat status {};
-  if (!file.descriptor_ || ::fstat(file.descriptor(), &status) != 0) {
-    return Outcome(Status::invalid_param, errno_text(errno));
-  }
-  if (S_ISDIR(status.st_mode)) return Outcome(Status::invalid_param, errno_text(EISDIR));
-  if (!S_ISREG(status.st_mode)) return Outcome(Status::invalid_param, "not a regular file");
+  if (!file.descriptor_ || ::fstat(file.descriptor(), &status) != 0) return read_failure(errno, path);
+  if (S_ISDIR(status.st_mode)) return read_failure(EISDIR, path);
+  if (!S_ISREG(status.st_mode)) return refuse(ProblemKind::unreadable, "not a regular file").of_file(path);
   file.size_ = static_cast<std::uint64_t>(status.st_size);
   return file;
 }
@@ -25,7 +26,8 @@ Outcome InputFile::read_at(std::uint64_t offset, std::span<std::byte> into) cons
   while (!into.empty()) {
     const ssize_t got = inside ? ::pread(descriptor(), into.data(), into.size(), static_cast<off_t>(offset)) : 0;
     if (got < 0 && errno == EINTR) continue;
-    if (got <= 0) return {Status::invalid_param, got < 0 ? errno_text(errno) : "the file ends too early"};
+    if (got < 0) return read_failure(errno, path_);
+    if (got == 0) return refuse(ProblemKind::damaged, "the file ends too early").of_file(path_);
     offset += got;
     into = into.subspan(got);
   }
@@ -48,7 +50,8 @@ Result<std::string> read_whole_file(const std::filesystem::path& path, std::uint
   auto file = InputFile::open(path);
   if (!file) return file.error();
   if (file->size() > max_size) {
-    return failure(Status::invalid_param, "it has {} bytes; the limit is {}", file->size(), max_size);
+    return refuse(ProblemKind::too_large, "it has {} bytes; the limit is {}", file->size(), max_size)
+        .of_file(file->path());
   }
   return file->read_text(file->size());
 }

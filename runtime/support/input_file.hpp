@@ -3,13 +3,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 
 #include "runtime/support/descriptor.hpp"
 #include "runtime/support/outcome.hpp"
 
 namespace datadump {
 
-// A regular file. Failures are invalid_param, and do not repeat the path. Nothing is buffered.
+// A regular file. Failures are invalid_param, with a kind and a path; their reasons do not repeat the path.
+// Nothing is buffered.
 class InputFile {
  public:
   static Result<InputFile> open(const std::filesystem::path& path) { return open(path.c_str()); }
@@ -17,6 +19,7 @@ class InputFile {
 
   // As it was when the file was opened.
   [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
 
   // Fills all of `into`, or fails. Any thread may call it.
@@ -28,6 +31,7 @@ class InputFile {
   Result<std::string> read_text(std::size_t size);
 
  private:
+  std::string path_;
   Descriptor descriptor_;
   std::uint64_t size_ = 0;
   std::uint64_t position_ = 0;

@@ -20,7 +20,10 @@ class MappedFile {
     if (!file) return file.error();
     if (file->size() == 0) return MappedFile({});
     const void* start = ::mmap(nullptr, file->size(), PROT_READ, MAP_PRIVATE, file->descriptor(), 0);
-    if (start == MAP_FAILED) return Outcome(Status::invalid_param, errno_text(errno));
+    if (start == MAP_FAILED) {
+      const int error = errno;
+      return Outcome(Status::invalid_param, errno_text(error), ProblemKind::unreadable, file->path());
+    }
     return MappedFile({static_cast<const std::byte*>(start), file->size()});
   }
 

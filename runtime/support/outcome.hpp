@@ -1,4 +1,5 @@
-// How failures travel: as a Status that a host understands, with a reason that a person does.
+// How failures travel: as a Status that a host understands, with a reason that a person does. One that is about a
+// file also has a kind and a path, for programs.
 #pragma once
 
 #include <string>
@@ -8,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/support/problem_kind.hpp"
 #include "schema/status.hpp"
 
 namespace datadump {
@@ -16,17 +18,35 @@ class [[nodiscard]] Outcome {
  public:
   Outcome() = default;  // success
   Outcome(Status status, std::string reason) : status_(status), reason_(std::move(reason)) {}
+  Outcome(Status status, std::string reason, ProblemKind kind, std::string path)
+      : status_(status), kind_(kind), reason_(std::move(reason)), path_(std::move(path)) {}
 
   explicit operator bool() const { return status_ == Status::ok; }
   [[nodiscard]] Status status() const { return status_; }
   [[nodiscard]] const std::string& reason() const { return reason_; }
+  [[nodiscard]] ProblemKind kind() const { return kind_; }
+  // The file or directory that has the problem, or empty. The reason may name it too.
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   // The same failure, with what was being worked on in front of the reason.
-  Outcome in(std::string_view context) const { return {status_, fmt::format("{}: {}", context, reason_)}; }
+  Outcome in(std::string_view context) const {
+    return {status_, fmt::format("{}: {}", context, reason_), kind_, path_};
+  }
+
+  // The same failure, as a problem of that file. A kind or a path that it already has stays, and so does a success.
+  Outcome of_file(std::string_view path, ProblemKind kind = ProblemKind::damaged) const {
+    if (*this) return {};
+    return {status_, reason_, kind_ == ProblemKind::none ? kind : kind_, path_.empty() ? std::string(path) : path_};
+  }
+
+  // The same failure with another status. A success stays one.
+  Outcome with_status(Status status) const { return *this ? Outcome() : Outcome(status, reason_, kind_, path_); }
 
  private:
   Status status_ = Status::ok;
+  ProblemKind kind_ = ProblemKind::none;
   std::string reason_;
+  std::string path_;
 };
 
 template <class... Args>

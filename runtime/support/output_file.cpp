@@ -78,7 +78,8 @@ Outcome OutputFile::commit() {
 }
 
 Outcome OutputFile::cannot_write(int error) const {
-  return failure(Status::invalid_param, "cannot write {}: {}", path_.native(), errno_text(error));
+  return failure(Status::invalid_param, "cannot write {}: {}", path_.native(), errno_text(error))
+      .of_file(path_.native(), ProblemKind::unwritable);
 }
 
 Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes) {

@@ -33,7 +33,8 @@ class HeaderParser {
     while (understood && !accept("}")) {
       const auto key = quoted();
       understood = key && accept(":");
-      if (key == "descr" && accept("[")) return refuse("an array with named fields is not a tensor");
+      if (key == "descr" && accept("["))
+        return refuse(ProblemKind::unsupported, "an array with named fields is not a tensor");
       if (key == "descr") descr = quoted();
       if (key == "fortran_order") fortran_order = boolean();
       if (key == "shape") shape = tuple();
@@ -83,14 +84,16 @@ class HeaderParser {
 Result<Header> read_dictionary(InputFile& file) {
   std::array<std::byte, sizeof(npy::wire::Preamble)> bytes{};
   const Outcome filled = file.read(bytes);
-  if (text_of(bytes).starts_with("PK")) return refuse("this is a zip archive (.npz or .pt); save one array as .npy");
+  if (text_of(bytes).starts_with("PK"))
+    return refuse(ProblemKind::unsupported, "this is a zip archive (.npz or .pt); save one array as .npy");
   const auto preamble = npy::Preamble::load(bytes);
   if (!filled || !preamble) return refuse("not a .npy file of version 1 to 3");
 
   std::uint32_t size = 0;
   const auto size_bytes = std::as_writable_bytes(std::span(&size, 1)).first(preamble->major == 1 ? 2 : 4);
   if (Outcome read = file.read(size_bytes); !read) return read;
-  if (size > kMaxHeaderSize) return refuse("the header claims {} bytes; the limit is {}", size, kMaxHeaderSize);
+  if (size > kMaxHeaderSize)
+    return refuse(ProblemKind::too_large, "the header claims {} bytes; the limit is {}", size, kMaxHeaderSize);
   const auto text = file.read_text(size);
   if (!text) return text.error();
   return HeaderParser(*text).parse();
@@ -108,16 +111,16 @@ Result<DataType> data_type_of(std::string_view code, std::optional<DataType> as)
         code.substr(1) == fmt::format("{}", *wanted->bits / 8.0)) {
       return *as;
     }
-    return refuse("it holds {}, which cannot be taken as {}", known ? own->name : code, name(*as));
+    return refuse(ProblemKind::unsupported, "it holds {}, which cannot be taken as {}", known ? own->name : code,
+                  name(*as));
   }
   if (known) return own->value;
-  if (code.starts_with('V') || code == "f1") return refuse("NumPy's type '{}' does not say what it holds", code);
-  return refuse("NumPy's type '{}' is not a tensor type", code);
+  if (code.starts_with('V') || code == "f1")
+    return refuse(ProblemKind::unsupported, "NumPy's type '{}' does not say what it holds", code);
+  return refuse(ProblemKind::unsupported, "NumPy's type '{}' is not a tensor type", code);
 }
 
-}  // namespace
-
-Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as) {
+Result<NpyHeader> read_checked_header(InputFile& file, std::optional<DataType> as) {
   const auto header = read_dictionary(file);
   if (!header) return header.error();
 
@@ -126,7 +129,7 @@ Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as) {
   if (!data_type) return data_type.error();
 
   if (header->shape.size() > kMaxRank)
-    return refuse("rank {} is above the limit of {}", header->shape.size(), kMaxRank);
+    return refuse(ProblemKind::too_large, "rank {} is above the limit of {}", header->shape.size(), kMaxRank);
   const auto size = byte_size(*data_type, header->shape);
   if (!size) return refuse("the shape ({}) is impossible", fmt::join(header->shape, ", "));
   if (*size > file.remaining()) {
@@ -134,6 +137,14 @@ Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as) {
                   file.remaining());
   }
   return NpyHeader{*data_type, header->shape, header->descr.starts_with('>'), header->fortran_order, *size};
+}
+
+}  // namespace
+
+Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as) {
+  auto header = read_checked_header(file, as);
+  if (!header) return header.error().of_file(file.path());
+  return header;
 }
 
 Result<Array> read_npy(const std::filesystem::path& path, std::optional<DataType> as) {

@@ -7,6 +7,7 @@ Shape: TypeAlias = tuple[int, ...]
 Number: TypeAlias = int | float  # exact for integers of 64 bits
 Verdict: TypeAlias = Literal["match", "mismatch", "unpaired", "error"]
 Cause: TypeAlias = Literal["made", "inherited", "overwritten", "unknown"]
+ErrorKind: TypeAlias = Literal["missing", "unreadable", "damaged", "unsupported", "too_large", "unwritable"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class Operator(Placed):
     time_us: int
     file: str
     kind: str  # of the file
+    error: str | None = None  # why the file cannot be read
+    error_kind: ErrorKind | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +53,7 @@ class Descriptor:
     original_name: str | None = None  # the output before fusion that it stands for
     original_index: int | None = None
     error: str | None = None  # why it cannot be read
+    error_kind: ErrorKind | None = None
 
     @property
     def slot(self) -> str:
