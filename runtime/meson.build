@@ -29,8 +29,10 @@ folders = {
     'subscriber', 'writer',
   ],
   'store': [
-    'dump', 'dump_json', 'files', 'filter', 'heads', 'index', 'index_entries', 'joining', 'listing', 'names', 'run',
-    'statistics_file', 'tdump_dumps', 'tensor_array', 'tensor_reader',
+    'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names', 'run', 'tensor_array', 'tensor_reader',
+  ],
+  'store/import': [
+    'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'npy_file', 'statistics_file', 'tdump_dumps',
   ],
   'analysis/dataflow': ['dataflow', 'graph', 'memory_map'],
   'analysis/pairing': ['alignment', 'pairing', 'place_keys'],

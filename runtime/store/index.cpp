@@ -13,7 +13,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "runtime/store/files.hpp"
+#include "runtime/store/import/importers.hpp"
 #include "runtime/store/index_entries.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/input_file.hpp"

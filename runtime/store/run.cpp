@@ -8,10 +8,8 @@
 #include <tuple>
 
 #include "runtime/format/kernel_file_name.hpp"
-#include "runtime/store/files.hpp"
-#include "runtime/store/joining.hpp"
+#include "runtime/store/import/importers.hpp"
 #include "runtime/store/names.hpp"
-#include "runtime/store/tdump_dumps.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::store {
@@ -51,10 +49,7 @@ void assemble(const std::filesystem::path& root, const std::string& path, Direct
   };
   directory.place = std::make_unique<Place>(parse_place(root, path, std::ranges::none_of(directory.dumps, is_classic)));
   for (Dump& dump : directory.dumps) dump.place = directory.place.get();
-  join_tensor_files(directory.dumps);
-  join_operands(directory.dumps, directory.notes);
-  join_sides(directory.dumps);
-  join_slices(directory.dumps, directory.notes);
+  merge_parts(directory.dumps, directory.notes);
   for (std::uint32_t position = 0; Dump & dump : directory.dumps) dump.position = position++;
 }
 

@@ -1,16 +1,3 @@
-// Statistics files: CANN's, one for each operator, and the statistic.csv of msprobe and MindSpore, one for all.
+// The released path of this header.
 #pragma once
-
-#include <string_view>
-#include <vector>
-
-#include "runtime/store/dump.hpp"
-#include "runtime/support/outcome.hpp"
-
-namespace datadump::store {
-
-// Finds the columns by their headers. `named` is the dump as far as the file's name tells; a file whose rows name
-// their operators may give many.
-Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named);
-
-}  // namespace datadump::store
+#include "runtime/store/import/statistics_file.hpp"

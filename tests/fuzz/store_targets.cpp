@@ -5,7 +5,7 @@
 #include "runtime/analysis/blame/compare.hpp"
 #include "runtime/analysis/blame/scan.hpp"
 #include "runtime/format/mapping_csv.hpp"
-#include "runtime/store/joining.hpp"
+#include "runtime/store/import/joining.hpp"
 #include "runtime/store/names.hpp"
 #include "runtime/tensor/npy.hpp"
 #include "tests/fuzz/target.hpp"

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runtime/store/files.hpp"
-#include "runtime/store/heads.hpp"
+#include "runtime/store/import/heads.hpp"
+#include "runtime/store/import/importers.hpp"
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/tensor/wire_numbers.hpp"

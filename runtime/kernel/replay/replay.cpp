@@ -6,7 +6,7 @@
 
 #include "runtime/format/tdump_window.hpp"
 #include "runtime/kernel/replay/recorded_task.hpp"
-#include "runtime/store/tdump_dumps.hpp"
+#include "runtime/store/import/tdump_dumps.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "runtime/tensor/codes.hpp"

@@ -1,9 +1,11 @@
-#include "runtime/store/tdump_dumps.hpp"
+#include "runtime/store/import/tdump_dumps.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include <fmt/ranges.h>
+
+#include "runtime/store/import/importer.hpp"
 
 namespace datadump::store {
 namespace {
@@ -29,7 +31,13 @@ void add_view_attributes(Dump& dump, const std::string& slot, const tdump::Descr
   if (const auto caveat = file.caveat()) dump.attributes.emplace_back(slot + std::string(kCaveatSuffix), *caveat);
 }
 
+Claim read_tdump_file(const Candidate& file) {
+  return file.name.ends_with(tdump::kSuffix) ? claim_one(read_tdump(file.path, file.name)) : std::nullopt;
+}
+
 }  // namespace
+
+extern const Importer kTdumpImporter{read_tdump_file, join_operands};
 
 Tensor view_tensor(const FilePath& path, const tdump::Description& file) {
   Tensor tensor{.data_type = file.data_type(), .size = file.payload_size, .storage = {path, file.head_size}};

@@ -1,13 +1,19 @@
-#include "runtime/store/statistics_file.hpp"
+#include "runtime/store/import/statistics_file.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/store/import/importer.hpp"
+#include "runtime/store/names.hpp"
 #include "runtime/support/csv.hpp"
+#include "runtime/support/input_file.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::store {
 namespace {
+
+constexpr std::uint64_t kMaxStatisticsSize = std::uint64_t{1} << 30;
+constexpr std::string_view kSharedStatisticsName = "statistic";
 
 // One row, read by the names of its columns. The first cell that cannot be read is remembered.
 class CsvRow {
@@ -126,7 +132,27 @@ bool continues(const Dump& last, const Dump& next, const Tensor& tensor) {
          last.find(tensor.role, tensor.index) == nullptr;
 }
 
+Claim read_statistics_file(const Candidate& file) {
+  std::string_view stem = file.name;
+  if (!consume_suffix(stem, kStatisticsSuffix)) return std::nullopt;
+  const auto parsed_name = parse_dump_name(stem);
+  const bool named_like_one = parsed_name || stem == kSharedStatisticsName;
+  if (!named_like_one && !file.must_be_dump) return claim_without_dumps();
+  Dump named = parsed_name.value_or(Dump{.name = std::string(stem)});
+  if (!named_like_one) named.op_name = stem;
+  named.kind = FileKind::statistics;
+  named.file = file.path;
+
+  const auto text = read_whole_file(*file.path, kMaxStatisticsSize);
+  auto dumps = text ? parse_statistics_file(*text, named) : text.error();
+  if (dumps) return std::move(*dumps);
+  named.set_problem(dumps.error().of_file(*file.path));
+  return claim_one(std::move(named));
+}
+
 }  // namespace
+
+extern const Importer kStatisticsImporter{read_statistics_file};
 
 Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named) {
   CsvReader reader(text);

@@ -1,4 +1,4 @@
-#include "runtime/store/heads.hpp"
+#include "runtime/store/import/heads.hpp"
 
 #include <algorithm>
 #include <array>
@@ -165,6 +165,12 @@ Outcome read_head(const InputFile& file, Dump& dump) {
     settle_shape(tensor);
   }
   return read.of_file(file.path());
+}
+
+Outcome open_and_read_head(const FilePath& path, Dump& dump) {
+  dump.file = path;
+  const auto file = InputFile::open(path->c_str());
+  return file ? read_head(*file, dump) : file.error();
 }
 
 }  // namespace datadump::store

@@ -1,4 +1,4 @@
-#include "runtime/store/joining.hpp"
+#include "runtime/store/import/joining.hpp"
 
 #include <algorithm>
 #include <map>

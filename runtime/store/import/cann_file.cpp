@@ -1,0 +1,47 @@
+// The files that hold all tensors of one run of an operator: nano, classic and version 1.
+#include "runtime/store/import/heads.hpp"
+#include "runtime/store/import/importer.hpp"
+#include "runtime/store/import/joining.hpp"
+#include "runtime/store/names.hpp"
+
+namespace datadump::store {
+namespace {
+
+Dump dump_named_after(const Candidate& file) {
+  return {.name = std::string(file.name), .op_name = std::string(file.name)};
+}
+
+Claim read_cann_file(const Candidate& file) {
+  auto dump = parse_dump_name(file.name);
+  const bool named_like_one = dump.has_value();
+  if (!dump) dump = dump_named_after(file);
+  dump->set_problem(open_and_read_head(file.path, *dump));
+  // A file that has lost its name is known by its head. Version 1 has too little of one to go by.
+  const bool has_head = dump->kind == FileKind::nano || (dump->kind == FileKind::classic && !dump->tensors.empty());
+  return named_like_one || has_head ? claim_one(std::move(*dump)) : std::nullopt;
+}
+
+// A file that the user named and no importer knows may be of version 1. If not, the user is told why.
+Claim read_unknown_file(const Candidate& file) {
+  if (!file.must_be_dump) return std::nullopt;
+  Dump dump = dump_named_after(file);
+  if (const Outcome read = open_and_read_head(file.path, dump); !read) {
+    dump.set_problem(read.in("it is not named like a dump, and cannot be read as one"));
+    // Nothing says that it ever was a dump.
+    if (read.kind() == ProblemKind::damaged) dump.problem_kind = ProblemKind::unsupported;
+  }
+  return claim_one(std::move(dump));
+}
+
+// This serves their statistics files too, which are split in the same way.
+void merge_cann_parts(std::vector<Dump>& dumps, std::vector<std::string>& notes) {
+  join_sides(dumps);
+  join_slices(dumps, notes);
+}
+
+}  // namespace
+
+extern const Importer kCannImporter{read_cann_file, merge_cann_parts};
+extern const Importer kLastResortImporter{read_unknown_file};
+
+}  // namespace datadump::store

@@ -1,0 +1,43 @@
+// What an importer is. There is one for each kind of file, and importers.cpp has the table of them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/store/dump.hpp"
+
+namespace datadump::store {
+
+// A file that is offered to the importers.
+struct Candidate {
+  FilePath path;
+  std::string_view name;      // without its directory; from mapping.csv, if that has a row for it
+  bool must_be_dump = false;  // the user named this very file
+};
+
+// Nothing leaves the file to the next importer. An empty list claims it, and says that it holds no dump.
+using Claim = std::optional<std::vector<Dump>>;
+
+// Both functions are called from many threads at once.
+struct Importer {
+  // Reads what the file says about its tensors, but not their elements. A claimed file that cannot be read gives a
+  // Dump or a Tensor with a problem.
+  Claim (*read)(const Candidate& file) = nullptr;
+
+  // For a kind that spreads one run of an operator over several files. It is given the dumps of one directory, of all
+  // kinds and earliest first, and leaves each whole in the place of its first part.
+  void (*merge_parts)(std::vector<Dump>& dumps, std::vector<std::string>& notes) = nullptr;
+};
+
+inline Claim claim_one(Dump dump) {
+  std::vector<Dump> dumps;
+  dumps.push_back(std::move(dump));
+  return dumps;
+}
+
+inline Claim claim_without_dumps() { return std::vector<Dump>(); }
+
+}  // namespace datadump::store

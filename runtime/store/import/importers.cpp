@@ -1,0 +1,50 @@
+#include "runtime/store/import/importers.hpp"
+
+#include <array>
+
+#include "runtime/format/file_name.hpp"
+#include "runtime/store/import/importer.hpp"
+
+namespace datadump::store {
+
+// Each is defined in the file of its kind.
+extern const Importer kTdumpImporter;
+extern const Importer kNpyImporter;
+extern const Importer kStatisticsImporter;
+extern const Importer kGoldenImporter;
+extern const Importer kCannImporter;
+extern const Importer kLastResortImporter;
+
+namespace {
+
+// In order of trust. The first that claims a file reads it.
+constexpr std::array kImporters{
+    &kTdumpImporter,       // *.tdump
+    &kNpyImporter,         // *.npy
+    &kStatisticsImporter,  // *.csv
+    &kGoldenImporter,      // *.pb and *.quant
+    &kCannImporter,        // the name of a dump, or its head
+    &kLastResortImporter,  // any file that the user named
+};
+
+// macOS's metadata, and dumps that are still being written. Both are named like the file that they belong to.
+bool is_side_file(std::string_view name) { return name.starts_with("._") || is_partial_file_name(name); }
+
+}  // namespace
+
+std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump) {
+  const Candidate candidate{file.path, file.name(), must_be_dump};
+  if (!must_be_dump && is_side_file(candidate.name)) return {};
+  for (const Importer* importer : kImporters) {
+    if (Claim dumps = importer->read(candidate)) return std::move(*dumps);
+  }
+  return {};
+}
+
+void merge_parts(std::vector<Dump>& dumps, std::vector<std::string>& notes) {
+  for (const Importer* importer : kImporters) {
+    if (importer->merge_parts != nullptr) importer->merge_parts(dumps, notes);
+  }
+}
+
+}  // namespace datadump::store
