@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -48,6 +51,14 @@ Result<OutputFile> OutputFile::create(const std::filesystem::path& path) {
   return file;
 }
 
+Result<OutputFile> OutputFile::create_in_place(const std::filesystem::path& path) {
+  OutputFile file(path);
+  file.descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.descriptor_) return file;
+  const int error = errno;
+  return Outcome(Status::invalid_param, errno_text(error), ProblemKind::unwritable, path.native());
+}
+
 OutputFile::OutputFile(OutputFile&& other) noexcept
     : path_(std::move(other.path_)),
       temporary_(std::exchange(other.temporary_, {})),
@@ -61,6 +72,17 @@ Outcome OutputFile::write(Bytes bytes) {
   const int error =
       write_fully(bytes, [&](Bytes rest, std::size_t) { return ::write(descriptor_.get(), rest.data(), rest.size()); });
   return error == 0 ? Outcome() : cannot_write(error);
+}
+
+Outcome OutputFile::write(Bytes head, Bytes body) {
+  const auto piece = [](Bytes bytes) { return iovec{const_cast<std::byte*>(bytes.data()), bytes.size()}; };
+  const std::array pieces{piece(head), piece(body)};
+  const ssize_t written = ::writev(descriptor_.get(), pieces.data(), pieces.size());
+  if (written < 0 && errno != EINTR) return cannot_write(errno);
+  const auto done = static_cast<std::size_t>(std::max<ssize_t>(written, 0));
+  const std::size_t of_head = std::min(done, head.size());
+  const Outcome rest_of_head = write(head.subspan(of_head));
+  return rest_of_head ? write(body.subspan(done - of_head)) : rest_of_head;
 }
 
 Outcome OutputFile::write_at(std::uint64_t offset, Bytes bytes) const {
@@ -87,6 +109,15 @@ Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes) {
   if (!file) return file.error();
   if (Outcome written = file->write(bytes); !written) return written;
   return file->commit();
+}
+
+Outcome write_new_file(const std::filesystem::path& path, Bytes head, Bytes body) {
+  auto file = OutputFile::create_in_place(path);
+  if (!file) return file.error();
+  Outcome written = file->write(head, body);
+  if (written) written = file->commit();
+  if (!written) ::unlink(path.c_str());
+  return written;
 }
 
 }  // namespace datadump

@@ -11,12 +11,18 @@
 
 namespace datadump {
 
-// A result that a command writes. It has a hidden name until commit() puts it in place of any older file, so
-// a failure leaves no half file and destroys nothing. Failures name the path.
+// A file that is being written. Failures are invalid_param and unwritable, and their reasons name the path.
 class OutputFile {
  public:
-  // Makes the directories that it needs. A device or a pipe, such as /dev/stdout, is written directly.
+  // The file has a hidden name until commit() puts it in place of any older one, so a failure leaves no half file and
+  // destroys nothing. Makes the directories that it needs. A device or a pipe, such as /dev/stdout, is written
+  // directly.
   static Result<OutputFile> create(const std::filesystem::path& path);
+
+  // For a file that must be readable while it grows, and after a crash: it has its name at once, and stays without
+  // commit(). It never replaces a file or follows a link, and makes no directory. The reason of a failure is only the
+  // system's, so the caller says what the file was for.
+  static Result<OutputFile> create_in_place(const std::filesystem::path& path);
 
   OutputFile(OutputFile&& other) noexcept;
   OutputFile& operator=(OutputFile&&) = delete;
@@ -25,6 +31,8 @@ class OutputFile {
   // Not buffered.
   Outcome write(Bytes bytes);
   Outcome write(std::string_view text) { return write(bytes_of(text)); }
+  // Both with one system call, as a rule.
+  Outcome write(Bytes head, Bytes body);
   // Any thread may call it. It does not move the place where write() goes on.
   Outcome write_at(std::uint64_t offset, Bytes bytes) const;
 
@@ -40,5 +48,9 @@ class OutputFile {
 };
 
 Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes);
+
+// For thousands of small files, where a hidden name for each would double the time. Creates the file in place, fails as
+// create_in_place() does, and removes it if it cannot be written whole.
+Outcome write_new_file(const std::filesystem::path& path, Bytes head, Bytes body);
 
 }  // namespace datadump

@@ -1,8 +1,5 @@
 #include "tools/plan/tracer.hpp"
 
-#include <fcntl.h>
-
-#include <cerrno>
 #include <map>
 #include <set>
 
@@ -66,6 +63,18 @@ std::vector<std::vector<std::uint32_t>> successors_in(const Plan& plan) {
   return successors;
 }
 
+Outcome create_trace_file(const std::filesystem::path& path, std::optional<OutputFile>& file) {
+  auto created = OutputFile::create_in_place(path);
+  if (!created) return created.error().in("cannot make " + path.native());
+  file.emplace(std::move(*created));
+  return {};
+}
+
+Outcome append_to_trace(std::optional<OutputFile>& file, std::string_view lines) {
+  if (!file) return {Status::runtime_error, "the trace has not been opened"};
+  return file->write(lines).with_status(Status::runtime_error);
+}
+
 }  // namespace
 
 Outcome Tracer::open(const std::filesystem::path& directory) {
@@ -77,13 +86,13 @@ Outcome Tracer::open(const std::filesystem::path& directory) {
     return failure(Status::invalid_param, "{} already holds a trace; remove it, or name another directory",
                    directory.native());
   }
-  Outcome ready = log_.create(directory / kTraceLog);
-  if (ready) ready = topology_.create(directory / trace::kTopologyFile);
-  return ready ? topology_.write(trace::topology_header()) : ready;
+  Outcome ready = create_trace_file(directory / kTraceLog, log_);
+  if (ready) ready = create_trace_file(directory / trace::kTopologyFile, topology_);
+  return ready ? append_to_trace(topology_, trace::topology_header()) : ready;
 }
 
 Tracer::Tracer(const Plan& plan)
-    : emitter_([this](std::string_view lines) { return log_.write(lines); }),
+    : emitter_([this](std::string_view lines) { return append_to_trace(log_, lines); }),
       successors_(successors_in(plan)),
       instance_{.name = plan.model_name},
       runs_(plan.tasks.size()) {
@@ -117,25 +126,8 @@ Outcome Tracer::begin_step(std::uint32_t step) {
   for (std::uint32_t id = 0; id < successors_.size(); ++id) {
     lines += trace::topology_line({step, id, successors_[id]}, instance_.root, id);
   }
-  const Outcome written = topology_.write(lines);
+  const Outcome written = append_to_trace(topology_, lines);
   return written ? emitter_.instance(instance_) : written;
-}
-
-Outcome Tracer::File::create(const std::filesystem::path& own_path) {
-  path = own_path;
-  descriptor = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (descriptor) return {};
-  return failure(Status::invalid_param, "cannot make {}: {}", path.native(), errno_text(errno));
-}
-
-Outcome Tracer::File::write(std::string_view text) const {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor.get(), text.data(), text.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return failure(Status::runtime_error, "cannot write {}: {}", path.native(), errno_text(errno));
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return {};
 }
 
 }  // namespace datadump::plan

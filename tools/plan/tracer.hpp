@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "runtime/kernel/trace/emitter.hpp"
-#include "runtime/support/descriptor.hpp"
+#include "runtime/support/output_file.hpp"
 #include "tools/plan/plan.hpp"
 #include "tools/softdev/task_observer.hpp"
 
@@ -28,18 +29,10 @@ class Tracer final : public softdev::TaskObserver {
   Outcome outcome();
 
  private:
-  struct File {
-    Outcome create(const std::filesystem::path& own_path);
-    Outcome write(std::string_view text) const;
-
-    std::filesystem::path path;
-    Descriptor descriptor;
-  };
-
   Outcome begin_step(std::uint32_t step);  // with mutex_ held
 
-  File log_;
-  File topology_;
+  std::optional<OutputFile> log_;  // both from open() on
+  std::optional<OutputFile> topology_;
   const trace::Emitter emitter_;
   std::vector<trace::Operation> operations_;
   std::vector<std::vector<std::uint32_t>> successors_;

@@ -1,8 +1,5 @@
 #include "runtime/kernel/ring/export.hpp"
 
-#include <fcntl.h>
-#include <sys/uio.h>
-
 #include <iterator>
 #include <map>
 
@@ -20,20 +17,13 @@ namespace {
 constexpr std::size_t kBatchBytes = 2 << 20;
 constexpr std::size_t kBatchFiles = 1024;
 
-// Kernels dump thousands of small tensors, and a temporary name for each would double the time. So a new file is
-// written in place, with one call, and removed if that fails.
+// The fast way, since kernels dump thousands of small tensors. Says whether it wrote the file.
 bool write_new_npy(const std::string& path, const Array& array) {
   if (describe(array.data_type)->bits < 8) return false;
   Buffer widened;
   const Bytes data = as_numpy_type(array.data_type, array.data, widened);
-  std::string head = npy_header(numpy_type(array.data_type).value_or(array.data_type), array.shape);
-  const std::array<iovec, 2> pieces{{{head.data(), head.size()}, {const_cast<std::byte*>(data.data()), data.size()}}};
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) return false;
-  const bool is_whole = std::cmp_equal(::writev(file.get(), pieces.data(), pieces.size()), head.size() + data.size());
-  if (::close(file.release()) == 0 && is_whole) return true;
-  ::unlink(path.c_str());
-  return false;
+  const std::string head = npy_header(numpy_type(array.data_type).value_or(array.data_type), array.shape);
+  return static_cast<bool>(write_new_file(path, bytes_of(head), data));
 }
 
 class Exporter {

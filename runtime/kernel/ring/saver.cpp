@@ -1,6 +1,5 @@
 #include "runtime/kernel/ring/saver.hpp"
 
-#include <cerrno>
 #include <ctime>
 
 #include <fmt/chrono.h>
@@ -50,7 +49,7 @@ void Saver::collect(const Record& record) {
 }
 
 void Saver::append_to_file_of(const BlockHead& head) {
-  if (outcome_ && !collected_.empty()) outcome_ = append(head);
+  if (outcome_ && !collected_.empty()) outcome_ = append(head).with_status(Status::datadump_write_file_failed);
   collected_.clear();
 }
 
@@ -64,7 +63,8 @@ Outcome Saver::make_directory() {
   }
   if (!error) return {};
   return failure(Status::datadump_write_file_failed, "cannot save debug records in {}: {}", dump_path_.native(),
-                 error.message());
+                 error.message())
+      .of_file(dump_path_.native(), ProblemKind::unwritable);
 }
 
 Outcome Saver::append(const BlockHead& head) {
@@ -74,16 +74,13 @@ Outcome Saver::append(const BlockHead& head) {
   const std::filesystem::path path = directory_ / saved_file_name(head.kind, head.core);
   auto file = files_.find(path.filename());
   if (file == files_.end()) {
-    file = files_.emplace(path.filename(), File(std::fopen(path.c_str(), "wbxe"), std::fclose)).first;
+    auto created = OutputFile::create_in_place(path);
+    if (!created) return created.error().in("cannot write " + path.native());
+    file = files_.emplace(path.filename(), std::move(*created)).first;
     const Buffer first = *encode(head);
     collected_.insert(collected_.begin(), first.begin(), first.end());
   }
-  std::FILE* const stream = file->second.get();
-  if (stream != nullptr && std::fwrite(collected_.data(), collected_.size(), 1, stream) == 1 &&
-      std::fflush(stream) == 0) {
-    return {};
-  }
-  return failure(Status::datadump_write_file_failed, "cannot write {}: {}", path.native(), errno_text(errno));
+  return file->second.write(collected_);
 }
 
 }  // namespace datadump::ring

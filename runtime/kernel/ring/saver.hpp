@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 
 #include "runtime/kernel/ring/records.hpp"
+#include "runtime/support/output_file.hpp"
 
 namespace datadump::ring {
 
@@ -40,15 +39,13 @@ class Saver {
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
 
  private:
-  using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
   Outcome make_directory();
   Outcome append(const BlockHead& head);
 
   std::filesystem::path dump_path_;
   Kinds kinds_;
   std::filesystem::path directory_;
-  std::map<std::string, File> files_;  // by name
+  std::map<std::string, OutputFile> files_;  // by name
   Buffer collected_;
   Outcome outcome_;
 };
