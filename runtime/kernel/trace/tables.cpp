@@ -15,12 +15,12 @@ namespace {
 template <class Column>
 class Table {
  public:
-  Table(std::string_view text, std::string_view file) : rest_(without_byte_order_mark(text)), file_(file) {}
+  Table(std::string_view text, std::string_view file) : reader_(text, CsvDialect::lines), file_(file) {}
 
   Outcome read_header(std::initializer_list<Column> needed) {
     if (!next_row()) return failure(Status::invalid_param, "{}: the file is empty", file_);
-    header_row_ = row_;
-    for (const std::string_view name : cells_) header_.push_back(ascii_lowercase(trimmed(name)));
+    header_row_ = reader_.row_text();
+    for (const std::string_view name : reader_.cells()) header_.push_back(ascii_lowercase(trimmed(name)));
     while (!header_.empty() && header_.back().empty()) header_.pop_back();
     for (const auto& row : rows_of(Column{})) {
       const auto found = std::ranges::find(header_, ascii_lowercase(row.text));
@@ -40,12 +40,12 @@ class Table {
   // Calls `read` on each row, and `keep` with the result unless the row was spoilt.
   void for_each_row(Complaints& damage, const auto& read, const auto& keep) {
     while (next_row()) {
-      if (row_ == header_row_) continue;  // files that were joined
+      if (reader_.row_text() == header_row_) continue;  // files that were joined
       auto value = read();
       if (fault_.empty()) {
         keep(std::move(value));
       } else {
-        damage.add(fmt::format("{}:{}: {}", file_, line_, fault_));
+        damage.add(fmt::format("{}:{}: {}", file_, reader_.line(), fault_));
       }
     }
   }
@@ -53,11 +53,11 @@ class Table {
   std::string_view text(Column column) { return trimmed(cell(column)); }
 
   // Whether the row has all the cells before this column.
-  [[nodiscard]] bool reaches(Column column) const { return place(column) <= cells_.size(); }
+  [[nodiscard]] bool reaches(Column column) const { return place(column) <= reader_.cells().size(); }
 
   // The cells from this column on.
   [[nodiscard]] std::span<const std::string_view> rest(Column column) const {
-    return std::span(cells_).subspan(std::min(place(column), cells_.size()));
+    return reader_.cells().subspan(std::min(place(column), reader_.cells().size()));
   }
 
   template <class Number>
@@ -99,44 +99,23 @@ class Table {
   [[nodiscard]] std::size_t place(Column column) const { return places_[static_cast<std::size_t>(column)]; }
 
   std::string_view cell(Column column) {
-    if (place(column) < cells_.size()) return cells_[place(column)];
+    if (place(column) < reader_.cells().size()) return reader_.cells()[place(column)];
     spoil(fmt::format("the row ends before {}", describe(column)->text));
     return {};
   }
 
-  // No cell holds a line break, so a row is a line. Only one with quotes goes through a CsvReader, whose copies
-  // would take half of the time of a race check.
   bool next_row() {
-    do {
-      if (rest_.empty()) return false;
-      row_ = {rest_.begin(), std::ranges::find_if(rest_, [](char each) { return each == '\n' || each == '\r'; })};
-      rest_.remove_prefix(row_.size());
-      consume_prefix(rest_, "\r");
-      consume_prefix(rest_, "\n");
-      ++line_;
-    } while (row_.find_first_not_of(", \t\"") == std::string_view::npos);
+    const Result<bool> moved = reader_.advance();
     fault_.clear();
-    if (row_.find('"') == std::string_view::npos) {
-      cells_ = split(row_, ',');
-    } else if (auto cells = CsvReader(row_).next()) {
-      unquoted_ = std::move(*cells);
-      cells_.assign(unquoted_.begin(), unquoted_.end());
-    } else {
-      cells_.clear();
-      spoil("a quote is never closed");
-    }
-    return true;
+    if (!moved) spoil("a quote is never closed");
+    return moved.value_or(true);
   }
 
-  std::string_view rest_;
+  CsvReader reader_;
   std::string_view file_;
   std::string_view header_row_;
   std::vector<std::string> header_;  // in lower case
   std::array<std::size_t, rows_of(Column{}).size()> places_{};
-  std::size_t line_ = 0;
-  std::string_view row_;
-  std::vector<std::string_view> cells_;
-  std::vector<std::string> unquoted_;
   std::string fault_;
 };
 
