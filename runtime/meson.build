@@ -13,6 +13,7 @@ report_page = custom_target(
 folders = {
   'support': [
     'csv', 'input_file', 'json_item', 'json_writer', 'log', 'output_file', 'parallel', 'shared_library', 'text',
+    'tree_walk',
   ],
   'tensor': [
     'codes', 'elements', 'formats', 'l2_norm', 'layout', 'metrics', 'non_finite', 'npy', 'numbers', 'statistics',

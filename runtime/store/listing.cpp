@@ -1,12 +1,5 @@
 #include "runtime/store/listing.hpp"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <set>
 #include <span>
 
 #include "runtime/format/file_name.hpp"
@@ -14,79 +7,47 @@
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/tree_walk.hpp"
 
 namespace datadump::store {
 namespace {
 
-class Walk {
- public:
-  explicit Walk(Listing& listing) : listing_(listing) {}
+bool is_kept_by_our_commands(std::string_view name) {
+  return name.starts_with(".datadump-") && !is_partial_file_name(name);
+}
 
-  // `path` is empty, or ends in a slash.
-  void enter(const std::string& path) {
-    std::vector<std::string> children = read_directory(path);
-    std::ranges::sort(children, naturally_less);
-    for (const std::string& child : children) enter(path + child + '/');
+// For the files from number `first` on, which are those of the directory `prefix`. That is empty, or ends in a slash.
+void apply_mapping(const std::string& prefix, std::size_t first, Listing& listing) {
+  const std::string mapping_path = prefix + std::string(kMappingFileName);
+  const auto text = read_whole_file(mapping_path, kMaxMappingSize);
+  if (!text) return listing.errors.push_back(text.error().in(mapping_path).reason());
+  const auto names = parse_mapping(*text);
+  for (ListedFile& file : std::span(listing.files).subspan(first)) {
+    const auto found = names.find(std::string(file.name()));
+    if (found != names.end()) file.mapped_name = found->second;
   }
+}
 
-  // For the files from number `first` on, which are those of the directory at `path`.
-  void apply_mapping(const std::string& path, std::size_t first) {
-    const std::string mapping_path = path + std::string(kMappingFileName);
-    const auto text = read_whole_file(mapping_path, kMaxMappingSize);
-    if (!text) return listing_.errors.push_back(text.error().in(mapping_path).reason());
-    const auto names = parse_mapping(*text);
-    for (ListedFile& file : std::span(listing_.files).subspan(first)) {
-      const auto found = names.find(std::string(file.name()));
-      if (found != names.end()) file.mapped_name = found->second;
+void add_directory(WalkedDirectory& directory, Listing& listing) {
+  if (!directory.outcome) {
+    listing.errors.push_back(directory.outcome.in(directory.prefix).reason());
+    if (directory.files.empty()) return;
+  }
+  std::string_view relative = std::string_view(directory.prefix).substr(listing.root_size);
+  consume_suffix(relative, "/");
+  listing.directories.emplace_back(relative);
+  const std::size_t first = listing.files.size();
+  bool has_mapping = false;
+  for (std::string& path : directory.files) {
+    if (std::string_view(path).substr(directory.prefix.size()) == kMappingFileName) {
+      has_mapping = true;
+    } else {
+      listing.files.push_back(
+          {std::make_shared<const std::string>(std::move(path)), listing.directories.size() - 1, {}});
     }
   }
-
- private:
-  struct Close {
-    void operator()(DIR* directory) const { ::closedir(directory); }
-  };
-
-  // Lists the files, and returns the names of the directories.
-  std::vector<std::string> read_directory(const std::string& path) {
-    std::vector<std::string> children;
-    const std::unique_ptr<DIR, Close> directory(::opendir(path.c_str()));
-    struct stat status {};
-    if (!directory || ::fstat(::dirfd(directory.get()), &status) != 0) {
-      listing_.errors.push_back(fmt::format("{}: {}", path, errno_text(errno)));
-      return children;
-    }
-    if (!entered_.emplace(status.st_dev, status.st_ino).second) return children;
-
-    std::string_view relative = std::string_view(path).substr(listing_.root_size);
-    consume_suffix(relative, "/");
-    listing_.directories.emplace_back(relative);
-    const std::size_t first = listing_.files.size();
-    bool has_mapping = false;
-    for (const dirent* entry = nullptr; errno = 0, (entry = ::readdir(directory.get())) != nullptr;) {
-      const std::string_view name = entry->d_name;
-      if (name == "." || name == ".." || (name.starts_with(".datadump-") && !is_partial_file_name(name))) continue;
-      const bool must_look = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
-      if (must_look ? ::fstatat(::dirfd(directory.get()), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode)
-                    : entry->d_type == DT_DIR) {
-        children.emplace_back(name);
-      } else if (name == kMappingFileName) {
-        has_mapping = true;
-      } else {
-        std::string whole;
-        whole.reserve(path.size() + name.size());
-        whole.append(path).append(name);
-        listing_.files.push_back(
-            {std::make_shared<const std::string>(std::move(whole)), listing_.directories.size() - 1, {}});
-      }
-    }
-    if (errno != 0) listing_.errors.push_back(fmt::format("{}: {}", path, errno_text(errno)));
-    if (has_mapping) apply_mapping(path, first);
-    return children;
-  }
-
-  Listing& listing_;
-  std::set<std::pair<dev_t, ino_t>> entered_;
-};
+  if (has_mapping) apply_mapping(directory.prefix, first, listing);
+}
 
 }  // namespace
 
@@ -104,13 +65,13 @@ Result<Listing> list_files(const std::filesystem::path& path) {
   const std::string root = is_directory ? (path / "").native() : path.native().substr(0, path.native().rfind('/') + 1);
   listing.root = std::filesystem::canonical(root + '.', error);
   listing.root_size = root.size();
-  Walk walk(listing);
   if (is_directory) {
-    walk.enter(root);
+    walk_tree(root, {.follow_links = true, .skip = is_kept_by_our_commands},
+              [&](WalkedDirectory& directory) { add_directory(directory, listing); });
   } else {
     listing.directories.emplace_back();
     listing.files.push_back({std::make_shared<const std::string>(path), 0, {}});
-    if (std::filesystem::exists(root + std::string(kMappingFileName), error)) walk.apply_mapping(root, 0);
+    if (std::filesystem::exists(root + std::string(kMappingFileName), error)) apply_mapping(root, 0, listing);
   }
   return listing;
 }

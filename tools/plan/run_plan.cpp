@@ -6,6 +6,7 @@
 #include <set>
 
 #include "runtime/format/file_name.hpp"
+#include "runtime/support/tree_walk.hpp"
 #include "tools/plan/task_arguments.hpp"
 
 namespace datadump::plan {
@@ -129,10 +130,8 @@ class StepRunner {
 
 std::uint64_t count_dumps(const std::filesystem::path& directory) {
   std::uint64_t count = 0;
-  std::error_code error;
-  for (std::filesystem::directory_iterator each(directory, error), end; !error && each != end; each.increment(error)) {
-    count += is_partial_file_name(each->path().filename().native()) ? 0 : 1;
-  }
+  walk_tree(directory, {.recursive = false, .skip = is_partial_file_name},
+            [&](const WalkedDirectory& step) { count = step.files.size(); });
   return count;
 }
 

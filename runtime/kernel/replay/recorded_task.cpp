@@ -3,19 +3,23 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/support/tree_walk.hpp"
+
 namespace datadump::replay {
 namespace {
 
 namespace fs = std::filesystem;
 
-template <class Iterator>
-Result<std::vector<fs::path>> list_tdumps(const fs::path& directory) {
+Result<std::vector<fs::path>> list_tdumps(const fs::path& directory, const WalkOptions& options) {
+  Outcome listed;
+  const auto keep_first = [&](const Outcome& failed) {
+    if (listed) listed = failed;
+  };
   std::vector<fs::path> files;
-  std::error_code error;
-  for (Iterator each(directory, error), end; !error && each != end; each.increment(error)) {
-    if (each->path().native().ends_with(tdump::kSuffix)) files.push_back(each->path());
+  for (const std::string& path : find_files(directory, options, keep_first)) {
+    if (path.ends_with(tdump::kSuffix)) files.emplace_back(path);
   }
-  if (error) return failure(Status::invalid_param, "{}: {}", directory.native(), error.message());
+  if (!listed) return listed.in(directory.native());
   std::ranges::sort(files);
   return files;
 }
@@ -24,8 +28,8 @@ Result<std::vector<fs::path>> list_tdumps(const fs::path& directory) {
 
 Result<std::vector<tdump::File>> read_operands(const fs::path& directory, const tdump::TaskKey& task, bool are_outputs,
                                                std::optional<std::size_t> count) {
-  auto files = list_tdumps<fs::directory_iterator>(directory);
-  if (files && files->empty()) files = list_tdumps<fs::recursive_directory_iterator>(directory);
+  auto files = list_tdumps(directory, {.recursive = false});
+  if (files && files->empty()) files = list_tdumps(directory, {.recursive = true});
   if (!files) return files.error();
 
   const char* const side = are_outputs ? "output" : "input";

@@ -7,6 +7,7 @@
 #include "runtime/kernel/ring/ring_reader.hpp"
 #include "runtime/support/mapped_file.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/tree_walk.hpp"
 
 namespace datadump::ring {
 namespace {
@@ -97,22 +98,6 @@ class ReportingSink final : public Sink {
   Tally& tally_;
 };
 
-// Links to directories are not followed.
-template <class Refuse>
-void collect_bin_files(const std::filesystem::path& directory, std::vector<std::filesystem::path>& files,
-                       const Refuse& refuse) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator each(directory, error), end; !error && each != end; each.increment(error)) {
-    std::error_code unreadable;
-    if (!each->is_directory(unreadable)) {
-      if (each->path().extension() == kKernelFileSuffix) files.push_back(each->path());
-    } else if (!each->is_symlink(unreadable)) {
-      collect_bin_files(each->path(), files, refuse);
-    }
-  }
-  if (error) refuse(directory, error.message());
-}
-
 }  // namespace
 
 std::string_view name(FileForm form) {
@@ -149,8 +134,10 @@ Result<Tally> visit_kernel_files(const std::filesystem::path& path, const Visito
   std::vector<std::filesystem::path> files{path};
   if (is_tree) {
     files.clear();
-    collect_bin_files(path, files, refuse);
-    std::ranges::sort(files, [](const auto& a, const auto& b) { return naturally_less(a.native(), b.native()); });
+    const auto report = [&](const Outcome& failed) { refuse(failed.path(), failed.reason()); };
+    for (std::filesystem::path file : find_files(path, {}, report)) {
+      if (file.extension() == kKernelFileSuffix) files.push_back(std::move(file));
+    }
   }
   for (const std::filesystem::path& file : files) {
     if (is_tree && !is_kernel_file(file)) {

@@ -5,7 +5,9 @@
 #include "runtime/kernel/trace/log_reader.hpp"
 #include "runtime/kernel/trace/log_scanner.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/tree_walk.hpp"
 
 namespace datadump::trace {
 namespace {
@@ -20,27 +22,11 @@ struct TraceFiles {
 };
 
 TraceFiles files_under(const fs::path& directory, Complaints& damage) {
-  Paths found;
-  for (Paths open = {directory}; !open.empty();) {
-    const fs::path next = std::move(open.back());
-    open.pop_back();
-    std::error_code error;
-    for (fs::directory_iterator each(next, error), end; !error && each != end; each.increment(error)) {
-      std::error_code ignored;
-      if (each->path().filename().native().starts_with('.')) continue;
-      if (!each->is_directory(ignored)) {
-        found.push_back(each->path());
-      } else if (!each->is_symlink(ignored)) {
-        open.push_back(each->path());
-      }
-    }
-    if (error) damage.add(fmt::format("{}: {}", next.native(), error.message()));
-  }
-  std::ranges::sort(found, [](const fs::path& a, const fs::path& b) { return naturally_less(a.native(), b.native()); });
-
+  const auto is_hidden = [](std::string_view name) { return name.starts_with('.'); };
+  const auto complain = [&](const Outcome& failed) { damage.add(failed.in(failed.path()).reason()); };
   TraceFiles files;
   Paths others;
-  for (fs::path& path : found) {
+  for (fs::path path : find_files(directory, {.skip = is_hidden}, complain)) {
     const std::string file = ascii_lowercase(path.filename().native());
     const bool is_log = file.find(".log") != std::string::npos;
     (file == kTopologyFile      ? files.topologies
@@ -169,7 +155,7 @@ std::vector<const Task*> Recording::hung() const {
 Result<Recording> read_recording(const Request& request, Notes& notes) {
   std::error_code error;
   const fs::file_status status = fs::status(request.path, error);
-  if (error) return failure(Status::invalid_param, "{}: {}", request.path.native(), error.message());
+  if (error) return read_failure(error.value(), request.path.native()).in(request.path.native());
   TraceFiles files =
       is_directory(status) ? files_under(request.path, notes.damage) : files_around(request.path, request.source);
   if (!request.topology.empty()) files.topologies = {request.topology};
