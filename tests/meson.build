@@ -21,7 +21,7 @@ test_folders = {
   'plugin': ['aicpu_test', 'loader_test', 'worker_test'],
   'schema': ['dump_info_test', 'layouts_test'],
   'softdev': ['device_test'],
-  'support': ['allocations', 'files', 'models', 'test_host'],
+  'support': ['allocations', 'csv_test', 'file_problems_test', 'files', 'models', 'output_file_test', 'test_host', 'tree_walk_test'],
   'tensor': ['elements_test', 'statistics_test'],
 }
 
