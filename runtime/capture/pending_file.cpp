@@ -34,6 +34,14 @@ bool ends_in_mid_line(const std::string& path) {
 
 }  // namespace
 
+PendingFile::~PendingFile() {
+  try {
+    discard();
+  } catch (...) {
+    // The caller's FileSystem threw. The dump has already failed, and what is left has a name that readers skip.
+  }
+}
+
 Outcome PendingFile::open() {
   discard();
   if (directory_.find('\0') != std::string::npos) {

@@ -17,7 +17,7 @@ class PendingFile {
   PendingFile(FileSystem& files, std::string directory) : files_(files), directory_(std::move(directory)) {}
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile() { discard(); }
+  ~PendingFile();
 
   // Starts an empty file, making the directory if need be. Drops what an earlier call started.
   Outcome open();

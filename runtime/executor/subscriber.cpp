@@ -33,6 +33,8 @@ struct Subscriber::State {
       work();
     } catch (const std::exception& error) {
       writer.fail(what, error.what());
+    } catch (...) {
+      writer.fail(what, "an exception of an unknown type was thrown");
     }
   }
 
@@ -157,7 +159,7 @@ void Subscriber::begin_step(std::optional<std::uint64_t> number) noexcept {
 void Subscriber::end_step() noexcept {
   State& state = *state_;
   if (!std::exchange(state.in_step, false)) return;
-  if (state.session) state.session->end_step();
+  if (state.session) state.guarded("a step", [&] { state.session->end_step(); });
   if (state.step_counts) ++state.step;
 }
 

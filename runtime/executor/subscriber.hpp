@@ -30,7 +30,8 @@ struct Report {
 //
 // configure(), switch_off() and fault() may be called from any thread at any time, the others from one thread at a
 // time. An event reads the tensors before it returns, so the caller first waits for whatever still writes them.
-// Events never throw and never fail: what goes wrong is logged and counted.
+// Events never throw and never fail: what goes wrong is logged and counted. That includes anything that the
+// environment's log, clock, memory or file system throws.
 class Subscriber {
  public:
   static constexpr std::size_t kDefaultHistoryBytes = std::size_t{32} << 20;

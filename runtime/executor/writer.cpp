@@ -68,7 +68,7 @@ void Writer::fail(std::string_view what, std::string_view reason) noexcept {
     const std::string message = tally_.reasons.emplace_back(fmt::format("cannot dump {}: {}", what, reason));
     lock.unlock();
     environment_.log(Severity::error, message);
-  } catch (const std::exception&) {
+  } catch (...) {
     // There is no memory for the reason, or the log threw. The failure has been counted.
   }
 }

@@ -37,5 +37,61 @@ TEST_CASE("running out of memory at any point of a dump is one more failure") {
   CHECK(report.failures + report.files == count + 2);
 }
 
+struct NotAnException {};
+
+// Sends every kind of event, with data and exception dumps on.
+Report report_after_every_event(capture::Environment environment, bool& armed) {
+  const ScratchDirectory scratch;
+  const Floats values{1, 2};
+  const Tensor tensor = tensor_of(values);
+  const Launch launch{.inputs = {&tensor, 1}, .outputs = {&tensor, 1}, .task = TaskKey{1, 1}};
+  Subscriber subscriber({.name = "net"}, std::move(environment));
+  subscriber.configure({.kind = Kind::data, .path = "out", .mode = info::DumpMode::all, .entries = {{}}});
+  subscriber.configure({.kind = Kind::exception_norm, .path = "out"});
+  const auto op = subscriber.declare({.name = "op", .type = "T", .in_place = true});
+  subscriber.declare({.name = "static", .type = "T", .outputs = {tensor}, .static_task = TaskKey{2, 2}});
+
+  armed = true;
+  subscriber.begin_step();
+  CHECK(subscriber.needs_tensors(op));
+  subscriber.begin_op(op, launch);
+  subscriber.end_op(op, launch);
+  subscriber.end_static_task({2, 2});
+  CHECK_FALSE(subscriber.fault({.task = *launch.task}));
+  subscriber.begin_op(static_cast<OperatorId>(9), launch);  // never declared
+  subscriber.end_step();
+  CHECK(subscriber.step() == 1);
+  return subscriber.report();
+}
+
+TEST_CASE("no event lets out what the log throws") {
+  bool armed = false;
+  const Report report =
+      report_after_every_event({.log = [](Severity, std::string_view) { throw NotAnException(); }}, armed);
+  CHECK(report.files == 3);
+  CHECK(report.reasons == Texts{"cannot dump a fault: an exception of an unknown type was thrown",
+                                "cannot dump an operator: it has not been declared"});
+}
+
+TEST_CASE("no event lets out what the clock throws") {
+  bool armed = false;
+  const auto clock = [&] { return armed ? throw NotAnException() : kNowUs; };
+  const Report report = report_after_every_event({.clock_us = clock, .log = [](Severity, std::string_view) {}}, armed);
+  CHECK(report.files == 0);
+  CHECK(report.failures == 5);
+}
+
+TEST_CASE("no event lets out what the file system throws, even while it cleans up") {
+  struct Throwing final : capture::FileSystem {
+    std::int64_t write(int /*descriptor*/, std::span<const iovec> /*pieces*/) override { throw NotAnException(); }
+    int remove(const std::string& /*path*/) override { throw NotAnException(); }
+  };
+  bool armed = false;
+  const Report report = report_after_every_event(
+      {.files = std::make_shared<Throwing>(), .log = [](Severity, std::string_view) {}}, armed);
+  CHECK(report.files == 0);
+  CHECK(report.failures == 5);
+}
+
 }  // namespace
 }  // namespace datadump::test
