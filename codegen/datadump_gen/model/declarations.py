@@ -1,4 +1,8 @@
-"""What a schema names. Declarations compare by identity and remember where they were written."""
+"""What a schema names, and the types that refer to it.
+
+Declarations compare by identity and remember where they were written. These classes share a module because they refer
+to each other: a declaration knows its schema, a schema lists every kind of declaration, and a type may be one.
+"""
 
 from __future__ import annotations
 
@@ -6,38 +10,171 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Literal, TypeAlias
 
 from ..diagnostics import Span
-from .types import (
-    Align,
-    Array,
-    Bits,
-    Bytes,
-    Computed,
-    Counted,
-    CountOf,
-    CString,
-    Enumerated,
-    Expression,
-    Int,
-    NonEmpty,
-    Opaque,
-    Overlay,
-    Pointer,
-    Repeated,
-    Reserved,
-    Scalar,
-    Signature,
-    Sized,
-    SizeOf,
-    String,
-    Upto,
-)
+from .primitives import Align, Bool, Bytes, CString, Float, Int, Opaque, Reserved, String
 
-if TYPE_CHECKING:
-    from .flatbuffers import FlatStruct, FlatTable
-    from .protobuf import ProtoMessage
+# Scalars. Like all types and expressions without a name of their own, they are immutable values.
+
+
+@dataclass(frozen=True)
+class Enumerated:
+    """A use of an enum. The byte order is that of the file which uses it."""
+
+    enum: Enum
+    storage: Int
+
+
+Scalar: TypeAlias = Int | Bool | Enumerated
+
+
+def storage(scalar: Scalar) -> Int:
+    """The integer that holds a scalar on the wire."""
+    if isinstance(scalar, Bool):
+        return Int(1, allowed=((0, 1),))
+    return scalar.storage if isinstance(scalar, Enumerated) else scalar
+
+
+def accepted_intervals(scalar: Scalar, width: int | None = None) -> tuple[tuple[int, int], ...]:
+    """The numbers that a parser accepts, as sorted intervals that do not touch. `width` is that of a bit field."""
+    if isinstance(scalar, Enumerated) and not scalar.enum.open:
+        intervals = sorted((each.value, each.value) for each in scalar.enum.values)
+    else:
+        intervals = [(0, (1 << width) - 1)] if width else sorted(storage(scalar).intervals)
+    merged = intervals[:1]
+    for low, high in intervals[1:]:
+        if low <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        else:
+            merged.append((low, high))
+    return tuple(merged)
+
+
+# Wire types that hold others
+
+
+@dataclass(frozen=True)
+class Array:
+    item: Type
+    count: int
+
+
+@dataclass(frozen=True)
+class Upto:
+    """Room for `capacity` items. An earlier field says how many are used."""
+
+    item: Type
+    capacity: int
+
+
+@dataclass(frozen=True)
+class Counted:
+    item: Type
+    prefix: Int
+
+
+@dataclass(frozen=True)
+class Repeated:
+    item: Type
+
+
+@dataclass(frozen=True)
+class Sized:
+    item: Type
+    prefix: Int
+
+
+@dataclass(frozen=True)
+class NonEmpty:
+    item: Type
+
+
+@dataclass(frozen=True)
+class Bits:
+    word: Int
+    members: tuple[BitField, ...]
+
+    @property
+    def named(self) -> tuple[BitField, ...]:
+        return tuple(member for member in self.members if not member.reserved)
+
+
+# Types that only an ABI has
+
+
+@dataclass(frozen=True)
+class Pointer:
+    item: Type
+    const: bool = False
+
+
+@dataclass(frozen=True)
+class Signature:
+    args: tuple[Field, ...]
+    returns: Type
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Several meanings of one slot: a union."""
+
+    members: tuple[Field, ...]
+
+
+# Expressions
+
+
+@dataclass(frozen=True)
+class Number:
+    value: int
+    enum: Enum | None = None
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A dotted path to a scalar. `type` is None until the path has been bound."""
+
+    path: tuple[str, ...]
+    span: Span = field(compare=False)
+    type: Scalar | None = None
+
+
+@dataclass(frozen=True)
+class Binary:
+    operator: str
+    left: Expression
+    right: Expression
+
+
+Expression: TypeAlias = Number | Reference | Binary
+
+
+@dataclass(frozen=True)
+class SizeOf:
+    """The byte length of a later field, plus `bias`. In an ABI, `target` is "self"."""
+
+    target: str
+    bias: int = 0
+
+
+@dataclass(frozen=True)
+class CountOf:
+    """How many items are used in each of some later `upto` fields."""
+
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Crc32:
+    first: str
+    last: str
+
+
+Computed: TypeAlias = Number | SizeOf | CountOf | Crc32
+
+
+# Declarations
 
 
 @dataclass(eq=False)
@@ -257,6 +394,133 @@ Leaf: TypeAlias = Scalar | String | CString | Bytes | Reserved | Align | Bits | 
 Type: TypeAlias = Leaf | Wrapper | Struct | Run | AbiStruct
 
 
+# Protobuf messages, as proto3 defines them
+
+DEFAULT_MEMORY_LIMIT = 64 << 20
+
+
+@dataclass(frozen=True)
+class ProtoNumber:
+    """One of protobuf's numeric types: the values that it has, and how they are written."""
+
+    name: str
+    values: Int | Bool | Float
+    coding: Literal["varint", "zigzag", "fixed"]
+
+    @property
+    def storage(self) -> Int:
+        """The integer that holds a value, or its bits."""
+        return Int(self.values.size) if isinstance(self.values, Float) else storage(self.values)
+
+
+PROTO_NUMBERS = {
+    each.name: each
+    for size in (4, 8)
+    for each in (
+        ProtoNumber(f"int{size * 8}", Int(size, signed=True), "varint"),
+        ProtoNumber(f"uint{size * 8}", Int(size), "varint"),
+        ProtoNumber(f"sint{size * 8}", Int(size, signed=True), "zigzag"),
+        ProtoNumber(f"fixed{size * 8}", Int(size), "fixed"),
+        ProtoNumber(f"sfixed{size * 8}", Int(size, signed=True), "fixed"),
+        ProtoNumber("float" if size == 4 else "double", Float(size), "fixed"),
+        ProtoNumber("bool", Bool(), "varint"),
+    )
+}
+
+
+@dataclass(eq=False)
+class ProtoField(Named):
+    type: ProtoType
+    number: int
+    label: str = ""  # "optional", "repeated" or nothing
+
+    @property
+    def repeated(self) -> bool:
+        return self.label == "repeated"
+
+    @property
+    def has_presence(self) -> bool:
+        """Whether a zero or empty value differs from an absent one."""
+        return self.label == "optional" or (isinstance(self.type, ProtoMessage) and not self.repeated)
+
+    @property
+    def numeric(self) -> ProtoNumber | None:
+        """How a number or an enum is written."""
+        if isinstance(self.type, Enum):
+            return PROTO_NUMBERS["int32"]
+        return self.type if isinstance(self.type, ProtoNumber) else None
+
+    @property
+    def item_footprint(self) -> int:
+        """What one value counts against a memory limit: no less than its size in C++, on any platform."""
+        if isinstance(self.type, ProtoMessage):
+            return self.type.footprint
+        return 8 if self.numeric else 32 if isinstance(self.type, String) else 16
+
+
+@dataclass(eq=False)
+class ProtoMessage(Declaration):
+    fields: list[ProtoField] = field(default_factory=list, repr=False)
+    reserved: list[int] = field(default_factory=list, repr=False)
+    memory_limit: int = DEFAULT_MEMORY_LIMIT
+
+    @property
+    def in_wire_order(self) -> list[ProtoField]:
+        return sorted(self.fields, key=lambda each: each.number)
+
+    @property
+    def parts(self) -> list[ProtoMessage]:
+        return [each.type for each in self.fields if isinstance(each.type, ProtoMessage)]
+
+    @cached_property
+    def footprint(self) -> int:
+        """For a message that has been loaded and checked."""
+        return sum(24 if each.repeated else each.item_footprint + 8 * each.has_presence for each in self.fields) or 8
+
+
+ProtoType: TypeAlias = ProtoNumber | String | Bytes | Enum | ProtoMessage
+Message: TypeAlias = Struct | ProtoMessage
+
+
+# FlatBuffers tables and structs. The generator only writes their .fbs file; flatc makes the code.
+
+FLAT_FLAGS = ("required", "key", "deprecated")
+
+
+@dataclass(eq=False)
+class FlatField(Named):
+    type: FlatType
+    label: str = ""  # "optional", "repeated" or nothing
+    count: int = 0  # of an array, which only a struct can hold
+    default: int | None = None
+    flags: frozenset[str] = frozenset()
+
+    @property
+    def is_scalar(self) -> bool:
+        return isinstance(self.type, FlatScalar) and self.label != "repeated" and not self.count
+
+
+@dataclass(eq=False)
+class FlatStruct(Declaration):
+    fields: list[FlatField] = field(default_factory=list, repr=False)
+
+    @property
+    def parts(self) -> list[FlatStruct]:
+        return [each.type for each in self.fields if isinstance(each.type, FlatStruct)]
+
+
+@dataclass(eq=False)
+class FlatTable(Declaration):
+    fields: list[FlatField] = field(default_factory=list, repr=False)
+
+
+FlatScalar: TypeAlias = Int | Bool | Float | Enum
+FlatType: TypeAlias = FlatScalar | String | FlatStruct | FlatTable
+
+
+# A whole schema
+
+
 @dataclass(eq=False)
 class Schema:
     path: Path
@@ -299,6 +563,9 @@ class Schema:
     def closure(self) -> list[Schema]:
         """This schema and all that it imports, each after its own imports. For a schema that has been loaded."""
         return list(dict.fromkeys([*(each for imported in self.imports for each in imported.closure), self]))
+
+
+# Questions about types
 
 
 def layers(type_: Type) -> Iterator[Type]:

@@ -1,0 +1,82 @@
+"""Types that refer to no other type and to no declaration. They are immutable values."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Int:
+    size: int
+    signed: bool = False
+    big_endian: bool = False
+    allowed: tuple[tuple[int, int], ...] = ()  # inclusive intervals; none means every value
+    fourcc: bool = False  # a big-endian u32 that is spelled as four characters
+
+    @property
+    def name(self) -> str:
+        return "fourcc" if self.fourcc else f"{'i' if self.signed else 'u'}{self.size * 8}"
+
+    @property
+    def byte_order(self) -> Literal["big", "little"]:
+        return "big" if self.big_endian else "little"
+
+    @property
+    def min(self) -> int:
+        return -(1 << (self.size * 8 - 1)) if self.signed else 0
+
+    @property
+    def max(self) -> int:
+        return (1 << (self.size * 8 - self.signed)) - 1
+
+    @property
+    def intervals(self) -> tuple[tuple[int, int], ...]:
+        return self.allowed or ((self.min, self.max),)
+
+    def accepts(self, value: int) -> bool:
+        return any(low <= value <= high for low, high in self.intervals)
+
+
+@dataclass(frozen=True)
+class Bool:
+    pass
+
+
+@dataclass(frozen=True)
+class Float:
+    """An IEEE 754 number. Only protobuf and FlatBuffers have them."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class String:
+    pass
+
+
+@dataclass(frozen=True)
+class CString:
+    """Text that a NUL ends. With a `size` it takes that many bytes, and needs no NUL if it fills them."""
+
+    size: int | None = None
+
+
+@dataclass(frozen=True)
+class Bytes:
+    pass
+
+
+@dataclass(frozen=True)
+class Reserved:
+    size: int
+
+
+@dataclass(frozen=True)
+class Align:
+    boundary: int
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """What a pointer may point at without the schema describing it."""
+
+    name: Literal["void", "char"]
