@@ -30,7 +30,7 @@ Descriptor classic_descriptor(const Tensor& tensor) {
   descriptor.shape = {tensor.shape};
   if (!tensor.original_shape.empty()) descriptor.original_shape = {tensor.original_shape};
   descriptor.size = tensor.size;
-  descriptor.address = tensor.address;
+  descriptor.address = tensor.recorded_address.value_or(tensor.address);
   descriptor.offset = tensor.offset;
   descriptor.arg_index = tensor.arg_index;
   return descriptor;

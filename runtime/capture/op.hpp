@@ -81,6 +81,8 @@ struct Tensor {
 
   // Such as "input 2", for messages.
   [[nodiscard]] std::string label() const { return fmt::format("{} {}", name(side), index); }
+
+  std::optional<std::uint64_t> recorded_address{};  // for a classic head, in place of `address`
 };
 
 // Files go to `directory`, or to `directory`/<step> if there is a step counter.

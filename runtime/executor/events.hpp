@@ -39,6 +39,8 @@ struct Tensor {
   std::optional<dump_data::OriginalOp> original_op{};       // what an output was before fusion
   info::AddressType address_type = info::AddressType::raw;  // `traditional` for a slot, which is read at each dump
   std::optional<std::uint32_t> argument{};  // which 8-byte word of the launch's arguments is its address
+  // Written to the file in place of `address`, which then only says where the bytes are read.
+  std::optional<std::uint64_t> recorded_address{};
 };
 
 enum class Role {

@@ -85,7 +85,8 @@ void log_launch(FaultLog& log, const LaunchRecord& record) {
   const auto label = [](auto value) { return describe(value) != nullptr ? describe(value)->label : "-"; };
   for (const capture::Tensor& tensor : record.tensors) {
     log.line("[AIC_INFO] {}:{};shape:[{}];format:{};dtype:{};addr:{:#x};size:{} bytes", name(tensor.side), tensor.index,
-             fmt::join(tensor.shape, ","), label(tensor.format), label(tensor.data_type), tensor.address, tensor.size);
+             fmt::join(tensor.shape, ","), label(tensor.format), label(tensor.data_type),
+             tensor.recorded_address.value_or(tensor.address), tensor.size);
   }
   std::string sizes;
   std::string addresses;
@@ -129,8 +130,11 @@ void keep_if_readable(Payload& payload, FaultLog& log, const capture::Memory& de
 // Raw buffers in the order of the arguments, then the tiling data.
 void strip_types(LaunchRecord& record) {
   for (capture::Tensor& tensor : record.tensors) {
-    tensor = {
-        .address = tensor.address, .size = tensor.size, .location = tensor.location, .arg_index = tensor.arg_index};
+    tensor = {.address = tensor.address,
+              .size = tensor.size,
+              .location = tensor.location,
+              .arg_index = tensor.arg_index,
+              .recorded_address = tensor.recorded_address};
   }
   if (!record.tiling_data.empty()) {
     record.tensors.push_back({.address = address_of(record.tiling_data.data()),

@@ -21,7 +21,8 @@ std::optional<capture::Tensor> to_capture(const Tensor& tensor, Position positio
                          .location = tensor.location,
                          .sub_format = tensor.sub_format,
                          .arg_index = tensor.argument.value_or(0),
-                         .original_op = tensor.original_op};
+                         .original_op = tensor.original_op,
+                         .recorded_address = tensor.recorded_address};
 }
 
 Result<std::vector<capture::Tensor>> tensors_of(const Launch& launch, const Wanted& wanted, const Slice* slice) {

@@ -85,6 +85,15 @@ def test_overflow_dump(tmp_path):
     assert datadump.scan(tmp_path).overflows[0].culprit.op_name == "exp"
 
 
+def test_scan_survives_a_damaged_culprit_of_an_overflow(tmp_path):
+    with datadump.Recorder(tmp_path, {"dump": {"dump_debug": "on"}}) as recorder:
+        recorder.record("m", "Mul", X, X + np.inf)
+    next(tmp_path.rglob("Mul.*")).write_bytes(bytes(20))
+    with pytest.warns(datadump.DumpWarning):
+        culprit = datadump.scan(tmp_path).overflows[0].culprit
+    assert (culprit.error, culprit.error_kind) == ("the head says nothing", "damaged")
+
+
 def test_the_watcher_sees_an_overwrite_even_of_an_array_that_was_let_go(tmp_path):
     config = {"dump": {"dump_scene": "watcher", "dump_list": [{"watcher_nodes": ["w"], "layer": ["bad", "later"]}]}}
     with datadump.Recorder(tmp_path, config) as recorder:
@@ -106,12 +115,12 @@ def test_exception_dump(tmp_path):
 
 
 def test_producers_are_followed_by_array_and_not_by_reused_memory(tmp_path):
-    memory = np.ones(8, np.float32)
+    memory = bytearray(np.ones(8, np.float32))
     with datadump.Recorder(tmp_path) as recorder:
         with recorder.step():
-            recorder.record("earlier", "Op", X, memory[:])
-            memory[0] = np.nan  # as if the allocator had given it to another array
-            recorder.record("reader", "Op", memory[:], X)
+            recorder.record("earlier", "Op", X, np.frombuffer(memory, np.float32))
+            memory[:4] = np.float32(np.nan).tobytes()  # as if the allocator had given it to another array
+            recorder.record("reader", "Op", np.frombuffer(memory, np.float32), X)
         with recorder.step():
             recorder.record("writer", "Op", X, y := X.copy())
             y[0] = np.nan
@@ -119,6 +128,41 @@ def test_producers_are_followed_by_array_and_not_by_reused_memory(tmp_path):
     reused, overwritten = datadump.scan(tmp_path).non_finite
     assert (reused.cause, reused.producer) == ("inherited", None)
     assert (overwritten.cause, overwritten.producer.op_name) == ("overwritten", "writer")
+
+
+def test_a_view_has_the_producer_of_its_base(tmp_path):
+    y = np.float32([1, 2, 3, np.nan])
+    with datadump.Recorder(tmp_path) as recorder:
+        recorder.record("log", "Log", X, y)
+        for view in y.reshape(2, 2), y[2:], y.reshape(2, 2).T:
+            recorder.record("negate", "Neg", view, -view)
+    assert [each.producer.op_name for each in datadump.scan(tmp_path).non_finite[1:]] == ["log"] * 3
+
+
+@pytest.mark.parametrize("config", [None, {"dump": {"dump_scene": "aic_err_norm_dump"}}])
+def test_views_that_overlap_in_one_call_keep_their_own_elements(tmp_path, config):
+    base = np.arange(16, dtype=np.float32).reshape(4, 4).copy()
+    inside = [(base, 0), (base[:1], 0), (base[1:3], 16), (base[2:][1], 48), (base.view("u1")[1], 16)]
+    inside += [(base.T, 0), (base[::-1], 0), (base.view(">u4"), 0)]
+    apart = [base[:, 1], base[::2], base[:2].T, np.broadcast_to(base[0], (4, 4)), base.copy()]
+    views = [view for view, _ in inside] + apart
+    with datadump.Recorder(tmp_path, config) as recorder:
+        (recorder.fault if config else recorder.record)("op", "Op", views)
+    tensors = list(datadump.open_run(tmp_path))
+    for tensor, view in zip(tensors, views, strict=True):
+        np.testing.assert_array_equal(tensor, view)
+    offsets = [each.address - tensors[0].address for each in tensors]
+    assert offsets[: len(inside)] == [offset for _, offset in inside]
+    assert len({each for each in offsets[len(inside) :] if not 0 <= each < base.nbytes}) == len(apart)
+
+
+def test_views_agree_on_a_base_that_is_never_recorded(tmp_path):
+    base = np.ones((4, 4), np.float32, order="F")
+    with datadump.Recorder(tmp_path) as recorder:
+        recorder.record("a", "Op", outputs=base.T)
+        recorder.record("b", "Op", base[:, 2])
+    whole, column = datadump.open_run(tmp_path)
+    assert column.address == whole.address + 32
 
 
 def test_threads_share_a_recorder(tmp_path):

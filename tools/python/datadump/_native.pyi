@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from typing_extensions import Buffer
 
-_Operand: TypeAlias = tuple[str, Sequence[int], int, object, tuple[str, int] | None]
+_Operand: TypeAlias = tuple[str, Sequence[int], int, int, object, tuple[str, int] | None]
 
 version: str
 

@@ -8,13 +8,13 @@ import logging
 import operator
 import os
 import threading
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from datadump import _native
+from datadump._addresses import Addresses
 from datadump._errors import Error, printable
 from datadump._loading import load
 from datadump._run import AnyPath
@@ -71,7 +71,7 @@ class Recorder:
         )
         self._lock = threading.Lock()
         self._operators: dict[tuple[str, str], int] = {}
-        self._addresses = _Addresses()
+        self._addresses = Addresses()
         self._in_step = False
         self.report: RecorderReport | None = None  # once it is closed
         self._pass_on_messages()
@@ -173,27 +173,11 @@ class Recorder:
                 array = array.astype(array.dtype.newbyteorder("="))
             in_a_row = numpy.ascontiguousarray(array).reshape(-1).view(numpy.uint8)
             address = self._addresses.of(operand, in_a_row.size)
-            lent.append((array.dtype.name, array.shape, address, in_a_row, origins[index] if origins[index:] else None))
+            recorded_address = self._addresses.within_base(operand) or address
+            origin = origins[index] if origins[index:] else None
+            lent.append((array.dtype.name, array.shape, address, recorded_address, in_a_row, origin))
         return lent
 
     def _pass_on_messages(self) -> None:
         for is_error, text in self._recording.take_messages():
             _log.log(logging.ERROR if is_error else logging.WARNING, "%s", printable(os.fsdecode(text)))
-
-
-class _Addresses:
-    """An address for each array, which no other ever gets. By it, readers tell which output an input is."""
-
-    def __init__(self) -> None:
-        self._next = 1 << 32
-        self._known: dict[int, tuple[weakref.ref[Any], int, int]] = {}
-
-    def of(self, operand: object, size: int) -> int:
-        key, known = id(operand), self._known
-        if (entry := known.get(key)) and entry[0]() is operand and entry[1] == size:
-            return entry[2]
-        address = self._next
-        self._next += size // 512 * 512 + 512
-        with contextlib.suppress(TypeError):  # a plain number cannot be followed
-            known[key] = (weakref.ref(operand, lambda _: known.pop(key, None)), size, address)
-        return address

@@ -13,6 +13,7 @@ namespace {
 
 // Readers tell an input's producer by its address. An allocator hands the same one out again and again, which would
 // name false producers. So each array has a made-up address of its own, and this serves its bytes from there.
+// A view is recorded at an address within its base, but served from its own: a transpose has other bytes than its base.
 class LentArrays final : public capture::Memory {
  public:
   // These two need the GIL. Until clear(), Python can neither free nor resize the array.
@@ -37,8 +38,9 @@ class LentArrays final : public capture::Memory {
 
 // An operator and the number of its output.
 using Origin = std::optional<std::pair<std::string, std::uint32_t>>;
-// NumPy's name of the type, the shape, the address, the bytes in a row, and what it stands for.
-using Operand = std::tuple<std::string, Shape, std::uint64_t, py::buffer, Origin>;
+// NumPy's name of the type, the shape, the address to serve it from, the address to record, the bytes in a row, and
+// what it stands for.
+using Operand = std::tuple<std::string, Shape, std::uint64_t, std::uint64_t, py::buffer, Origin>;
 
 // Types that are narrower than a byte take a whole one in NumPy, so their bytes are not a dump's.
 std::optional<DataType> type_called(std::string_view numpy_name) {
@@ -123,11 +125,12 @@ class Recording {
 
   std::vector<executor::Tensor> lend(const std::vector<Operand>& operands) {
     std::vector<executor::Tensor> tensors;
-    for (const auto& [numpy_name, shape, address, bytes, origin] : operands) {
+    for (const auto& [numpy_name, shape, address, recorded_address, bytes, origin] : operands) {
       executor::Tensor& tensor = tensors.emplace_back();
       tensor.data_type = type_called(numpy_name).value();
       tensor.shape = tensor.original_shape = shape;
       tensor.address = address;
+      tensor.recorded_address = recorded_address;
       tensor.size = arrays_->lend(address, bytes);
       if (origin) tensor.original_op = {.name = origin->first, .output_index = origin->second};
     }
