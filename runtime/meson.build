@@ -5,7 +5,8 @@ endforeach
 
 page = 'analysis/report/page'
 report_page = custom_target(
-  input: [page / 'report.html', page / 'report.css', page / 'report.js'],
+  input: [page / 'compare.html', page / 'scan.html'],
+  depend_files: [page / 'report.css', page / 'common.js', page / 'plot.js', page / 'compare.js', page / 'scan.js'],
   output: 'report_page.hpp',
   command: [python, files(page / 'embed.py'), '@OUTPUT@', '@INPUT@'],
 )
@@ -35,10 +36,20 @@ folders = {
   'store/import': [
     'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'npy_file', 'statistics_file', 'tdump_dumps',
   ],
-  'analysis/dataflow': ['dataflow', 'graph', 'memory_map'],
-  'analysis/pairing': ['alignment', 'pairing', 'place_keys'],
-  'analysis/blame': ['compare', 'inheritance', 'judgement', 'masks', 'scan'],
-  'analysis/report': ['compare_job', 'html_report', 'metric_columns', 'report', 'scan_report', 'summaries'],
+  'analysis/dataflow': [
+    'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'edge_finder', 'graph', 'memory_map',
+    'task_sequence',
+  ],
+  'analysis/pairing': ['alignment', 'origins', 'pairing', 'place_keys'],
+  'analysis/blame': [
+    'absorption', 'amplification', 'assessment', 'compare', 'diagnosis', 'error_flow', 'error_profile', 'fault_flow',
+    'histograms', 'inheritance', 'judgement', 'jump', 'masks', 'pair_reader', 'pattern', 'run_statistics', 'scan',
+    'statistics_judgement',
+  ],
+  'analysis/report': [
+    'compare_job', 'csv_report', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report',
+    'sentences', 'summaries', 'words',
+  ],
   'analysis/export': ['convert', 'merge_views', 'tensor_export'],
   'kernel': ['kernel_library'],
   'kernel/trace': [

@@ -209,6 +209,7 @@ std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarka
     if (tensor->role() != fb::Role::input && tensor->role() != fb::Role::output) continue;
     const fb::Statistics* statistics = tensor->statistics();
     if (statistics == nullptr || !statistics->counts_known()) return std::nullopt;
+    if (tensor->role() == fb::Role::input && tensor->address() != 0) return std::nullopt;  // it may be overwritten
     if (!is_unremarkable(static_cast<DataType>(tensor->data_type()), from_entry(*statistics))) return std::nullopt;
     ++(tensor->role() == fb::Role::input ? seen.inputs : seen.outputs);
   }

@@ -56,10 +56,13 @@ void MetricsAccumulator::add(const Numbers& actual, const Numbers& golden) {
 void MetricsAccumulator::add_block(std::span<double> actual, std::span<double> golden) {
   const std::size_t grouped = actual.size() - actual.size() % simd::kLaneGroup;
   if (grouped == 0) return add_one_by_one(actual, golden);
-  const auto sums = simd::sum_pairs(actual.first(grouped), golden.first(grouped));
+  const double peak = peak_.relative_to(golden_size());
+  const auto sums = simd::sum_pairs(actual.first(grouped), golden.first(grouped), peak);
   if (is_moderate(sums.actual) && is_moderate(sums.golden) && (sums.max_error > 1e-100 || sums.max_error == 0)) {
     counts_.finite_count += grouped;
     add_sums(sums);
+    // Few blocks have an element that passes the peak so far.
+    if (sums.max_excess > peak * golden_size()) find_peak(actual.first(grouped), golden.first(grouped));
     return add_one_by_one(actual.subspan(grouped), golden.subspan(grouped));
   }
   const std::size_t kept = keep_finite(actual, golden);
@@ -79,8 +82,36 @@ void MetricsAccumulator::add_one_by_one(std::span<Real> actual, std::span<Real> 
     const long double g = golden[i];
     const long double error = std::abs(a - g);
     const long double relative = std::abs(g) > simd::kRelativeFloor ? error / std::abs(g) : 0;
-    add_sums<long double>({{a, a * a, a, a}, {g, g * g, g, g}, a * g, error, error * error, error, relative, relative});
+    add_sums<long double>({{a, a * a, a, a},
+                           {g, g * g, g, g},
+                           a * g,
+                           error,
+                           error * error,
+                           error,
+                           relative,
+                           relative,
+                           std::abs(g),
+                           (a - g) * g});
   }
+  if (kept > 0) find_peak(actual.first(kept), golden.first(kept));
+}
+
+template <class Real>
+void MetricsAccumulator::find_peak(std::span<Real> actual, std::span<Real> golden) {
+  const double size = golden_size();
+  double highest = peak_.relative_to(size);
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const Peak own{static_cast<double>(std::abs(actual[i] - golden[i])), static_cast<double>(std::abs(golden[i]))};
+    if (own.error <= highest * (own.golden_magnitude + size)) continue;
+    peak_ = own;
+    highest = own.relative_to(size);
+  }
+}
+
+// Never 0, so that an error beside a golden tensor of zeros has a ratio.
+double MetricsAccumulator::golden_size() const {
+  const auto count = static_cast<long double>(std::max<std::uint64_t>(counts_.finite_count, 1));
+  return std::max(static_cast<double>(std::sqrt(sums_.golden.squares / count)), 1e-200);
 }
 
 template <class Real>
@@ -102,6 +133,8 @@ void MetricsAccumulator::add_sums(const simd::PairSums<Real>& sums) {
   sums_.errors += sums.errors;
   sums_.squared_errors += sums.squared_errors;
   sums_.relative_errors += sums.relative_errors;
+  sums_.golden_magnitudes += sums.golden_magnitudes;
+  sums_.error_products += sums.error_products;
   sums_.max_error = std::max<long double>(sums_.max_error, sums.max_error);
   sums_.max_relative_error = std::max<long double>(sums_.max_relative_error, sums.max_relative_error);
 }
@@ -114,6 +147,7 @@ void MetricsAccumulator::merge(const MetricsAccumulator& other) {
   counts_.golden = {counts_.golden.nans + more.golden.nans, counts_.golden.infinities + more.golden.infinities};
   counts_.misplaced += more.misplaced;
   add_sums(other.sums_);
+  if (other.peak_.relative_to(golden_size()) > peak_.relative_to(golden_size())) peak_ = other.peak_;
 }
 
 Metrics MetricsAccumulator::result() const {
@@ -142,6 +176,10 @@ Metrics MetricsAccumulator::result() const {
   metrics.golden_root_mean_square = static_cast<double>(std::sqrt(sums_.golden.squares / count));
   metrics.min = static_cast<double>(std::min(sums_.actual.min, sums_.golden.min));
   metrics.max = static_cast<double>(std::max(sums_.actual.max, sums_.golden.max));
+  metrics.golden_mean_magnitude = static_cast<double>(sums_.golden_magnitudes / count);
+  metrics.golden_max_magnitude = static_cast<double>(std::max({-sums_.golden.min, sums_.golden.max, 0.0L}));
+  metrics.gain = golden_norm > 0 ? static_cast<double>(sums_.error_products / sums_.golden.squares) : 0;
+  metrics.peak = peak_.relative_to(golden_size());
   return metrics;
 }
 

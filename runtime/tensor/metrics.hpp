@@ -37,6 +37,12 @@ struct Metrics {
   double golden_root_mean_square;
   double min, max;  // of both tensors
   std::optional<Distribution> distribution;
+
+  double golden_mean_magnitude = 0, golden_max_magnitude = 0;
+  double gain = 0;  // the multiple of the golden tensor that comes nearest to the error
+  // The largest |actual - golden| / (|golden| + golden_root_mean_square). One pass has to choose the element by the
+  // root mean square so far, so it can come out lower in a tensor whose scale changes along the way.
+  double peak = 0;
 };
 
 class MetricsAccumulator {
@@ -59,9 +65,18 @@ class MetricsAccumulator {
   void add_sums(const simd::PairSums<Real>& sums);
   template <class Real>
   std::size_t keep_finite(std::span<Real> actual, std::span<Real> golden);
+  template <class Real>
+  void find_peak(std::span<Real> actual, std::span<Real> golden);
+  [[nodiscard]] double golden_size() const;
+
+  struct Peak {
+    double error = 0, golden_magnitude = 0;
+    [[nodiscard]] double relative_to(double size) const { return error > 0 ? error / (golden_magnitude + size) : 0; }
+  };
 
   Metrics counts_{};
   simd::PairSums<long double> sums_{};  // whose exponent is wide enough for the square of any double
+  Peak peak_;
 };
 
 class DistributionAccumulator {

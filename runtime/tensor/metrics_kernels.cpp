@@ -60,8 +60,8 @@ HWY_INLINE double sum_of(Vector lanes) { return hn::GetLane(hn::SumOfLanes(Doubl
 HWY_INLINE double min_of(Vector lanes) { return hn::GetLane(hn::MinOfLanes(Doubles(), lanes)); }
 HWY_INLINE double max_of(Vector lanes) { return hn::GetLane(hn::MaxOfLanes(Doubles(), lanes)); }
 
-// Two loops, since the fourteen results and their operands do not fit sixteen registers.
-PairSums<double> sum_pairs_here(std::span<const double> actual, std::span<const double> golden) {
+// Two loops, since the results and their operands do not fit sixteen registers.
+PairSums<double> sum_pairs_here(std::span<const double> actual, std::span<const double> golden, double slope) {
   const Doubles d;
   const Vector zero = hn::Zero(d);
   Vector sum_a = zero, squares_a = zero, min_a = hn::Set(d, actual[0]), max_a = min_a;
@@ -78,14 +78,18 @@ PairSums<double> sum_pairs_here(std::span<const double> actual, std::span<const 
   }
 
   Vector errors = zero, squared_errors = zero, max_error = zero, relatives = zero, max_relative = zero;
+  Vector magnitudes = zero, error_products = zero, max_excess = zero;
   for (std::size_t i = 0; i < actual.size(); i += hn::Lanes(d)) {
     const Vector g = hn::LoadU(d, &golden[i]);
-    const Vector error = hn::Abs(hn::Sub(hn::LoadU(d, &actual[i]), g));
+    const Vector difference = hn::Sub(hn::LoadU(d, &actual[i]), g);
+    const Vector error = hn::Abs(difference);
     const Vector relative =
         hn::IfThenElseZero(hn::Gt(hn::Abs(g), hn::Set(d, kRelativeFloor)), hn::Div(error, hn::Abs(g)));
     errors = hn::Add(errors, error), squared_errors = hn::MulAdd(error, error, squared_errors);
     relatives = hn::Add(relatives, relative);
     max_error = hn::Max(max_error, error), max_relative = hn::Max(max_relative, relative);
+    magnitudes = hn::Add(magnitudes, hn::Abs(g)), error_products = hn::MulAdd(difference, g, error_products);
+    max_excess = hn::Max(max_excess, hn::NegMulAdd(hn::Set(d, slope), hn::Abs(g), error));
   }
   return {.actual = {sum_of(sum_a), sum_of(squares_a), min_of(min_a), max_of(max_a)},
           .golden = {sum_of(sum_g), sum_of(squares_g), min_of(min_g), max_of(max_g)},
@@ -94,7 +98,10 @@ PairSums<double> sum_pairs_here(std::span<const double> actual, std::span<const 
           .squared_errors = sum_of(squared_errors),
           .max_error = max_of(max_error),
           .relative_errors = sum_of(relatives),
-          .max_relative_error = max_of(max_relative)};
+          .max_relative_error = max_of(max_relative),
+          .golden_magnitudes = sum_of(magnitudes),
+          .error_products = sum_of(error_products),
+          .max_excess = max_of(max_excess)};
 }
 
 ScaledSums sum_scaled_here(const double* actual, const double* golden, std::size_t count, const UnitScale& actual_scale,
@@ -137,8 +144,8 @@ HWY_EXPORT(sum_scaled_here);
 void widen_floats(DataType type, const std::byte* codes, std::span<double> values) {
   HWY_DYNAMIC_DISPATCH(widen_floats_here)(type, codes, values);
 }
-PairSums<double> sum_pairs(std::span<const double> actual, std::span<const double> golden) {
-  return HWY_DYNAMIC_DISPATCH(sum_pairs_here)(actual, golden);
+PairSums<double> sum_pairs(std::span<const double> actual, std::span<const double> golden, double slope) {
+  return HWY_DYNAMIC_DISPATCH(sum_pairs_here)(actual, golden, slope);
 }
 ScaledSums sum_scaled(const double* actual, const double* golden, std::size_t count, const UnitScale& actual_scale,
                       const UnitScale& golden_scale) {

@@ -29,10 +29,13 @@ struct PairSums {
   Real products;
   Real errors, squared_errors, max_error;  // of |actual - golden|
   Real relative_errors, max_relative_error;
+  Real golden_magnitudes = 0;  // of |golden|
+  Real error_products = 0;     // of (actual - golden) x golden
+  Real max_excess = 0;         // of |actual - golden| - slope x |golden|, if that is positive
 };
 
 // If any number is not finite, neither is one of the two sums of squares. There is at least one pair.
-PairSums<double> sum_pairs(std::span<const double> actual, std::span<const double> golden);
+PairSums<double> sum_pairs(std::span<const double> actual, std::span<const double> golden, double slope = 0);
 
 // Takes a tensor's range to 0..1, by halves so that no difference overflows.
 struct UnitScale {

@@ -1,6 +1,7 @@
 cli = executable(
   'datadump',
   'compare_command.cpp',
+  'comparison_text.cpp',
   'config_command.cpp',
   'convert_command.cpp',
   'flags.cpp',

@@ -1,5 +1,7 @@
 #include "tools/cli/run_source.hpp"
 
+#include <algorithm>
+
 namespace datadump::cli {
 
 void FilterFlags::declare(Flags& flags) {
@@ -48,6 +50,19 @@ void RunReader::declare_source(Flags& flags) {
   flags.argument("PATH", path_, "A dump file, or a directory with dumps at any depth");
   filter_flags_.declare(flags);
   flags.flag("--no-index", no_index_, "Read the files even if there is an index").json(json_);
+}
+
+void print_next_command(const std::string& run, std::initializer_list<const store::Dump*> dumps) {
+  const store::Dump& first = **dumps.begin();
+  if (std::ranges::none_of(first.tensors, [](const store::Tensor& tensor) { return tensor.storage.file != nullptr; }))
+    return print_line("Next: these are only statistics. Dump the tensors of {} with dump_mode all.", first.op_name);
+  std::string command = "datadump convert " + shell_word(run);
+  for (const store::Dump* dump : dumps) {
+    if (dump != nullptr) command += (dump->op_name.starts_with('-') ? " --op=" : " --op ") + shell_word(dump->op_name);
+  }
+  if (first.place->device) command += fmt::format(" --device {}", *first.place->device);
+  if (first.place->step) command += fmt::format(" --step {}", *first.place->step);
+  print_line("Next, for its tensors as .npy: {} -o suspect", command);
 }
 
 Table tensor_table(std::initializer_list<std::string> more_headers) {

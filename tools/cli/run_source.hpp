@@ -48,6 +48,9 @@ class RunReader : public Command {
   bool json_ = false;
 };
 
+// Prints the command that turns the tensors of these operators, which are of one step, into .npy files.
+void print_next_command(const std::string& run, std::initializer_list<const store::Dump*> dumps);
+
 // A table whose rows begin with where a tensor belongs: its place, operator and slot.
 Table tensor_table(std::initializer_list<std::string> more_headers);
 std::vector<std::string> tensor_row(const store::Place& place, std::string_view op_name, std::string_view op_type,

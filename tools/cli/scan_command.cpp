@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "runtime/analysis/report/scan_report.hpp"
-#include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
 
@@ -14,30 +13,10 @@ using analysis::ScanResult;
 
 constexpr std::size_t kFindingsShown = 10;
 
-std::string non_finite_text(const FlaggedTensor& flagged) {
-  const Statistics& numbers = flagged.statistics;
-  if (!flagged.tensor->counts_known) {
-    return fmt::format("min {}, max {}, mean {}", number_text(numbers.min), number_text(numbers.max),
-                       number_text(numbers.mean));
-  }
-  std::vector<std::string> parts;
-  for (const auto& [count, what] : {std::pair(numbers.nans, "NaN"), std::pair(numbers.positive_infinities, "+Inf"),
-                                    std::pair(numbers.negative_infinities, "-Inf")}) {
-    if (count > 0) parts.push_back(fmt::format("{} {}", count, what));
-  }
-  return fmt::format("{} of {}", fmt::join(parts, " and "), numbers.count);
-}
-
-void print_fault(const Fault& fault) {
+template <class AnyFault>
+void print_fault(const AnyFault& fault) {
   print_line("  {}", analysis::explanation(fault));
-  for (const FlaggedTensor& flagged : fault.tensors) {
-    std::string places;
-    for (const Shape& at : flagged.coordinates) places += (places.empty() ? ", first at " : " ") + shape_text(at);
-    const store::Tensor& tensor = *flagged.tensor;
-    print_line("  {} {} {}: {}{}{}", tensor.slot(), store::type_label(tensor.data_type),
-               shape_text(store::logical_shape(tensor)), non_finite_text(flagged), places,
-               store::may_include_padding(tensor) ? " (padding may be among them)" : "");
-  }
+  for (const FlaggedTensor& flagged : fault.tensors) print_line("  {}", analysis::tensor_text(flagged));
   print_line("  {}", *fault.dump->file);
 }
 
@@ -45,8 +24,11 @@ class ScanCommand final : public RunReader {
  public:
   void declare(Flags& flags) override {
     declare_source(flags);
-    flags.flag("--all", all_, "List every finding, not only the first ten of each kind");
-    flags.footer(R"(Exit status 1 for NaN, Inf, float16 at its limit, or an overflow record.
+    flags.flag("--strict", strict_, "Count every NaN and Inf, also a mask and others that hurt nothing");
+    flags.option("--html", "FILE", html_, "Write a report with a plot of magnitudes");
+    flags.flag("--all", all_, "List every finding, also harmless ones and those after the first ten");
+    flags.footer(R"(Exit status 1 for NaN, Inf or float16 at its limit unless they are harmless, for overwritten
+memory, and for an overflow record.
 
 Examples:
   datadump scan dumps
@@ -55,50 +37,65 @@ Examples:
 
  private:
   [[nodiscard]] store::IsUnremarkable skippable(const store::Filter& filter) const override {
-    return filter.keeps_all() ? analysis::is_unremarkable : nullptr;
+    return filter.keeps_all() && html_.empty() ? analysis::is_unremarkable : nullptr;
   }
 
   int read(const store::Run& run, const store::Filter& filter) override {
-    const auto result = analysis::scan(run, filter, terminal_progress());
+    auto result = analysis::scan(run, filter, terminal_progress(), {strict_, !html_.empty()});
     if (!result) return fail(result.error());
+    if (const Outcome written = html_.empty() ? Outcome() : analysis::write_html(html_, *result, run); !written)
+      result->errors.push_back(written.reason());
+    print_notes(result->notes);
     as_json() ? print_json(*result) : print_text(*result);
     return print_errors(result->errors, result->has_findings() ? kExitFinding : kExitFine);
   }
 
   template <class Finding, class RowOf>
-  void print_list(std::string_view title, Table table, std::span<const Finding> findings, RowOf row_of) const {
+  void print_list(std::string_view title, Table table, const std::vector<Finding>& findings, RowOf row_of) const {
     if (findings.empty()) return;
     print_line("");
     print_line("{}:", title);
     const std::size_t shown = all_ ? findings.size() : std::min(findings.size(), kFindingsShown);
-    for (const Finding& finding : findings.first(shown)) table.add(row_of(finding));
+    for (const Finding& finding : std::span(findings).first(shown)) table.add(row_of(finding));
     table.print("  ");
     if (shown < findings.size()) print_line("  and {} more; --all lists them", findings.size() - shown);
   }
 
+  void print_faults(const ScanResult& result, const std::vector<Fault>& faults, std::string_view what) const {
+    std::vector<const Fault*> others;
+    for (const Fault& fault : faults) {
+      if ((all_ || !fault.is_harmless) && (!result.first || fault.dump != result.first->dump)) others.push_back(&fault);
+    }
+    print_list(fmt::format("{} {}", counted(others.size(), result.first ? "other operator" : "operator"), what),
+               tensor_table({"CAUSE", "VALUES"}), others, [](const Fault* fault) {
+                 const FlaggedTensor& last = fault->tensors.back();
+                 const std::string_view cause = fault->is_harmless ? "harmless" : name(fault->cause);
+                 return tensor_row(*fault->dump, *last.tensor, {std::string(cause), analysis::values_text(last)});
+               });
+  }
+
   void print_text(const ScanResult& result) const {
     print_line("{}", analysis::headline(result));
-    if (!result.faults.empty()) {
-      print_fault(result.faults[0]);
-      if (const Fault* with_nan = result.first_with_nan(); with_nan != nullptr && with_nan != result.faults.data()) {
+    if (const auto& first = result.first) {
+      print_fault(*first);
+      if (const Fault* with_nan = result.first_with_nan(); with_nan != nullptr && with_nan->dump != first->dump) {
         print_line("First NaN: {}", store::operator_text(*with_nan->dump));
         print_fault(*with_nan);
       }
-      print_list(
-          fmt::format("{} with NaN or Inf", counted(result.faults.size() - 1, "later operator")),
-          tensor_table({"CAUSE", "VALUES"}), std::span(result.faults).subspan(1), [](const Fault& fault) {
-            const FlaggedTensor& last = fault.tensors.back();
-            return tensor_row(*fault.dump, *last.tensor, {std::string(name(fault.cause)), non_finite_text(last)});
-          });
+      print_next_command(path(), {first->dump, first->written ? first->producer : nullptr});
     }
+    print_faults(result, result.faults, "with NaN or Inf");
+    print_faults(result, result.overwrites, "that read overwritten memory");
+    std::vector<analysis::Saturation> saturations = result.saturations;
+    std::erase_if(saturations, [&](const analysis::Saturation& each) { return each.tensor.is_harmless && !all_; });
     print_list(
-        fmt::format("float16 at its limit of 65504, in {}", counted(result.saturations.size(), "tensor")),
-        tensor_table({">MIN", ">MAX"}), std::span(result.saturations), [](const analysis::Saturation& each) {
+        fmt::format("float16 at its limit of 65504, in {}", counted(saturations.size(), "tensor")),
+        tensor_table({">MIN", ">MAX"}), saturations, [](const analysis::Saturation& each) {
           const Statistics& numbers = each.tensor.statistics;
           return tensor_row(*each.dump, *each.tensor.tensor, {number_text(numbers.min), number_text(numbers.max)});
         });
     print_list(counted(result.overflows.size(), "recorded overflow"),
-               tensor_table({"UNIT", ">STREAM", ">TASK", "STATUS"}), std::span(result.overflows),
+               tensor_table({"UNIT", ">STREAM", ">TASK", "STATUS"}), result.overflows,
                [](const analysis::RecordedOverflow& each) {
                  const Overflow& overflow = each.overflow;
                  return tensor_row(
@@ -119,6 +116,8 @@ Examples:
     json.object([&] { analysis::write_json_fields(json, result); });
   }
 
+  std::string html_;
+  bool strict_ = false;
   bool all_ = false;
 };
 

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
@@ -15,13 +17,22 @@ namespace {
 constexpr std::size_t kNotesShown = 10;
 constexpr std::size_t kWidestColumn = 60;  // one very long name does not push every row apart
 
-std::size_t characters_in(std::string_view utf8) {
-  return static_cast<std::size_t>(std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; }));
+// On the screen, where a Chinese character takes two. fmt knows the widths, but tells them only by its padding.
+std::size_t columns_of(std::string_view utf8) {
+  return 2 * utf8.size() - fmt::formatted_size("{:{}}", utf8, utf8.size());
 }
 
 }  // namespace
 
 void print_text_line(std::string_view text) { fmt::print("{}\n", printable(text)); }
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char each) {
+    return each > 127 || std::isalnum(each) != 0 || std::strchr("_-+./:=@,%", each) != nullptr;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return fmt::format("'{}'", fmt::join(split(text, '\''), R"('\'')"));
+}
 
 std::string number_text(const std::optional<Number>& number) {
   if (!number) return "-";
@@ -35,7 +46,7 @@ void Table::print(std::string_view indent) {
   for (auto& row : std::span(rows_).subspan(1)) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i]);
-      widths[i] = std::clamp(characters_in(row[i]), widths[i], kWidestColumn);
+      widths[i] = std::clamp(columns_of(row[i]), widths[i], kWidestColumn);
     }
   }
   std::vector<bool> on_the_right;
@@ -48,7 +59,7 @@ void Table::print(std::string_view indent) {
     std::string line(indent);
     for (std::size_t i = 0; i < row.size(); ++i) {
       if (widths[i] == 0) continue;
-      const std::size_t gap = widths[i] - std::min(widths[i], characters_in(row[i]));
+      const std::size_t gap = widths[i] - std::min(widths[i], columns_of(row[i]));
       line.append(on_the_right[i] ? gap : 0, ' ').append(row[i]).append((on_the_right[i] ? 0 : gap) + 2, ' ');
     }
     fmt::print("{}\n", std::string_view(line).substr(0, line.find_last_not_of(' ') + 1));

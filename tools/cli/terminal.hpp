@@ -21,6 +21,9 @@ void print_line(fmt::format_string<Args...> format, Args&&... args) {
   print_text_line(fmt::format(format, std::forward<Args>(args)...));
 }
 
+// As a shell takes it, in quotes if need be.
+std::string shell_word(std::string_view text);
+
 // Integers exactly, floats with six digits, "-" for none.
 std::string number_text(const std::optional<Number>& number);
 

@@ -10,71 +10,112 @@
 namespace datadump::analysis {
 namespace {
 
-using store::Role;
+// The rows of a comparison before the filters apply, and what those make of each operator.
+struct Selection {
+  std::vector<Row> rows;
+  std::vector<char> shown_operators, excluded_operators;
+  std::size_t undumped_inputs = 0;
+};
 
-bool is_wanted(const PairedOperator& paired, const Pair& pair, const CompareOptions& options) {
-  const Operand& subject = pair.subject();
-  if (!options.graph_ids.empty() && (paired.node == nullptr || !store::is_in(options.graph_ids, paired.node->id)))
-    return false;
-  return options.filter.keeps(*subject.dump) && (subject.tensor == nullptr || options.filter.keeps(*subject.tensor));
+// Steps and models are analysed each by itself, so those that are not shown need not be read.
+bool is_analysed(const store::Dump& dump, const store::Filter& filter) {
+  return store::Filter{.models = filter.models, .steps = filter.steps}.keeps(dump);
+}
+
+bool dumps_inputs(const store::Run& run) { return std::ranges::any_of(run.dumps, has_inputs); }
+
+// Whether one side of an input shows the operator's result, and the other what it read.
+bool is_half_in_place(const Pair& pair) {
+  return pair.actual.tensor != nullptr && pair.golden.tensor != nullptr &&
+         holds_result(*pair.actual.dump, *pair.actual.tensor) != holds_result(*pair.golden.dump, *pair.golden.tensor);
+}
+
+Selection select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_inputs, const CompareOptions& options) {
+  const store::Filter exclusion{.op_names = options.excluded};
+  Selection selection;
+  selection.rows.reserve(pairing.operators.size());
+  for (PairedOperator& paired : pairing.operators) {
+    if (paired.pairs.empty() || !is_analysed(*paired.pairs[0].subject().dump, options.filter)) continue;
+    const store::Dump& dump = *paired.pairs[0].subject().dump;
+    const bool has_id =
+        options.graph_ids.empty() || (paired.node != nullptr && store::is_in(options.graph_ids, paired.node->id));
+    const bool is_excluded = !options.excluded.empty() && exclusion.keeps(dump);
+    const bool is_shown = has_id && !is_excluded && options.filter.keeps(dump);
+
+    for (Pair& pair : paired.pairs) {
+      Row& row = selection.rows.emplace_back(
+          Row{selection.shown_operators.size(), paired.occurrence, paired.node, std::move(pair)});
+      const store::Tensor* tensor = row.pair.subject().tensor;
+      row.is_shown = is_shown && (tensor == nullptr || options.filter.keeps(*tensor));
+      if (!row.is(store::Role::input) || !tensor->problem.empty()) continue;
+      const bool is_undumped = (row.pair.actual.dump == nullptr && !actual_has_inputs) ||
+                               (row.pair.golden.dump == nullptr && !golden_has_inputs);
+      selection.undumped_inputs += is_undumped && row.is_shown && row.pair.actual.dump != nullptr;
+      if (is_half_in_place(row.pair)) row.pair.golden = {}, row.is_shown = false;
+      if (is_undumped) row.is_shown = false;
+    }
+    selection.shown_operators.push_back(static_cast<char>(is_shown));
+    selection.excluded_operators.push_back(static_cast<char>(is_excluded));
+  }
+  return selection;
 }
 
 // Judges again what failed by its type, if it was computed from something coarser.
-void allow_for_inheritance(Comparison& comparison, const Dataflow& dataflow, const CompareOptions& options) {
-  auto heirs = inherited_precisions(comparison.rows, dataflow);
-  const auto has_failed = [&](const auto& heir) {
-    return comparison.rows[heir.first].judgement.verdict == Verdict::mismatch;
-  };
+void allow_for_inheritance(std::span<Row> rows, const Dataflow& dataflow, const CompareOptions& options,
+                           std::vector<std::string>& notes) {
+  if (std::ranges::none_of(rows, [](const Row& row) { return row.judgement.verdict == Verdict::mismatch; })) return;
+  auto heirs = inherited_precisions(rows, dataflow);
+  const auto has_failed = [&](const auto& heir) { return rows[heir.first].judgement.verdict == Verdict::mismatch; };
   std::erase_if(heirs, std::not_fn(has_failed));
   const auto judge_again = [&](std::size_t i) {
-    Row& row = comparison.rows[heirs[i].first];
+    Row& row = rows[heirs[i].first];
     row.judgement = judge(row.pair, heirs[i].second, options.criteria);
   };
   parallel_for(heirs.size(), judge_again, {options.progress, "allowing for rounding"});
   if (const auto excused = std::ranges::count_if(heirs, std::not_fn(has_failed)); excused > 0) {
-    comparison.notes.push_back(fmt::format("for {}, the tolerance is that of a coarser or quantised one before it",
-                                           counted(excused, "matching tensor")));
+    notes.push_back(fmt::format("for {}, the tolerance is that of a coarser or quantised one before it",
+                                counted(excused, "matching tensor")));
   }
 }
 
-void note_masks(Comparison& comparison) {
+void note_masks(std::span<const Row> rows, std::vector<std::string>& notes) {
   const auto has_masks = [](const Row& row) { return row.judgement.saturated_masks > 0; };
-  const auto first = std::ranges::find_if(comparison.rows, has_masks);
-  if (first == comparison.rows.end()) return;
-  comparison.notes.push_back(fmt::format("a mask that the run's type cannot hold is taken as equal in {}, from {} on",
-                                         counted(std::ranges::count_if(comparison.rows, has_masks), "tensor"),
-                                         first->op_name()));
+  const auto first = std::ranges::find_if(rows, has_masks);
+  if (first == rows.end()) return;
+  notes.push_back(
+      fmt::format("a mask or a bound that each run holds as its own type's limit is taken as equal in {}, from {} on",
+                  counted(std::ranges::count_if(rows, has_masks), "tensor"), first->op_name()));
 }
 
-// An input that nothing wrote may also come from an operator that was not dumped. So it is taken for a weight only
-// if the dump is seen to lead up to its operator: another input was written by a dumped one, and agrees.
-bool is_weight(const Dataflow& dataflow, const Comparison& comparison, std::size_t index) {
-  const auto is_input_at_an_address = [](const Row& row) {
-    return row.is(Role::input) && row.pair.actual.tensor != nullptr && row.pair.actual.tensor->address != 0;
-  };
-  const auto is_activation = [&](const Row& row) {
-    return dataflow.edge_into(*row.pair.actual.dump, *row.pair.actual.tensor) != nullptr;
-  };
-  const Row& own = comparison.rows[index];
-  return is_input_at_an_address(own) && !is_activation(own) &&
-         std::ranges::any_of(comparison.operator_of(index), [&](const Row& row) {
-           return is_input_at_an_address(row) && row.judgement.verdict == Verdict::match && is_activation(row);
-         });
+// Drops the rows that are not shown, but for those that the answer points at.
+void keep_shown(std::vector<Row> rows, const Blame& blame, Comparison& comparison) {
+  std::size_t kept = 0;
+  std::size_t operator_index = 0;
+  std::optional<std::size_t> last_operator;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (blame.culprit == i) comparison.culprit = kept;
+    if (blame.first_mismatch == i) comparison.first_mismatch = kept;
+    if (!rows[i].is_shown && blame.culprit != i && blame.first_mismatch != i) continue;
+    operator_index += last_operator && last_operator != rows[i].operator_index;
+    last_operator = std::exchange(rows[i].operator_index, operator_index);
+    if (kept++ != i) rows[kept - 1] = std::move(rows[i]);
+  }
+  rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(kept), rows.end());
+  comparison.rows = std::move(rows);
 }
 
-void find_culprit(const Dataflow& dataflow, Comparison& comparison) {
-  const std::vector<Row>& rows = comparison.rows;
-  for (std::size_t i = 0; i < rows.size() && !comparison.culprit; ++i) {
-    if (rows[i].judgement.verdict != Verdict::mismatch) continue;
-    if (!comparison.first_mismatch) comparison.first_mismatch = i;
-    const auto has_input = [own = comparison.operator_of(i)](Verdict verdict) {
-      return std::ranges::any_of(
-          own, [&](const Row& row) { return row.is(Role::input) && row.judgement.verdict == verdict; });
-    };
-    const bool inputs_agree = has_input(Verdict::match) && !has_input(Verdict::mismatch) && !has_input(Verdict::error);
-    const bool is_first = comparison.first_mismatch == i;
-    if (rows[i].is(Role::output) ? inputs_agree || is_first : is_first && is_weight(dataflow, comparison, i))
-      comparison.culprit = i;
+void gather_errors(const store::Run& actual, const store::Run& golden, Comparison& comparison) {
+  comparison.errors = actual.errors;
+  comparison.errors.insert(comparison.errors.end(), golden.errors.begin(), golden.errors.end());
+  std::set<std::string> reported;
+  const auto report = [&](std::string error) {
+    if (reported.insert(error).second) comparison.errors.push_back(std::move(error));
+  };
+  for (const Row& row : comparison.rows) {
+    if (row.judgement.verdict != Verdict::error) continue;
+    report(row.judgement.reason);
+    const store::Dump* partner = row.pair.golden.dump;  // both may be damaged
+    if (partner != nullptr && !partner->problem.empty()) report(store::problem_text(*partner));
   }
 }
 
@@ -82,7 +123,7 @@ void find_culprit(const Dataflow& dataflow, Comparison& comparison) {
 
 std::size_t Comparison::count(Verdict verdict) const {
   return static_cast<std::size_t>(
-      std::ranges::count(rows, verdict, [](const Row& row) { return row.judgement.verdict; }));
+      std::ranges::count_if(rows, [&](const Row& row) { return row.is_shown && row.judgement.verdict == verdict; }));
 }
 
 std::span<const Row> Comparison::operator_of(std::size_t row) const {
@@ -97,34 +138,30 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   comparison.keep_alive = std::move(pairing.keep_alive);
   comparison.allow_unpaired = options.allow_unpaired;
   comparison.notes = std::move(pairing.notes);
-  std::vector<Row>& rows = comparison.rows;
-  rows.reserve(pairing.operators.size());
-  for (PairedOperator& paired : pairing.operators) {
-    const std::size_t index = rows.empty() ? 0 : rows.back().operator_index + 1;
-    for (Pair& pair : paired.pairs) {
-      if (is_wanted(paired, pair, options)) rows.push_back({index, paired.occurrence, paired.node, std::move(pair)});
-    }
-  }
+
+  Selection selection = select_rows(pairing, dumps_inputs(actual), dumps_inputs(golden), options);
+  pairing.operators = {};
+  std::vector<Row>& rows = selection.rows;
   const auto judge_one = [&](std::size_t i) {
     rows[i].judgement = judge(rows[i].pair, precision_of(rows[i].pair), options.criteria);
   };
   parallel_for(rows.size(), judge_one, {options.progress, "comparing"});
-  if (!options.criteria.are_given()) allow_for_inheritance(comparison, pairing.dataflow, options);
-  note_masks(comparison);
-  find_culprit(pairing.dataflow, comparison);
-
-  comparison.errors = actual.errors;
-  comparison.errors.insert(comparison.errors.end(), golden.errors.begin(), golden.errors.end());
-  std::set<std::string> reported;
-  const auto report = [&](std::string error) {
-    if (reported.insert(error).second) comparison.errors.push_back(std::move(error));
-  };
-  for (const Row& row : rows) {
-    if (row.judgement.verdict != Verdict::error) continue;
-    report(row.judgement.reason);
-    const store::Dump* partner = row.pair.golden.dump;  // both may be damaged
-    if (partner != nullptr && !partner->problem.empty()) report(store::problem_text(*partner));
+  if (!options.criteria.are_given()) allow_for_inheritance(rows, pairing.dataflow, options, comparison.notes);
+  note_masks(rows, comparison.notes);
+  if (selection.undumped_inputs > 0) {
+    comparison.notes.push_back(
+        fmt::format("the golden side has no inputs, so {} could not be compared, such as weights",
+                    counted(selection.undumped_inputs, "input")));
   }
+
+  Blame blame = assign_blame(rows, pairing.dataflow,
+                             {{options.criteria.are_given(), selection.shown_operators}, selection.excluded_operators});
+  keep_shown(std::move(rows), blame, comparison);
+  comparison.diagnosis = std::move(blame.diagnosis);
+  comparison.suspects = std::move(blame.suspects);
+  comparison.is_quantised = blame.is_quantised;
+  std::ranges::move(blame.notes, std::back_inserter(comparison.notes));
+  gather_errors(actual, golden, comparison);
   return comparison;
 }
 

@@ -1,65 +1,51 @@
-// Where does a run leave the golden one?
+// Where does a run leave the golden one, and why?
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "runtime/analysis/blame/judgement.hpp"
+#include "runtime/analysis/blame/diagnosis.hpp"
+#include "runtime/analysis/blame/row.hpp"
 
 namespace datadump::analysis {
 
 struct CompareOptions {
+  // It chooses what is shown. A fault elsewhere is still named if its error reaches an operator that is shown.
   store::Filter filter = {};
   const Graph* graph = nullptr;
   std::vector<store::NumberRange> graph_ids = {};  // if any, only the operators that have these in the graph
   Criteria criteria = {};
   Progress progress = nullptr;
-  bool allow_unpaired = false;  // a tensor without a partner is then no finding
-};
-
-// One tensor.
-struct Row {
-  std::size_t operator_index;  // counts the compared operators
-  std::size_t occurrence;
-  const GraphOp* node;
-  Pair pair;
-  Judgement judgement = {};
-
-  // As the graph has them, if it does.
-  [[nodiscard]] const std::string& op_name() const {
-    return node != nullptr ? node->name : pair.subject().dump->op_name;
-  }
-  [[nodiscard]] const std::string& op_type() const {
-    return node != nullptr ? node->type : pair.subject().dump->op_type;
-  }
-  // Empty for a damaged file.
-  [[nodiscard]] std::string slot() const {
-    return pair.subject().tensor != nullptr ? pair.subject().tensor->slot() : "";
-  }
-  [[nodiscard]] bool is(store::Role role) const {
-    return pair.subject().tensor != nullptr && pair.subject().tensor->role == role;
-  }
+  bool allow_unpaired = false;             // a tensor without a partner is then no finding
+  std::vector<std::string> excluded = {};  // patterns, as in Filter, of operators that are neither shown nor blamed
 };
 
 // It stays valid when the Runs and the Graph have gone.
 struct Comparison {
-  std::vector<Row> rows;  // in run order; then what only the golden side has
+  // In run order; then what only the golden side has. They are those that the filters show, and the two below.
+  std::vector<Row> rows;
   std::vector<std::string> notes;
   std::vector<std::string> errors;
 
-  // The first output that differs although the inputs of its operator do not. An operator without compared inputs
-  // is blamed only if nothing differs before it. Or an input, if the first difference of all is in a weight.
+  // An output of the operator at fault, or its input if that is a weight or was overwritten. It may be a match:
+  // verdicts allow for the rounding of a whole network, and blame only for that of one operator.
   std::optional<std::size_t> culprit;
+  // The first difference that matters: the diagnosis's subject, or a mismatch before it. Absent if the runs agree.
   std::optional<std::size_t> first_mismatch;
   bool allow_unpaired = false;
   KeepAlive keep_alive = {};
+
+  std::optional<Diagnosis> diagnosis = {};  // absent if the runs agree
+  std::vector<Suspect> suspects = {};       // up to ten: the culprit, other faults, and then by score
+  bool is_quantised = false;                // against floats; without a culprit, suspects then go by added error
 
   [[nodiscard]] bool has_findings() const {
     return first_mismatch || (!allow_unpaired && count(Verdict::unpaired) > 0);
   }
   // Whether the command exits with status 0.
   [[nodiscard]] bool ok() const { return !has_findings() && errors.empty(); }
+  // Of the rows that are shown.
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] std::size_t paired() const { return count(Verdict::match) + count(Verdict::mismatch); }
   // All the rows of the operator that has this one.

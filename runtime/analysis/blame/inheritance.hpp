@@ -6,9 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/analysis/blame/compare.hpp"
+#include "runtime/analysis/blame/row.hpp"
 
 namespace datadump::analysis {
+
+// Whether it holds quantised integers, which have no partner among floats.
+bool is_quantised(const Row& row);
 
 // The float tensors that have a coarser precision than their types say, by row. `rows` have been judged by their types.
 // Rounding passes from inputs to outputs, and from an output to the inputs that read it. It ends at a tensor that is

@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "runtime/analysis/blame/masks.hpp"
-#include "runtime/analysis/pairing/alignment.hpp"
+#include "runtime/analysis/blame/pair_reader.hpp"
+#include "runtime/analysis/blame/statistics_judgement.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -12,44 +13,6 @@ namespace datadump::analysis {
 namespace {
 
 using store::Tensor;
-using store::TensorReader;
-
-constexpr double kPrintedPrecision = 1e-5;  // a statistics file has six digits
-constexpr std::size_t kHistogramBins = 48;
-constexpr double kErrorDecades = 8;
-
-// Both tensors of an aligned pair, open.
-class PairReader {
- public:
-  static Result<PairReader> open(const Pair& pair, const Alignment& alignment) {
-    auto actual = TensorReader::open(*pair.actual.tensor, alignment.actual);
-    if (!actual) return actual.error();
-    auto golden = TensorReader::open(*pair.golden.tensor, alignment.golden);
-    if (!golden) return golden.error();
-    return PairReader(std::move(*actual), std::move(*golden));
-  }
-
-  [[nodiscard]] std::size_t parts() const { return parts_of(actual_.type())->count; }
-
-  // add(state, first, actual, golden) gets the Numbers from number `first` on.
-  template <class State, class Add>
-  Result<State> pass(const State& empty, Add add) const {
-    return store::fold(
-        std::array{&actual_, &golden_}, empty, [&](State& state, std::uint64_t first, const auto& chunks) {
-          add(state, first * parts(), Numbers(actual_.type(), chunks[0]), Numbers(golden_.type(), chunks[1]));
-        });
-  }
-  template <class State>
-  Result<State> pass(const State& empty) const {
-    return pass(empty, [](State& state, std::uint64_t, const Numbers& a, const Numbers& g) { state.add(a, g); });
-  }
-
- private:
-  PairReader(TensorReader actual, TensorReader golden) : actual_(std::move(actual)), golden_(std::move(golden)) {}
-
-  TensorReader actual_;
-  TensorReader golden_;
-};
 
 Numbers as_numbers(const std::vector<double>& values) { return {DataType::float64, std::as_bytes(std::span(values))}; }
 
@@ -79,7 +42,7 @@ Result<Evidence> without_masks(const PairReader& reader, const Masks& masks) {
   return Evidence{rest->sums.result(), masks, rest->saturated};
 }
 
-Result<Evidence> default_evidence(const PairReader& reader, const Metrics& metrics, Masks masks) {
+Result<Evidence> find_evidence(const PairReader& reader, const Metrics& metrics, Masks masks) {
   if (!masks.may_be_in(metrics)) return Evidence{metrics};
   auto evidence = without_masks(reader, masks);
   if (!evidence || Masks::stand_out_from(evidence->metrics)) return evidence;
@@ -94,11 +57,6 @@ Result<OutlierAccumulator> outliers_of(const PairReader& reader, const Evidence&
     const Masks::Blanked blanked = evidence.masks->blank(actual, golden);
     state.add(first, as_numbers(blanked.actual), as_numbers(blanked.golden));
   });
-}
-
-Tolerance tolerance_of(const Criteria& criteria, const Precision& precision, double golden_size) {
-  if (criteria.absolute) return {criteria.relative.value_or(0), *criteria.absolute};
-  return tolerance_for(criteria.relative ? Precision{*criteria.relative, 0} : precision, golden_size);
 }
 
 // Narrow integers cannot be meant to equal fractions. They have a scale, which no dump records.
@@ -123,11 +81,61 @@ std::string mismatch_reason(const Judgement& judgement, const Metrics& metrics) 
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
+Deviation deviation_of(const Evidence& evidence, const Precision& precision) {
+  const Metrics& metrics = evidence.metrics;
+  Deviation deviation{
+      .count = metrics.count, .misplaced = metrics.misplaced, .has_nan = metrics.actual.nans != metrics.golden.nans};
+  if (metrics.finite_count == 0) return deviation;
+  // Equal tensors are not searched for masks, and the size of a mask is not that of the data.
+  const bool is_mask =
+      !evidence.masks && metrics.min <= kMildestMask && metrics.max <= kLargestScore && metrics.max_absolute_error == 0;
+  if (is_mask) return deviation;
+  deviation.size = metrics.golden_root_mean_square;
+  deviation.top = metrics.golden_max_magnitude;
+  deviation.absolute_rms = metrics.root_mean_square_error;
+  deviation.absolute_mean = metrics.mean_absolute_error;
+  deviation.absolute_max = metrics.max_absolute_error;
+  // An epsilon that the type cannot hold is wrong by all of its value, and by nothing beside what it is added to.
+  if (deviation.absolute_max == 0 || (metrics.count == 1 && deviation.absolute_max <= precision.floor))
+    return deviation;
+
+  constexpr double kLargestRatio = 1e30;  // it stands for any error against a golden tensor of zeros
+  deviation.rms = std::min(deviation.absolute_rms / deviation.size, kLargestRatio);
+  deviation.mean = std::min(deviation.absolute_mean / metrics.golden_mean_magnitude, kLargestRatio);
+  deviation.peak = std::min(metrics.peak, kLargestRatio);
+  deviation.gain = metrics.gain;
+  return deviation;
+}
+
+// Masks of different values are a mismatch. They are still no error that the next operator could blame its own on.
+Outcome allow_for_other_masks(const PairReader& reader, Masks masks, const Precision& precision, Judgement& judgement) {
+  if (!masks.may_be_in(*judgement.metrics)) return {};
+  masks.take_any_value();
+  const auto rest = without_masks(reader, masks);
+  if (!rest) return rest.error();
+  if (rest->saturated_masks == judgement.saturated_masks || !Masks::stand_out_from(rest->metrics)) return {};
+  judgement.deviation = deviation_of(*rest, precision);
+  judgement.deviation->has_other_masks = true;
+  return {};
+}
+
+// "To the end" of a slice is the largest integer, which becomes the largest of a narrower type.
+bool is_clamped_bound(const Outlier& outlier) {
+  constexpr std::int64_t kNoCount = std::int64_t{1} << 62;
+  const auto* actual = std::get_if<std::int64_t>(&outlier.actual);
+  const auto* golden = std::get_if<std::int64_t>(&outlier.golden);
+  if (actual == nullptr || golden == nullptr) return false;
+  return (*golden >= kNoCount && *actual == INT32_MAX) || (*golden <= -kNoCount && *actual <= -INT32_MAX);
+}
+
 Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, const Criteria& criteria) {
   const auto alignment = align(pair);
-  if (!alignment)
-    return Judgement{Verdict::mismatch, alignment.error().reason(),
-                     store::logical_layout(*pair.actual.tensor).layout.shape()};
+  if (!alignment) {
+    return Judgement{.verdict = Verdict::mismatch,
+                     .reason = alignment.error().reason(),
+                     .shape = store::logical_layout(*pair.actual.tensor).layout.shape(),
+                     .deviation = Deviation{.has_other_shape = true}};
+  }
   const auto reader = PairReader::open(pair, *alignment);
   if (!reader) return reader.error();
   const auto sums = reader->pass(MetricsAccumulator());
@@ -142,16 +150,16 @@ Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, c
     metrics.distribution = distribution->result();
   }
 
-  const auto evidence = criteria.are_given()
-                            ? Evidence{metrics}
-                            : default_evidence(*reader, metrics, Masks(precision, pair.golden.tensor->data_type));
+  const Masks masks(precision, pair.golden.tensor->data_type);
+  const auto evidence = find_evidence(*reader, metrics, masks);
   if (!evidence) return evidence.error();
   const Metrics& judged = evidence->metrics;
   judgement.saturated_masks = evidence->saturated_masks;
+  judgement.deviation = deviation_of(*evidence, precision);
   const bool underflows = judged.max_absolute_error > 0 && judged.max_absolute_error <= precision.floor;
   const bool only_masks = evidence->masks && judged.finite_count == 0;
   if (!underflows && !only_masks) judgement.distance = judged.relative_euclidean_distance;
-  judgement.tolerance = criteria.are_given() ? tolerance_of(criteria, precision, judged.golden_root_mean_square)
+  judgement.tolerance = criteria.are_given() ? criteria.tolerance(precision, judged.golden_root_mean_square)
                                              : default_tolerance(precision, judged);
 
   // Most tensors that match are known to without another look.
@@ -160,6 +168,11 @@ Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, c
   if (!outliers) return outliers.error();
   judgement.outliers = outliers->count();
   if (judgement.outliers == 0) return judgement;
+  if (judgement.outliers == outliers->worst().size() && std::ranges::all_of(outliers->worst(), is_clamped_bound)) {
+    judgement.saturated_masks = std::exchange(judgement.outliers, 0);
+    judgement.deviation = {.count = metrics.count};
+    return judgement;
+  }
   if (looks_quantised(pair, outliers->worst()))
     return Judgement{Verdict::unpaired, std::string(kQuantisedAgainstFloat), judgement.shape};
 
@@ -168,65 +181,8 @@ Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, c
   }
   judgement.verdict = Verdict::mismatch;
   judgement.reason = mismatch_reason(judgement, judged);
+  if (Outcome read = allow_for_other_masks(*reader, masks, precision, judgement); !read) return read;
   return judgement;
-}
-
-// Statistics can show that two tensors differ, but not that they are the same.
-Result<Judgement> judge_statistics(const Pair& pair, Precision precision, const Criteria& criteria) {
-  const Tensor& ours = *pair.actual.tensor;
-  const Tensor& theirs = *pair.golden.tensor;
-  const auto actual = store::statistics_of(ours);
-  if (!actual) return actual.error();
-  const auto golden = store::statistics_of(theirs);
-  if (!golden) return golden.error();
-  if (!*actual || !*golden)
-    return Judgement{Verdict::unpaired, "one side has neither elements nor statistics", ours.geometry.shape};
-  const Statistics& a = **actual;
-  const Statistics& g = **golden;
-
-  const auto real = [](const std::optional<Number>& number) {
-    return number ? std::optional(std::visit([](auto value) { return static_cast<double>(value); }, *number))
-                  : std::nullopt;
-  };
-  const double size = std::max(std::abs(real(g.min).value_or(0)), std::abs(real(g.max).value_or(0)));
-  const Tolerance tolerance = tolerance_of(criteria, precision, std::isfinite(size) ? size : 0);
-  std::vector<std::string> differences;
-  std::size_t compared = 0;
-  const auto check = [&](std::string_view what, std::optional<double> x, std::optional<double> y,
-                         const Tolerance& within) {
-    if (!x || !y) return;
-    ++compared;
-    const bool differ = std::isfinite(*x - *y) ? std::abs(*x - *y) > within.absolute + within.relative * std::abs(*y)
-                                               : is_misplaced(*x, *y);
-    if (differ) differences.push_back(fmt::format("{} {:g} against {:g}", what, *x, *y));
-  };
-  if (ours.counts_known && theirs.counts_known) {
-    check("NaN count", real(a.nans), real(g.nans), {});
-    check("-Inf count", real(a.negative_infinities), real(g.negative_infinities), {});
-    check("+Inf count", real(a.positive_infinities), real(g.positive_infinities), {});
-  }
-  // Padding that only one side has would be in its extremes and its mean.
-  const bool padded = a.count != g.count && (store::may_include_padding(ours) || store::may_include_padding(theirs));
-  if (!padded) {
-    const Tolerance printed{std::max(tolerance.relative, kPrintedPrecision), tolerance.absolute};
-    const Tolerance& of_extremes = precision.relative > 0 ? printed : tolerance;
-    if (a.count != g.count) check("count", real(a.count), real(g.count), {});
-    check("min", real(a.min), real(g.min), of_extremes);
-    check("max", real(a.max), real(g.max), of_extremes);
-    check("mean", a.mean, g.mean, printed);
-  }
-  if (compared == 0)
-    return Judgement{Verdict::unpaired, "the two sides have no statistic in common", ours.geometry.shape};
-  const std::string how = padded ? "only the counts of NaN and Inf were compared" : "only statistics were compared";
-  return Judgement{.verdict = differences.empty() ? Verdict::match : Verdict::mismatch,
-                   .reason = differences.empty() ? how : fmt::format("{}; {}", fmt::join(differences, ", "), how),
-                   .shape = ours.geometry.shape,
-                   .tolerance = tolerance};
-}
-
-void count_in(Histogram& histogram, double value) {
-  const double place = (value / 2 - histogram.low / 2) / (histogram.high / 2 - histogram.low / 2) * kHistogramBins;
-  ++histogram.counts[place >= 1 ? static_cast<std::size_t>(std::min(place, kHistogramBins - 1.0)) : 0];
 }
 
 }  // namespace
@@ -239,6 +195,11 @@ std::string_view name(Verdict verdict) {
     case Verdict::error: break;
   }
   return "error";
+}
+
+Tolerance Criteria::tolerance(const Precision& precision, double golden_size) const {
+  if (absolute) return {relative.value_or(0), *absolute};
+  return tolerance_for(relative ? Precision{*relative, 0} : precision, golden_size);
 }
 
 Precision precision_of(const Pair& pair) {
@@ -261,32 +222,6 @@ Judgement judge(const Pair& pair, const Precision& precision, const Criteria& cr
   auto judgement =
       has_elements ? judge_elements(pair, precision, criteria) : judge_statistics(pair, precision, criteria);
   return judgement ? std::move(*judgement) : Judgement{Verdict::error, judgement.error().reason()};
-}
-
-void Histograms::merge(const Histograms& other) {
-  for (const auto part : {&Histograms::actual, &Histograms::golden, &Histograms::errors}) {
-    std::ranges::transform((this->*part).counts, (other.*part).counts, (this->*part).counts.begin(), std::plus());
-  }
-}
-
-Result<Histograms> histograms_of(const Pair& pair, const Metrics& metrics) {
-  const auto alignment = align(pair);
-  const auto reader = alignment ? PairReader::open(pair, *alignment) : alignment.error();
-  if (!reader) return reader.error();
-  const Histogram values{metrics.min, metrics.max, std::vector<std::uint64_t>(kHistogramBins)};
-  const double top =
-      metrics.max_absolute_error > 0 ? std::ceil(std::log10(std::min(metrics.max_absolute_error, 1e308))) : 0;
-  const Histograms empty{values, values, {top - kErrorDecades, top, values.counts}};
-  return reader->pass(empty, [](Histograms& state, std::uint64_t, const Numbers& actual, const Numbers& golden) {
-    for_each_block_as<double>(actual, golden, [&](std::size_t, std::span<double> a, std::span<double> g) {
-      for (std::size_t i = 0; i < a.size(); ++i) {
-        if (!std::isfinite(a[i]) || !std::isfinite(g[i])) continue;
-        count_in(state.actual, a[i]);
-        count_in(state.golden, g[i]);
-        if (a[i] != g[i]) count_in(state.errors, std::log10(std::abs(a[i] - g[i])));
-      }
-    });
-  });
 }
 
 }  // namespace datadump::analysis

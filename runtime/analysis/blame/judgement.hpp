@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/analysis/blame/deviation.hpp"
 #include "runtime/analysis/pairing/pairing.hpp"
 #include "runtime/tensor/metrics.hpp"
 #include "runtime/tensor/tolerance.hpp"
@@ -32,6 +33,8 @@ struct Criteria {
   bool with_distribution = false;  // the metrics that need a second pass
 
   [[nodiscard]] bool are_given() const { return relative || absolute; }
+  // For a tensor whose golden elements are of about this size.
+  [[nodiscard]] Tolerance tolerance(const Precision& precision, double golden_size) const;
 };
 
 struct WorstElement {
@@ -50,6 +53,7 @@ struct Judgement {
   std::uint64_t saturated_masks = 0;
   // The relative distance as the verdict sees it: without masks. Absent if all errors are too small for the type.
   std::optional<double> distance = {};
+  std::optional<Deviation> deviation = {};  // for every match and mismatch
 };
 
 // The coarser of the two types'.

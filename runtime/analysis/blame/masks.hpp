@@ -10,6 +10,11 @@
 
 namespace datadump::analysis {
 
+// The usual masks are -1e4, -1e9 and the lowest value of a type. Each has a score added to it, and is rounded.
+inline constexpr double kMaskSlack = 0.98;
+inline constexpr double kMildestMask = -1e4 * kMaskSlack;
+inline constexpr double kLargestScore = 1e3;  // beside a mask
+
 // Which pairs of elements stand for minus infinity on both sides.
 class Masks {
  public:
@@ -22,18 +27,21 @@ class Masks {
   // Values of -10,000 or so are masks only if the `rest` of their tensor is far smaller.
   [[nodiscard]] static bool stand_out_from(const Metrics& rest);
   void keep_only_saturated() { takes_agreeing_ = false; }
+  // Also takes a usual mask on the golden side against any other, such as -1e9 against -1e4.
+  void take_any_value() { takes_any_value_ = true; }
 
   // Both tensors as float64, with NaN for each mask. The metrics leave such a pair out, and the verdict lets it pass.
   struct Blanked {
     std::vector<double> actual, golden;
-    std::uint64_t saturated = 0;  // masks that the run's type could not hold
+    std::uint64_t saturated = 0;  // masks that differ, and are taken as equal
   };
   [[nodiscard]] Blanked blank(const Numbers& actual, const Numbers& golden) const;
 
  private:
   Precision precision_;
-  bool can_saturate_;
+  double golden_limit_;
   bool takes_agreeing_ = true;
+  bool takes_any_value_ = false;
 };
 
 }  // namespace datadump::analysis

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
 #include <unordered_set>
 
-#include "runtime/analysis/dataflow/dataflow.hpp"
+#include "runtime/analysis/blame/fault_flow.hpp"
+#include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -17,94 +19,6 @@ using store::Role;
 using store::Tensor;
 
 constexpr std::size_t kCoordinatesShown = 5;
-constexpr double kLargestFloat16 = 65504;
-
-double real_or_zero(const std::optional<Number>& number) {
-  return number && std::holds_alternative<double>(*number) ? std::get<double>(*number) : 0;
-}
-
-// A statistics file may have no counts, but its other numbers can give NaN and Inf away.
-bool has_non_finite(const Statistics& statistics) {
-  return statistics.nans + statistics.negative_infinities + statistics.positive_infinities > 0 ||
-         !std::isfinite(real_or_zero(statistics.min)) || !std::isfinite(real_or_zero(statistics.max)) ||
-         !std::isfinite(statistics.mean.value_or(0));
-}
-
-// What one operator's own tensors show.
-struct Inspection {
-  std::vector<FlaggedTensor> non_finite;
-  std::vector<FlaggedTensor> saturated;
-  std::vector<const Tensor*> unchecked;
-  std::vector<std::string> errors;
-  std::uint32_t checked = 0;
-};
-
-Inspection inspect(const Dump& dump, const store::Filter& filter) {
-  Inspection found;
-  for (const Tensor& tensor : dump.tensors) {
-    if (dump.is_overflow_record() || !tensor.is_operand() || !filter.keeps(tensor) || !tensor.problem.empty()) continue;
-    const auto read = store::statistics_of(tensor);
-    if (!read) found.errors.push_back(read.error().reason());
-    const bool non_finite = read && *read && has_non_finite(**read);
-    if (!non_finite && (!read || !*read || !tensor.counts_known)) {
-      found.unchecked.push_back(&tensor);
-      continue;
-    }
-    ++found.checked;
-    if (!is_unremarkable(tensor.data_type, **read))
-      (non_finite ? found.non_finite : found.saturated).push_back({&tensor, **read});
-  }
-  return found;
-}
-
-bool is_known_finite(const Tensor& tensor, const Inspection& inspection, const store::Filter& filter) {
-  return filter.keeps(tensor) && tensor.problem.empty() && std::ranges::count(inspection.unchecked, &tensor) == 0 &&
-         std::ranges::count(inspection.non_finite, &tensor, &FlaggedTensor::tensor) == 0;
-}
-
-Fault explain(const Dump& dump, const Inspection& inspection, const Dataflow& dataflow,
-              const std::unordered_set<const Tensor*>& finite, const store::Filter& filter) {
-  Fault fault{&dump, inspection.non_finite};
-  bool inputs_known = dump.tensors.front().role == Role::input;
-  for (const Tensor& input : dump.tensors) {
-    if (input.role != Role::input || is_known_finite(input, inspection, filter)) continue;
-    if (std::ranges::count(fault.tensors, &input, &FlaggedTensor::tensor) == 0) {
-      inputs_known = false;
-      continue;
-    }
-    const Edge* edge = dataflow.edge_into(dump, input);
-    const bool was_finite = edge != nullptr && finite.contains(edge->source.tensor);
-    // If an operator works in place and both sides were dumped together, its input shows its own output.
-    const bool in_place = input.address != 0 && std::ranges::any_of(dump.tensors, [&](const Tensor& other) {
-                            return other.role == Role::output && other.address == input.address &&
-                                   other.storage.file == input.storage.file;
-                          });
-    if (in_place && was_finite) continue;
-    if (fault.input == nullptr || (was_finite && fault.cause != Cause::overwritten)) {
-      fault.cause = was_finite ? Cause::overwritten : Cause::inherited;
-      fault.input = &input;
-      fault.producer = edge != nullptr ? edge->source.dump : nullptr;
-    }
-  }
-  if (fault.input == nullptr) fault.cause = inputs_known ? Cause::made : Cause::unknown;
-  return fault;
-}
-
-std::vector<Fault> find_faults(const std::vector<const Dump*>& dumps, const std::vector<Inspection>& inspections,
-                               const store::Filter& filter) {
-  std::vector<Fault> faults;
-  if (std::ranges::all_of(inspections, [](const Inspection& each) { return each.non_finite.empty(); })) return faults;
-  const Dataflow dataflow(dumps);
-  std::unordered_set<const Tensor*> finite;
-  for (std::size_t i = 0; i < dumps.size(); ++i) {
-    if (!inspections[i].non_finite.empty())
-      faults.push_back(explain(*dumps[i], inspections[i], dataflow, finite, filter));
-    for (const Tensor& tensor : dumps[i]->tensors) {
-      if (is_known_finite(tensor, inspections[i], filter)) finite.insert(&tensor);
-    }
-  }
-  return faults;
-}
 
 Outcome find_coordinates(FlaggedTensor& flagged) {
   const Tensor& tensor = *flagged.tensor;
@@ -162,69 +76,167 @@ void add_overflows(const store::Run& run, const Dump& dump, ScanResult& result) 
   }
 }
 
+// The dumps of the steps that have something to find: a special value, or an input that may have been overwritten.
+std::vector<const Dump*> dumps_to_trace(const std::vector<const Dump*>& dumps, const RunStatistics& statistics) {
+  std::unordered_set<const store::Place*> steps;
+  for (const Dump* dump : dumps) {
+    for (const Tensor& tensor : dump->tensors) {
+      const Statistics* own = statistics.of({dump, &tensor});
+      if (own != nullptr &&
+          ((tensor.role == Role::input && tensor.address != 0) || !is_unremarkable(tensor.data_type, *own)))
+        steps.insert(dump->place);
+    }
+  }
+  std::vector<const Dump*> traced;
+  std::ranges::copy_if(dumps, std::back_inserter(traced),
+                       [&](const Dump* dump) { return steps.contains(dump->place); });
+  return traced;
+}
+
+// Each device has its first, and what a collective brings to one was made on another.
+template <class Matters>
+const Fault* earliest(std::span<const Fault> faults, Matters matters) {
+  const Fault* first = nullptr;
+  std::set<std::pair<std::string_view, std::optional<std::uint64_t>>> devices;
+  for (const Fault& fault : faults) {
+    if (!matters(fault) || !devices.emplace(fault.dump->place->prefix, fault.dump->place->device).second) continue;
+    if (first == nullptr || precedes_across_devices(*fault.dump, *first->dump)) first = &fault;
+  }
+  return first;
+}
+
+FirstFault with_neighbours(const Fault& fault, const Dataflow& dataflow, const RunStatistics& statistics) {
+  FirstFault first{fault};
+  const auto add = [](std::vector<const Dump*>& few, const Dump* dump) {
+    if (few.size() < kMaxNeighbours && std::ranges::count(few, dump) == 0) few.push_back(dump);
+  };
+  if (fault.producer != nullptr) add(first.sources, fault.producer);
+  for (const Edge& edge : dataflow.edges_into(*fault.dump)) add(first.sources, edge.source.dump);
+  for (const Dump* dump : dataflow.order()) {
+    for (const Edge& edge : dataflow.edges_into(*dump)) {
+      if (edge.source.dump == fault.dump) add(first.readers, dump);
+    }
+  }
+  if (fault.cause == Cause::overwritten) {
+    first.written = *statistics.of(dataflow.edge_into(*fault.dump, *fault.input)->source);
+    first.between = dataflow.between(*fault.producer, *fault.dump);
+  }
+  return first;
+}
+
+void count_tensors(const Dump& dump, const store::Filter& filter, const RunStatistics& statistics,
+                   const ScanOptions& options, ScanResult& result) {
+  std::optional<double> largest;
+  for (const Tensor& tensor : dump.tensors) {
+    if (!tensor.is_operand() || !filter.keeps(tensor) || !tensor.problem.empty()) continue;
+    const Statistics* own = statistics.of({&dump, &tensor});
+    ++(own != nullptr ? result.tensors : result.unchecked_tensors);
+    if (own == nullptr) continue;
+    if (tensor.role == Role::output && &tensor != dump.tensors.data() && (&tensor)[-1].role == Role::input)
+      largest.reset();
+    largest = std::max(largest.value_or(0), magnitude_of(*own));
+  }
+  result.operators += largest.has_value();
+  if (largest && options.with_magnitudes) result.magnitudes.push_back({&dump, *largest});
+}
+
+void keep_shown(Findings& findings, const store::Filter& filter) {
+  if (filter.keeps_all()) return;
+  for (Fault& fault : findings.faults) {
+    std::erase_if(fault.tensors, [&](const FlaggedTensor& each) { return !filter.keeps(*each.tensor); });
+    fault.is_harmless = std::ranges::all_of(fault.tensors, &FlaggedTensor::is_harmless);
+  }
+  std::erase_if(findings.faults,
+                [&](const Fault& fault) { return fault.tensors.empty() || !filter.keeps(*fault.dump); });
+  std::erase_if(findings.saturations, [&](const Saturation& each) {
+    return !filter.keeps(*each.dump) || !filter.keeps(*each.tensor.tensor);
+  });
+}
+
+void add_coordinates(Fault& fault, ScanResult& result) {
+  for (FlaggedTensor& tensor : fault.tensors) {
+    if (const Outcome found = find_coordinates(tensor); !found) result.errors.push_back(found.reason());
+  }
+}
+
+void note_harmless(ScanResult& result) {
+  const auto note = [&](std::string_view what, const auto& findings, auto is_harmless, std::string_view noun) {
+    const auto first = std::ranges::find_if(findings, is_harmless);
+    if (first == findings.end()) return;
+    result.notes.push_back(fmt::format("harmless {}, such as a mask, is in {}, from {} on; --strict counts it", what,
+                                       counted(std::ranges::count_if(findings, is_harmless), noun),
+                                       first->dump->op_name));
+  };
+  note("NaN or Inf", result.faults, &Fault::is_harmless, "operator");
+  note(
+      "-65504", result.saturations, [](const Saturation& each) { return each.tensor.is_harmless; }, "tensor");
+}
+
 }  // namespace
 
 bool is_unremarkable(DataType type, const Statistics& statistics) {
-  const double largest = std::max(real_or_zero(statistics.max), -real_or_zero(statistics.min));
-  return !has_non_finite(statistics) && (type != DataType::float16 || largest < kLargestFloat16);
+  return !has_non_finite(statistics) && !is_at_float16_limit(type, statistics);
 }
 
-std::string_view name(Cause cause) {
-  switch (cause) {
-    case Cause::made: return "made";
-    case Cause::inherited: return "inherited";
-    case Cause::overwritten: return "overwritten";
-    case Cause::unknown: break;
-  }
-  return "unknown";
+bool FlaggedTensor::has_nan() const { return analysis::has_nan(statistics); }
+
+bool Fault::has_non_finite() const {
+  return std::ranges::any_of(tensors,
+                             [](const FlaggedTensor& each) { return analysis::has_non_finite(each.statistics); });
 }
 
-bool FlaggedTensor::has_nan() const {
-  return statistics.nans > 0 ||
-         (!tensor->counts_known && std::isnan(statistics.mean.value_or(0) + real_or_zero(statistics.max)));
+bool ScanResult::has_findings() const {
+  return !std::ranges::all_of(faults, &Fault::is_harmless) || !overwrites.empty() || !overflows.empty() ||
+         !std::ranges::all_of(saturations, &FlaggedTensor::is_harmless, &Saturation::tensor);
 }
 
 const Fault* ScanResult::first_with_nan() const {
-  const auto found = std::ranges::find_if(
-      faults, [](const Fault& fault) { return std::ranges::any_of(fault.tensors, &FlaggedTensor::has_nan); });
-  return found != faults.end() ? &*found : nullptr;
+  return earliest(faults, [](const Fault& fault) {
+    return std::ranges::any_of(fault.tensors,
+                               [](const FlaggedTensor& each) { return each.has_nan() && !each.is_harmless; });
+  });
 }
 
-Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, const Progress& progress) {
+Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, const Progress& progress,
+                        const ScanOptions& options) {
   const auto selected = store::select(run, filter);
   if (!selected) return selected.error();
-  const std::vector<const Dump*> dumps = store::in_run_order(*selected);
-  std::vector<Inspection> inspections(dumps.size());
-  parallel_for(dumps.size(), [&](std::size_t i) { inspections[i] = inspect(*dumps[i], filter); },
-               {progress, "scanning"});
+  const std::vector<const Dump*> shown = store::in_run_order(*selected);
+  // Edges stay within one step of one device, so the others need not be read.
+  const store::Filter steps{.models = filter.models, .steps = filter.steps, .devices = filter.devices};
+  const std::vector<const Dump*> dumps = filter.keeps_all() ? shown : store::in_run_order(*store::select(run, steps));
+  const RunStatistics statistics(run, dumps, progress);
 
   ScanResult result;
   run.add_to(result.keep_alive);
   result.operators = run.unremarkable_dumps;
   result.tensors = run.unremarkable_tensors;
-  result.errors = store::problems_of(run, dumps, filter);
-  for (std::size_t i = 0; i < dumps.size(); ++i) {
-    const Inspection& inspection = inspections[i];
-    if (inspection.checked == 0 && dumps[i]->is_overflow_record()) add_overflows(run, *dumps[i], result);
-    result.operators += inspection.checked > 0;
-    result.tensors += inspection.checked;
-    result.unchecked_tensors += inspection.unchecked.size();
-    result.errors.insert(result.errors.end(), inspection.errors.begin(), inspection.errors.end());
-    for (const FlaggedTensor& tensor : inspection.saturated) result.saturations.push_back({dumps[i], tensor});
+  result.errors = store::problems_of(run, shown, filter);
+  for (const auto& [operand, reason] : statistics.errors()) {
+    if (filter.keeps(*operand.dump) && filter.keeps(*operand.tensor)) result.errors.push_back(reason);
+  }
+  for (const Dump* dump : shown) {
+    dump->is_overflow_record() ? add_overflows(run, *dump, result)
+                               : count_tensors(*dump, filter, statistics, options, result);
   }
   if (result.tensors == 0 && result.overflows.empty() && result.errors.empty()) {
     return failure(Status::invalid_param, "{}: nothing in its {} tells whether there is NaN or Inf", run.path.native(),
-                   counted(dumps.size(), "dump"));
+                   counted(shown.size(), "dump"));
   }
 
-  result.faults = find_faults(dumps, inspections, filter);
-  const Fault* const first_with_nan = result.first_with_nan();
-  for (Fault& fault : result.faults) {
-    if (&fault != result.faults.data() && &fault != first_with_nan) continue;
-    for (FlaggedTensor& tensor : fault.tensors) {
-      if (const Outcome found = find_coordinates(tensor); !found) result.errors.push_back(found.reason());
-    }
+  const Dataflow dataflow(dumps_to_trace(dumps, statistics));
+  Findings findings = trace_faults(dataflow, statistics, options.strict);
+  keep_shown(findings, filter);
+  if (const Fault* first = earliest(findings.faults, [](const Fault& fault) { return !fault.is_harmless; })) {
+    add_coordinates(findings.faults[first - findings.faults.data()], result);
+    result.first = with_neighbours(*first, dataflow, statistics);
   }
+  for (Fault& fault : findings.faults)
+    (fault.has_non_finite() ? result.faults : result.overwrites).push_back(std::move(fault));
+  result.saturations = std::move(findings.saturations);
+  if (const Fault* with_nan = result.first_with_nan())
+    add_coordinates(result.faults[with_nan - result.faults.data()], result);
+  note_harmless(result);
   return result;
 }
 

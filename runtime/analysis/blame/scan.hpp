@@ -1,29 +1,21 @@
-// Where did the first NaN appear?
+// Where did the first NaN or Inf that matters appear?
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "runtime/analysis/blame/cause.hpp"
 #include "runtime/format/overflow_record.hpp"
 #include "runtime/store/run.hpp"
 
 namespace datadump::analysis {
 
-// How an operator came to have NaN or Inf.
-enum class Cause {
-  made,         // its inputs are finite
-  inherited,    // an input has them
-  overwritten,  // an input has them, but was finite when its producer wrote it
-  unknown,      // its inputs were not dumped
-};
-
-std::string_view name(Cause cause);
-
 struct FlaggedTensor {
   const store::Tensor* tensor;
   Statistics statistics;
   std::vector<Shape> coordinates = {};  // of its first few NaNs and infinities, if they were looked for
+  bool is_harmless = false;             // they are a mask, or nothing downstream is hurt
 
   [[nodiscard]] bool has_nan() const;
 };
@@ -35,6 +27,24 @@ struct Fault {
   // For the input that decides the cause: the last operator of its step that wrote to its address.
   const store::Tensor* input = nullptr;
   const store::Dump* producer = nullptr;
+  bool is_harmless = false;  // all of its tensors are
+
+  // If not, it read memory that was overwritten with finite values.
+  [[nodiscard]] bool has_non_finite() const;
+};
+
+// The finding that matters, with its neighbours in the graph.
+struct FirstFault : Fault {
+  std::vector<const store::Dump*> sources = {}, readers = {};  // a few of each
+  // For `overwritten`: what the producer wrote, and the operators that ran after it.
+  std::optional<Statistics> written = {};
+  std::vector<const store::Dump*> between = {};
+};
+
+// The largest magnitude among the outputs of an operator, or its inputs if only those were dumped.
+struct Magnitude {
+  const store::Dump* dump;
+  double value;
 };
 
 struct Saturation {
@@ -54,7 +64,8 @@ struct ScanResult {
   std::size_t tensors = 0;
   std::size_t unchecked_tensors = 0;  // of a type without established values, or whose statistics do not tell
 
-  // Operators with NaN or Inf. The first has coordinates, and so has the first with NaN.
+  // Operators with NaN or Inf, harmless ones too. The first that matters has coordinates, and so has the first with
+  // NaN.
   std::vector<Fault> faults;
   // Finite float16 tensors that reach 65504, as those of chips that saturate instead of overflowing do.
   std::vector<Saturation> saturations;
@@ -62,10 +73,16 @@ struct ScanResult {
   std::vector<std::string> errors;
   KeepAlive keep_alive = {};
 
-  [[nodiscard]] bool has_findings() const { return !faults.empty() || !saturations.empty() || !overflows.empty(); }
+  // Operators that read memory which was overwritten with finite values.
+  std::vector<Fault> overwrites = {};
+  std::optional<FirstFault> first = {};    // of `faults` and `overwrites`
+  std::vector<Magnitude> magnitudes = {};  // if they were asked for
+  std::vector<std::string> notes = {};
+
+  [[nodiscard]] bool has_findings() const;
   // Whether the command exits with status 0.
   [[nodiscard]] bool ok() const { return !has_findings() && errors.empty(); }
-  // An infinite mask can come long before it. Null if there is none.
+  // The first with a NaN that matters. An Inf can come long before it. Null if there is none.
   [[nodiscard]] const Fault* first_with_nan() const;
 };
 
@@ -73,7 +90,13 @@ struct ScanResult {
 // with this as OpenOptions::is_unremarkable.
 bool is_unremarkable(DataType type, const Statistics& statistics);
 
-// Fails if there is nothing that it can check.
-Result<ScanResult> scan(const store::Run& run, const store::Filter& filter = {}, const Progress& progress = nullptr);
+struct ScanOptions {
+  bool strict = false;  // nothing is harmless
+  bool with_magnitudes = false;
+};
+
+// `filter` chooses what is shown, and changes no cause. Fails if it shows nothing that can be checked.
+Result<ScanResult> scan(const store::Run& run, const store::Filter& filter = {}, const Progress& progress = nullptr,
+                        const ScanOptions& options = {});
 
 }  // namespace datadump::analysis

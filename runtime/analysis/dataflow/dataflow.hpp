@@ -1,10 +1,13 @@
 // A run as a graph: which operator wrote each input.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "runtime/analysis/dataflow/graph.hpp"
 #include "runtime/store/dump.hpp"
 
 namespace datadump::analysis {
@@ -18,25 +21,52 @@ struct Operand {
 // An operator reads the output `source`, or a part of it.
 struct Edge {
   Operand source;
-  const store::Tensor* input = nullptr;
+  const store::Tensor* input = nullptr;  // null if it was not dumped
+  // No operator that was left out of the dump can have written the memory in between. So if the input is not what
+  // the source holds, something overwrote it.
+  bool is_direct = false;
+  std::size_t skipped = 0;  // operators between the two that were left out, where that is known
 };
 
-// Edges stay within one step of one device. It points into the Run.
+// A device dumps an operator after it has run. So an input at the address of one of its outputs shows the result,
+// unless the inputs were dumped beforehand in a file of their own.
+bool holds_result(const store::Dump& dump, const store::Tensor& input);
+
+// Edges stay within one step of one device. The evidence for one is, strongest first: the compiled graph, the other
+// run (see carry_over), addresses, and equal content. It points into the Run.
 class Dataflow {
  public:
   Dataflow() = default;
-  // `dumps` are in run order.
-  explicit Dataflow(std::vector<const store::Dump*> dumps);
+  // `dumps` are in run order. `graph` may be null. Where heads leave a doubt, it reads a few bytes of the tensors.
+  explicit Dataflow(std::vector<const store::Dump*> dumps, const Graph* graph = nullptr);
 
+  // Gives the operators whose inputs were not dumped the edges that their counterparts have in `other`, which is the
+  // same model. `partners` has the output of `other` for each of ours that has one.
+  using Partners = std::unordered_map<const store::Tensor*, Operand>;
+  void carry_over(const Dataflow& other, const Partners& partners);
+
+  // Each producer comes before its readers. Otherwise it is the order that was given.
   [[nodiscard]] const std::vector<const store::Dump*>& order() const { return order_; }
+
+  // If not, it may read anything. If so and it has no inputs, it is a constant or an input of the model.
+  [[nodiscard]] bool knows_inputs_of(const store::Dump& reader) const;
 
   [[nodiscard]] std::span<const Edge> edges_into(const store::Dump& reader) const;
   // Null if no dumped operator is known to have written `input`.
   [[nodiscard]] const Edge* edge_into(const store::Dump& reader, const store::Tensor& input) const;
 
+  // The operators of their step that ran after the one and before the other.
+  [[nodiscard]] std::vector<const store::Dump*> between(const store::Dump& producer, const store::Dump& reader) const;
+
  private:
+  void sort_topologically();
+
   std::vector<const store::Dump*> order_;
-  std::unordered_map<const store::Dump*, std::vector<Edge>> edges_;  // by reader, in the order of its inputs
+  // By reader, in the order of its inputs. An entry, even an empty one, says that its inputs are known.
+  std::unordered_map<const store::Dump*, std::vector<Edge>> edges_;
+  std::unordered_set<const store::Place*> steps_with_inputs_;
 };
+
+bool has_inputs(const store::Dump& dump);
 
 }  // namespace datadump::analysis

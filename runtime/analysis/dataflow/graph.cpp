@@ -89,9 +89,11 @@ std::pair<GraphOp, Grouping> read_op(const Json& json) {
   return {std::move(op), std::move(grouping)};
 }
 
-bool only_converts(const GraphOp& op) { return (op.type == "Cast" || op.type == "TransData") && !op.inputs.empty(); }
+bool only_converts(const GraphOp& op) { return is_conversion(op.type) && !op.inputs.empty(); }
 
 }  // namespace
+
+bool is_conversion(std::string_view op_type) { return op_type == "Cast" || op_type == "TransData"; }
 
 Result<Graph> Graph::read(const std::filesystem::path& path) {
   const auto text = read_whole_file(path, kMaxGraphSize);

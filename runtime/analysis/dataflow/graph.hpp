@@ -35,6 +35,9 @@ struct GraphOp {
   std::vector<GraphOutput> outputs;
 };
 
+// Whether an operator of this type changes a tensor's layout or precision, and nothing else.
+bool is_conversion(std::string_view op_type);
+
 class Graph {
  public:
   // Failures name the file.

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "runtime/analysis/pairing/origins.hpp"
 #include "runtime/analysis/pairing/place_keys.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
@@ -65,7 +66,7 @@ class Matcher {
         graph_(graph),
         actual_(comparable_dumps(actual)),
         golden_(comparable_dumps(golden)),
-        dataflow_(actual_),
+        dataflow_(actual_, graph),
         two_files_(actual.is_file && golden.is_file && actual_.size() == 1 && golden_.size() == 1) {
     for (const Dump* dump : actual_) ++runs_of_name_[key(*dump, dump->op_name)].total;
     for (const Dump* dump : golden_) {
@@ -80,7 +81,14 @@ class Matcher {
 
   Pairing pair() {
     Pairing pairing{.operators = {}, .notes = keys_.notes()};
-    for (const Dump* dump : actual_) pairing.operators.push_back(pair_operator(*dump));
+    for (const Dump* dump : dataflow_.order()) pairing.operators.push_back(pair_operator(*dump));
+    if (has_origins_) settle_origins(pairing.operators, dataflow_);
+    follow_edges(pairing.operators);
+    for (const PairedOperator& paired : pairing.operators) {
+      // A damaged file on either side accounts for all of the golden operator.
+      for (const Pair& pair : paired.pairs)
+        used_.insert(pair.golden.tensor != nullptr ? static_cast<const void*>(pair.golden.tensor) : pair.golden.dump);
+    }
     for (const Dump* dump : golden_) {
       PairedOperator left = leftovers_of(*dump);
       if (!left.pairs.empty()) pairing.operators.push_back(std::move(left));
@@ -214,11 +222,29 @@ class Matcher {
                                                                                                     : Operand();
   }
 
-  // An input is the output that was last written to its address.
-  [[nodiscard]] Operand partner_of_producer(const Dump& dump, const Tensor& input) const {
-    const Edge* edge = dataflow_.edge_into(dump, input);
-    if (edge == nullptr || edge->source.tensor->geometry.shape != input.geometry.shape) return {};
-    return partners_.at(edge->source.tensor);
+  // An input without a partner of its own has that of the output that it reads. A dump of outputs alone gets its edges
+  // from the golden run, which may change the order of `operators`.
+  void follow_edges(std::vector<PairedOperator>& operators) {
+    const bool has_own_edges = std::ranges::any_of(actual_, [](const Dump* dump) { return has_inputs(*dump); });
+    if (!has_own_edges && std::ranges::none_of(golden_, [](const Dump* dump) { return has_inputs(*dump); })) return;
+    Dataflow::Partners partners;
+    for (PairedOperator& paired : operators) {
+      for (Pair& pair : paired.pairs) {
+        const Tensor* ours = pair.actual.tensor;
+        if (ours == nullptr) continue;
+        if (ours->role == Role::output) partners[ours] = pair.golden;
+        const Edge* edge = pair.golden.dump == nullptr ? dataflow_.edge_into(*pair.actual.dump, *ours) : nullptr;
+        if (edge == nullptr || edge->source.tensor->geometry.shape != ours->geometry.shape) continue;
+        if (const Operand& partner = partners.at(edge->source.tensor); partner.dump != nullptr)
+          pair = {pair.actual, partner};
+      }
+    }
+    if (has_own_edges) return;
+
+    std::unordered_map<const Dump*, PairedOperator> by_dump;
+    for (std::size_t i = 0; i < operators.size(); ++i) by_dump[dataflow_.order()[i]] = std::move(operators[i]);
+    dataflow_.carry_over(Dataflow(golden_), partners);
+    for (std::size_t i = 0; i < operators.size(); ++i) operators[i] = std::move(by_dump[dataflow_.order()[i]]);
   }
 
   Pair pair_tensor(const Subject& subject, bool same_operator, const Tensor& tensor) const {
@@ -233,8 +259,7 @@ class Matcher {
       pair_by_graph(subject, pair);
       return pair;
     }
-    pair.golden =
-        tensor.role == Role::output ? partner_by_origin(subject, tensor) : partner_of_producer(subject.dump, tensor);
+    if (tensor.role == Role::output) pair.golden = partner_by_origin(subject, tensor);
     if (pair.golden.dump != nullptr) return pair;
     if (!tensor.original_name.empty() && !same_operator) {
       pair.why_alone = fmt::format("there is no golden output {} of {}", tensor.original_index, tensor.original_name);
@@ -251,13 +276,8 @@ class Matcher {
     PairedOperator paired{subject.node, subject.occurrence, {}};
     if (!dump.problem.empty()) paired.pairs.push_back({{&dump, nullptr}, {subject.namesake, nullptr}});
     for (const Tensor& tensor : dump.tensors) {
+      has_origins_ = has_origins_ || subject.node != nullptr || !tensor.original_name.empty();
       if (tensor.is_operand()) paired.pairs.push_back(pair_tensor(subject, same_operator, tensor));
-    }
-    for (const Pair& pair : paired.pairs) {
-      const Tensor* ours = pair.actual.tensor;
-      // A damaged file on either side accounts for all of the golden operator.
-      used_.insert(pair.golden.tensor != nullptr ? static_cast<const void*>(pair.golden.tensor) : pair.golden.dump);
-      if (ours != nullptr && ours->role == Role::output) partners_[ours] = pair.golden;
     }
     if (subject.node != nullptr) {
       for (const std::string& original : subject.node->original_names)
@@ -295,7 +315,7 @@ class Matcher {
   std::unordered_map<std::string, std::string> names_in_heads_;  // by the name in the file, where that is shorter
   std::unordered_map<std::string, std::vector<Operand>> by_origin_;
   std::unordered_map<std::string, Runs> runs_of_name_;
-  std::unordered_map<const Tensor*, Operand> partners_;  // of the run's outputs
+  bool has_origins_ = false;
   std::unordered_map<std::string, const GraphOp*> fused_into_;
   std::unordered_set<const void*> used_;  // golden tensors, and whole golden dumps
 };

@@ -22,7 +22,7 @@ Result<ComparedRuns> run_job(CompareJob job) {
   job.options.graph = graph.get();
   job.options.criteria.with_distribution = needs_second_pass(job.metrics);
   Comparison comparison = compare(*actual, *golden, job.options);
-  if (comparison.rows.empty())
+  if (std::ranges::none_of(comparison.rows, &Row::is_shown))
     return Outcome(Status::invalid_param, "there is no tensor to compare, or the filters match none");
   for (const store::Run* run : {&*actual, &*golden})
     std::ranges::move(store::notes_of(*run), std::back_inserter(comparison.notes));

@@ -13,7 +13,7 @@ namespace datadump::analysis {
 // One sentence: the operator at fault, or that all is well.
 std::string headline(const Comparison& comparison);
 
-// A sentence on why that operator is named. Empty if nothing differs.
+// A few sentences on why. Empty if there is nothing to explain.
 std::string explanation(const Comparison& comparison);
 
 // "attention/scores (MatMul; model block, step 2)"
@@ -24,7 +24,7 @@ void write_json_fields(JsonWriter& json, const Comparison& comparison);
 
 // Failures of these two name the file.
 Outcome write_csv(const std::filesystem::path& path, const Comparison& comparison, const MetricSet& metrics);
-// One page that needs nothing else. It reads the worst tensors again, for their histograms.
+// One page of under 10 MiB that needs nothing else. It reads the worst tensors again, for their histograms.
 Outcome write_html(const std::filesystem::path& path, const Comparison& comparison, const store::Run& actual,
                    const store::Run& golden);
 

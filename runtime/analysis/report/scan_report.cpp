@@ -1,6 +1,11 @@
 #include "runtime/analysis/report/scan_report.hpp"
 
+#include <algorithm>
+
+#include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/analysis/report/words.hpp"
 #include "runtime/store/dump_json.hpp"
+#include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -9,6 +14,7 @@ namespace {
 void write_flagged(JsonWriter& json, const FlaggedTensor& flagged) {
   store::write_json_fields(json, *flagged.tensor);
   store::write_json_fields(json, flagged.statistics, *flagged.tensor);
+  json.field("harmless", flagged.is_harmless);
   if (!flagged.coordinates.empty()) json.field("coordinates", flagged.coordinates);
 }
 
@@ -16,14 +22,17 @@ void write_dump(JsonWriter& json, const store::Dump* dump) {
   dump != nullptr ? json.object([&] { store::write_json_fields(json, *dump); }) : json.null();
 }
 
-void write_fault(JsonWriter& json, const Fault* fault) {
+template <class AnyFault>
+void write_fault(JsonWriter& json, const AnyFault* fault) {
   if (fault == nullptr) {
     json.null();
     return;
   }
   json.object([&] {
     store::write_json_fields(json, *fault->dump);
-    json.field("cause", name(fault->cause)).field("explanation", explanation(*fault));
+    json.field("cause", name(fault->cause))
+        .field("explanation", explanation(*fault))
+        .field("harmless", fault->is_harmless);
     write_dump(json.key("producer"), fault->producer);
     json.key("tensors").array([&] {
       for (const FlaggedTensor& flagged : fault->tensors) json.object([&] { write_flagged(json, flagged); });
@@ -31,19 +40,56 @@ void write_fault(JsonWriter& json, const Fault* fault) {
   });
 }
 
+std::string range_text(const Statistics& numbers) {
+  const auto text = [](const std::optional<Number>& number) {
+    return number ? fmt::format("{:g}", real_of(number)) : "-";
+  };
+  return fmt::format("min {}, max {}, mean {}", text(numbers.min), text(numbers.max), text(numbers.mean));
+}
+
 }  // namespace
 
+std::string values_text(const FlaggedTensor& flagged) {
+  const Statistics& numbers = flagged.statistics;
+  std::vector<std::string> parts;
+  for (const auto& [count, what] : {std::pair(numbers.nans, "NaN"), std::pair(numbers.positive_infinities, "+Inf"),
+                                    std::pair(numbers.negative_infinities, "-Inf")}) {
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, what));
+  }
+  if (parts.empty() || !flagged.tensor->counts_known) return range_text(numbers);
+  return fmt::format("{} of {}", fmt::join(parts, " and "), numbers.count);
+}
+
+std::string tensor_text(const FlaggedTensor& flagged) {
+  std::string places;
+  for (const Shape& at : flagged.coordinates) places += (places.empty() ? ", first at " : " ") + shape_text(at);
+  const store::Tensor& tensor = *flagged.tensor;
+  return fmt::format("{} {} {}: {}{}{}{}", tensor.slot(), store::type_label(tensor.data_type),
+                     shape_text(store::logical_shape(tensor)), values_text(flagged), places,
+                     store::may_include_padding(tensor) ? " (padding may be among them)" : "",
+                     flagged.is_harmless ? " (harmless)" : "");
+}
+
 std::string headline(const ScanResult& result) {
-  if (!result.faults.empty()) return "First NaN or Inf: " + store::operator_text(*result.faults[0].dump);
+  if (const auto& first = result.first) {
+    return (first->has_non_finite() ? "First NaN or Inf: " : "Overwritten memory, first read by ") +
+           store::operator_text(*first->dump);
+  }
   if (result.tensors == 0) return "No tensor could be checked for NaN or Inf.";
-  return fmt::format("No NaN or Inf in {} of {}.", counted(result.tensors, "tensor"),
-                     counted(result.operators, "operator"));
+  return fmt::format("No {}NaN or Inf in {} of {}.", result.faults.empty() ? "" : "harmful ",
+                     counted(result.tensors, "tensor"), counted(result.operators, "operator"));
 }
 
 std::string explanation(const Fault& fault) {
   const std::string producer = fault.producer != nullptr ? fault.producer->op_name : "";
+  const auto is_harmless_input = [](const FlaggedTensor& each) {
+    return each.is_harmless && each.tensor->role == store::Role::input;
+  };
   switch (fault.cause) {
-    case Cause::made: return "It made them: its inputs are finite.";
+    case Cause::made:
+      return std::ranges::any_of(fault.tensors, is_harmless_input)
+                 ? "It made them: those in its inputs are harmless, as a mask is."
+                 : "It made them: its inputs are finite.";
     case Cause::inherited:
       if (fault.producer == nullptr && fault.input->address != 0) {
         return fmt::format("They came in its {}, which no dumped operator wrote: it may be a weight.",
@@ -52,11 +98,19 @@ std::string explanation(const Fault& fault) {
       return fmt::format("It inherited them through {}{}.", fault.input->slot(),
                          producer.empty() ? "" : ", from " + producer);
     case Cause::overwritten:
+      if (!fault.has_non_finite())
+        return fmt::format("Its {} is not what {} wrote: something overwrote it.", fault.input->slot(), producer);
       return fmt::format("It read memory that was clean when {} wrote it: something overwrote {} in between.", producer,
                          fault.input->slot());
-    case Cause::unknown: break;
+    default: break;
   }
   return "It may have made or inherited them: not all of its inputs could be checked.";
+}
+
+std::string explanation(const FirstFault& fault) {
+  const std::string start = explanation(static_cast<const Fault&>(fault));
+  if (!fault.written) return start;
+  return fmt::format("{} It was written with {}. {}", start, range_text(*fault.written), between_text(fault.between));
 }
 
 void write_json_fields(JsonWriter& json, const ScanResult& result) {
@@ -64,10 +118,13 @@ void write_json_fields(JsonWriter& json, const ScanResult& result) {
   json.field("operators", result.operators)
       .field("tensors", result.tensors)
       .field("unchecked_tensors", result.unchecked_tensors);
-  write_fault(json.key("first"), result.faults.empty() ? nullptr : result.faults.data());
+  write_fault(json.key("first"), result.first ? &*result.first : nullptr);
   write_fault(json.key("first_nan"), result.first_with_nan());
   json.key("non_finite").array([&] {
     for (const Fault& fault : result.faults) write_fault(json, &fault);
+  });
+  json.key("overwritten").array([&] {
+    for (const Fault& fault : result.overwrites) write_fault(json, &fault);
   });
   json.key("at_float16_limit").array([&] {
     for (const Saturation& each : result.saturations) {
@@ -87,7 +144,7 @@ void write_json_fields(JsonWriter& json, const ScanResult& result) {
       });
     }
   });
-  json.field("errors", result.errors);
+  json.field("notes", result.notes).field("errors", result.errors);
 }
 
 }  // namespace datadump::analysis

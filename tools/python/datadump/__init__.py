@@ -23,7 +23,9 @@ from datadump._records import (
     Operand,
     Operator,
     Overflow,
+    Saturation,
     Statistics,
+    Suspect,
     TensorStatistics,
 )
 from datadump._results import Comparison, Scan, Summary
@@ -48,9 +50,11 @@ __all__ = [
     "Recorder",
     "RecorderReport",
     "Run",
+    "Saturation",
     "Scan",
     "Statistics",
     "Summary",
+    "Suspect",
     "Tensor",
     "TensorStatistics",
     "Tensors",

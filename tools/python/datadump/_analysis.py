@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar, overload
 
 from datadump import _native
 from datadump._errors import warn_of
-from datadump._filters import Filters, native_filter, reusable
+from datadump._filters import Filters, Names, encoded, native_filter, reusable
 from datadump._jobs import JobComparison, JobScan
 from datadump._loading import load
 from datadump._ranks import run_one, run_ranks
@@ -29,22 +29,38 @@ Ranks: TypeAlias = list[_Path] | tuple[_Path, ...]
 
 
 @overload
-def scan(run: AnyPath, *, executor: Executor | None = ..., **filters: Unpack[Filters]) -> Scan: ...
-@overload
-def scan(run: Ranks[_Path], *, executor: Executor | None = ..., **filters: Unpack[Filters]) -> JobScan: ...
 def scan(
-    run: AnyPath | Iterable[AnyPath], *, executor: Executor | None = None, **filters: Unpack[Filters]
+    run: AnyPath,
+    *,
+    strict: bool = ...,
+    html: AnyPath | None = ...,
+    executor: Executor | None = ...,
+    **filters: Unpack[Filters],
+) -> Scan: ...
+@overload
+def scan(
+    run: Ranks[_Path], *, strict: bool = ..., executor: Executor | None = ..., **filters: Unpack[Filters]
+) -> JobScan: ...
+def scan(
+    run: AnyPath | Iterable[AnyPath],
+    *,
+    strict: bool = False,
+    html: AnyPath | None = None,
+    executor: Executor | None = None,
+    **filters: Unpack[Filters],
 ) -> Scan | JobScan:
-    """Finds the first operator with NaN or Inf, and says whether it made them.
+    """Finds the first operator with NaN or Inf that matters, and says whether it made them. With `strict`, all matter.
 
     A list is one directory for each rank of a job. They are scanned by `executor`, or here one after the other, and
     the answer names the rank that went bad first.
     """
-    work = functools.partial(_scan, filters=reusable(filters))
+    work = functools.partial(_scan, filters=reusable(filters), strict=strict, html=_absolute(html))
     result: Scan | JobScan
     if isinstance(run, str | os.PathLike):
         result = run_one(executor, work, Path(run))
     else:
+        if html is not None:
+            raise ValueError("a report is of one run: scan that rank by itself, or save the result's table")
         paths = _paths_of(run)
         result = JobScan.merged(paths, run_ranks(executor, work, paths))
     warn_of(result.errors)
@@ -61,6 +77,7 @@ def compare(
     rtol: float | None = ...,
     atol: float | None = ...,
     allow_unpaired: bool = ...,
+    exclude: Names = ...,
     csv: AnyPath | None = ...,
     html: AnyPath | None = ...,
     executor: Executor | None = ...,
@@ -76,6 +93,7 @@ def compare(
     rtol: float | None = ...,
     atol: float | None = ...,
     allow_unpaired: bool = ...,
+    exclude: Names = ...,
     executor: Executor | None = ...,
     **filters: Unpack[Filters],
 ) -> JobComparison: ...
@@ -88,6 +106,7 @@ def compare(
     rtol: float | None = None,
     atol: float | None = None,
     allow_unpaired: bool = False,
+    exclude: Names = (),
     csv: AnyPath | None = None,
     html: AnyPath | None = None,
     executor: Executor | None = None,
@@ -101,7 +120,9 @@ def compare(
         if tolerance is not None and not tolerance >= 0:
             raise ValueError(f"{name}: {tolerance} is not a number of 0 or more")
     options = (metrics, rtol, atol, _absolute(graph), _absolute(csv), _absolute(html))
-    work = functools.partial(_compare, filters=reusable(filters), options=options, allow_unpaired=allow_unpaired)
+    work = functools.partial(
+        _compare, filters=reusable(filters), options=options, allow_unpaired=allow_unpaired, excluded=encoded(exclude)
+    )
     result: Comparison | JobComparison
     if isinstance(run, str | os.PathLike):
         if not isinstance(golden, str | os.PathLike):
@@ -122,12 +143,14 @@ def compare(
 _Options: TypeAlias = tuple[str, float | None, float | None, Path | None, Path | None, Path | None]
 
 
-def _scan(run: Path, filters: Filters) -> Scan:
-    return load(Scan, json.loads(_native.scan(run, native_filter(filters))))
+def _scan(run: Path, filters: Filters, strict: bool, html: Path | None) -> Scan:
+    return load(Scan, json.loads(_native.scan(run, native_filter(filters), strict, html)))
 
 
-def _compare(run: Path, golden: Path, filters: Filters, options: _Options, allow_unpaired: bool) -> Comparison:
-    members = json.loads(_native.compare(run, golden, native_filter(filters), *options, allow_unpaired))
+def _compare(
+    run: Path, golden: Path, filters: Filters, options: _Options, allow_unpaired: bool, excluded: list[bytes]
+) -> Comparison:
+    members = json.loads(_native.compare(run, golden, native_filter(filters), *options, allow_unpaired, excluded))
     return load(Comparison, members, allow_unpaired=allow_unpaired)
 
 

@@ -51,13 +51,17 @@ def reusable(filters: Filters) -> Filters:
     return settled
 
 
+def encoded(names: Names) -> list[bytes]:
+    return [os.fsencode(name) for name in ([names] if isinstance(names, str) else names)]
+
+
 def _names(keyword: str, names: Names | None) -> list[bytes]:
     if names is None:
         return []
-    encoded = [os.fsencode(name) for name in ([names] if isinstance(names, str) else names)]
-    if not encoded:  # to the library, an empty list means no restriction
+    patterns = encoded(names)
+    if not patterns:  # to the library, an empty list means no restriction
         raise ValueError(f"{keyword}: the list is empty")
-    return encoded
+    return patterns
 
 
 def _ranges(numbers: Numbers | None) -> str | None:

@@ -7,13 +7,13 @@ earlier place in the step decides, and then the lower rank.
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from datadump import _native
 from datadump._errors import printable
 from datadump._records import ComparedTensor, Fault, Operator, Placed, TensorStatistics
 from datadump._results import Comparison, Scan
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 Finding = TypeVar("Finding", bound=Placed)
 RankResult = TypeVar("RankResult", Scan, Comparison)
-
-# Seen from one rank, such an operator turns good inputs into bad outputs when it only brings another rank's.
-_COLLECTIVE = re.compile("^(hcom|hccl|nccl)|allreduce|allgather|reducescatter|allto|^broadcast$|recv|receive")
 
 
 @dataclass(frozen=True)
@@ -104,12 +101,12 @@ class Job(Table, Generic[RankResult]):
 class JobScan(Job[Scan]):
     @property
     def first(self) -> RankFinding[Fault] | None:
-        """Where NaN or Inf began."""
+        """Where NaN or Inf that matters began, or memory was overwritten."""
         return self._earliest(lambda scan: scan.first)
 
     @property
     def first_nan(self) -> RankFinding[Fault] | None:
-        """Where NaN began. Every rank may have an infinite mask before it."""
+        """Where NaN began. An Inf may come long before it."""
         return self._earliest(lambda scan: scan.first_nan)
 
     @property
@@ -117,7 +114,8 @@ class JobScan(Job[Scan]):
         """For chips that saturate instead of making Inf: a recorded overflow, or else float16 at its limit."""
 
         def of_rank(scan: Scan) -> Operator | None:
-            return next(filter(None, (*(each.culprit for each in scan.overflows), *scan.at_float16_limit)), None)
+            saturated = (each for each in scan.at_float16_limit if not each.harmless)
+            return next(filter(None, (*(each.culprit for each in scan.overflows), *saturated)), None)
 
         return self._earliest(of_rank)
 
@@ -128,16 +126,21 @@ class JobScan(Job[Scan]):
             return self._headline_for(overflow, f"No NaN or Inf, but an overflow: {_operator_text(overflow.finding)}")
         if first is None:
             return self._headline_without("NaN or Inf")
-        is_later = nan is not None and nan.finding != first.finding
+        is_later = nan is not None and nan.finding.file != first.finding.file
         later = f". First NaN: rank {nan.rank}, {nan.finding.op_name}" if nan is not None and is_later else ""
-        return self._headline_for(first, f"First NaN or Inf: {_operator_text(first.finding)}{later}")
+        what = "Overwritten memory, first read by" if first.finding.cause == "overwritten" else "First NaN or Inf:"
+        return self._headline_for(first, f"{what} {_operator_text(first.finding)}{later}")
 
 
 class JobComparison(Job[Comparison]):
     @property
     def first(self) -> RankFinding[ComparedTensor] | None:
-        """The first tensor that differs. As a rule it is its rank's culprit."""
-        return self._earliest(lambda comparison: comparison.first_mismatch)
+        """The first difference that matters. As a rule it is its rank's culprit. A fault comes before mere rounding."""
+
+        def fault_of(comparison: Comparison) -> ComparedTensor | None:
+            return None if comparison.cause in ("precision", "accumulated") else comparison.first_mismatch
+
+        return self._earliest(fault_of) or self._earliest(lambda comparison: comparison.first_mismatch)
 
     @property
     def headline(self) -> str:
@@ -152,7 +155,7 @@ def _operator_text(finding: Placed) -> str:
 
 
 def _was_handed_on(finding: Placed) -> bool:
-    if _COLLECTIVE.search((finding.op_type or "").replace("_", "").lower()):
+    if _native.is_collective((finding.op_type or "").encode()):
         return True
     if isinstance(finding, Fault):
         return finding.cause == "inherited"

@@ -11,7 +11,8 @@ version: str
 
 def printable(text: bytes, /) -> str: ...  # text
 def can_dump(numpy_name: str, /) -> bool: ...
-def scan(path: Path, filter: Filter, /) -> str: ...
+def is_collective(op_type: bytes, /) -> bool: ...
+def scan(path: Path, filter: Filter, strict: bool, html: Path | None, /) -> str: ...
 def compare(
     actual: Path,
     golden: Path,
@@ -23,6 +24,7 @@ def compare(
     csv: Path | None,
     html: Path | None,
     allow_unpaired: bool,
+    excluded: Sequence[bytes],
     /,
 ) -> str: ...
 

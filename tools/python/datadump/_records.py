@@ -7,6 +7,8 @@ Shape: TypeAlias = tuple[int, ...]
 Number: TypeAlias = int | float  # exact for integers of 64 bits
 Verdict: TypeAlias = Literal["match", "mismatch", "unpaired", "error"]
 Cause: TypeAlias = Literal["made", "inherited", "overwritten", "unknown"]
+Difference: TypeAlias = Literal["made", "overwritten", "weight", "input", "precision", "accumulated"]
+Pattern: TypeAlias = Literal["gain", "offset", "channel", "tail", "transposed", "saturated", "scattered"]
 ErrorKind: TypeAlias = Literal["missing", "unreadable", "damaged", "unsupported", "too_large", "unwritable"]
 
 
@@ -80,20 +82,29 @@ class TensorStatistics(Statistics, Descriptor, Operator):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Saturation(TensorStatistics):
+    """A float16 tensor that reaches 65504."""
+
+    harmless: bool = False  # it is a mask
+
+
+@dataclass(frozen=True, kw_only=True)
 class FlaggedTensor(Statistics, Descriptor):
     """A tensor with NaN or Inf."""
 
     coordinates: tuple[Shape, ...] = ()  # of the first few; only in `Scan.first` and `Scan.first_nan`
+    harmless: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fault(Operator):
-    """An operator with NaN or Inf."""
+    """An operator with NaN or Inf, or one that read overwritten memory."""
 
     cause: Cause
     explanation: str
     producer: Operator | None  # of the input that decides the cause
     tensors: tuple[FlaggedTensor, ...]
+    harmless: bool = False  # they are a mask, or nothing downstream is hurt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,9 +175,24 @@ class ComparedTensor(Placed):
     shape: Shape
     actual: Operand | None
     golden: Operand | None
+    harmless: bool = False  # it is a mismatch, and nothing downstream is hurt
     metrics: Metrics | None = None
     rtol: float | None = None
     atol: float | None = None
     mismatch_count: int | None = None
     judged_distance: float | None = None  # `relative_euclidean_distance` without masks, as the report plots it
+    allowed_distance: float | None = None  # of an output: how much of that its inputs and its rounding explain
     worst: tuple[Element, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect(Placed):
+    """An operator, by its tensor with the highest score. Errors are relative."""
+
+    occurrence: int
+    slot: str
+    input_error: float
+    output_error: float
+    score: float  # above 1, the error is more than a sound operator adds
+    cause: Difference | None  # None if rounding explains it
+    heals: bool  # further on, the error is gone

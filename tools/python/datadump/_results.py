@@ -4,7 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from datadump._errors import printable
-from datadump._records import ComparedTensor, Fault, FlaggedTensor, Overflow, Placed, TensorStatistics, Verdict
+from datadump._records import (
+    ComparedTensor,
+    Difference,
+    Fault,
+    FlaggedTensor,
+    Overflow,
+    Pattern,
+    Placed,
+    Saturation,
+    Suspect,
+    TensorStatistics,
+    Verdict,
+)
 from datadump._tables import Column, Table, columns_of
 
 
@@ -43,18 +55,21 @@ class Scan(Result):
     operators: int  # how many were checked
     tensors: int
     unchecked_tensors: int
-    first: Fault | None
-    first_nan: Fault | None  # an infinite mask can come long before it
-    non_finite: tuple[Fault, ...]
-    at_float16_limit: tuple[TensorStatistics, ...]
+    first: Fault | None  # the finding that matters, of `non_finite` and `overwritten`
+    first_nan: Fault | None  # an Inf can come long before it
+    non_finite: tuple[Fault, ...]  # harmless ones too
+    at_float16_limit: tuple[Saturation, ...]
     overflows: tuple[Overflow, ...]
+    overwritten: tuple[Fault, ...] = ()  # with finite values
 
     def __str__(self) -> str:
+        saturated = [each for each in self.at_float16_limit if not each.harmless]
+        nan = self.first_nan
         return self._text(
             self.headline,
             self.first.explanation if self.first else "",
-            f"First NaN: {self.first_nan.op_name}" if self.first_nan and self.first_nan != self.first else "",
-            f"At float16's limit: {self.at_float16_limit[0].op_name}" if self.at_float16_limit else "",
+            f"First NaN: {nan.op_name}" if nan and self.first and nan.file != self.first.file else "",
+            f"At float16's limit: {saturated[0].op_name}" if saturated else "",
             f"Recorded overflows: {len(self.overflows)}" if self.overflows else "",
         )
 
@@ -78,13 +93,18 @@ class Comparison(Result):
     first_mismatch: ComparedTensor | None  # the culprit, or something before it that no operator is blamed for
     tensors: tuple[ComparedTensor, ...]  # in run order; then what only the golden side has
     allow_unpaired: bool
+    cause: Difference | None = None  # None if the runs agree
+    pattern: Pattern | None = None  # what the error looks like
+    pattern_description: str = ""
+    suspects: tuple[Suspect, ...] = ()  # up to ten: the culprit, other faults, and then by score
 
     def __str__(self) -> str:
         blamed = self.culprit or self.first_mismatch
         return self._text(
             self.headline,
             self.explanation,
-            f"{blamed.slot}: {blamed.reason}" if blamed else "",
+            self.pattern_description,
+            f"{blamed.slot}: {blamed.reason}" if blamed and blamed.reason else "",
             ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count),
         )
 

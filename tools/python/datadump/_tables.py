@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class Column(NamedTuple):
     name: str
-    kind: Literal["text", "integer", "real", "shape"]
+    kind: Literal["text", "integer", "real", "flag", "shape"]
     values: list[Any]  # None where there is none
 
 
@@ -27,6 +27,8 @@ def columns_of(kind: type, records: Sequence[object], prefix: str = "") -> Itera
         values = [None if record is None else getattr(record, name) for record in records]
         if isinstance(hint, type) and dataclasses.is_dataclass(hint):
             yield from columns_of(hint, values, prefix if name == "metrics" else f"{prefix}{name}_")
+        elif hint is bool:
+            yield Column(prefix + name, "flag", values)
         elif hint is int:
             yield Column(prefix + name, "integer", values)
         elif hint in (float, int | float):
@@ -54,7 +56,7 @@ class Table(ABC):
             if column.kind == "integer":
                 exact = "UInt64" if _is_unsigned(column) else "Int64"  # the plain types would turn None into a float
                 return pandas.Series(column.values, dtype=exact if None in column.values else exact.lower())
-            return pandas.Series(column.values, dtype="float64" if column.kind == "real" else object)
+            return pandas.Series(column.values, dtype={"real": "float64", "flag": "bool"}.get(column.kind, "object"))
 
         return pandas.DataFrame({column.name: series(column) for column in self._columns()})
 
@@ -66,6 +68,7 @@ class Table(ABC):
                 "text": pyarrow.string(),
                 "integer": pyarrow.uint64() if _is_unsigned(column) else pyarrow.int64(),
                 "real": pyarrow.float64(),
+                "flag": pyarrow.bool_(),
                 "shape": pyarrow.list_(pyarrow.int64()),
             }
             return pyarrow.array(column.values, types[column.kind])

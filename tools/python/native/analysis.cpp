@@ -1,4 +1,5 @@
 // Scan and compare.
+#include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/analysis/report/compare_job.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
@@ -9,30 +10,33 @@ namespace {
 
 using Path = std::filesystem::path;
 
-std::string scan(const Path& path, const store::Filter& filter) {
-  const store::Run run =
-      value_of(store::open_run(path, {.progress = interruptible(),
-                                      .is_unremarkable = filter.keeps_all() ? analysis::is_unremarkable : nullptr}));
-  const analysis::ScanResult result = value_of(analysis::scan(run, filter, interruptible()));
-  return json_object([&](JsonWriter& json) {
-    write_json_fields(json, result);
-    json.field("notes", store::notes_of(run));
-  });
+std::string scan(const Path& path, const store::Filter& filter, bool strict, const std::optional<Path>& html) {
+  const store::IsUnremarkable skippable = filter.keeps_all() && !html ? analysis::is_unremarkable : nullptr;
+  const store::Run run = value_of(store::open_run(path, {.progress = interruptible(), .is_unremarkable = skippable}));
+  analysis::ScanResult result = value_of(analysis::scan(run, filter, interruptible(), {strict, html.has_value()}));
+  std::ranges::move(store::notes_of(run), std::back_inserter(result.notes));
+  if (const Outcome written = html ? analysis::write_html(*html, result, run) : Outcome(); !written)
+    result.errors.push_back(written.reason());
+  return json_object([&](JsonWriter& json) { write_json_fields(json, result); });
 }
 
 std::string compare(const Path& actual, const Path& golden, const store::Filter& filter, std::string_view metrics,
                     std::optional<double> rtol, std::optional<double> atol, const std::optional<Path>& graph,
-                    const std::optional<Path>& csv, const std::optional<Path>& html, bool allow_unpaired) {
+                    const std::optional<Path>& csv, const std::optional<Path>& html, bool allow_unpaired,
+                    const std::vector<std::string>& excluded) {
   const auto chosen = analysis::parse_metric_set(metrics);
   if (!chosen) throw py::value_error(chosen.error().in("metrics").reason());
-  const analysis::ComparedRuns compared = value_of(analysis::run_job(
-      {actual,
-       golden,
-       graph.value_or(""),
-       csv.value_or(""),
-       html.value_or(""),
-       *chosen,
-       {.filter = filter, .criteria = {rtol, atol}, .progress = interruptible(), .allow_unpaired = allow_unpaired}}));
+  const analysis::ComparedRuns compared = value_of(analysis::run_job({actual,
+                                                                      golden,
+                                                                      graph.value_or(""),
+                                                                      csv.value_or(""),
+                                                                      html.value_or(""),
+                                                                      *chosen,
+                                                                      {.filter = filter,
+                                                                       .criteria = {rtol, atol},
+                                                                       .progress = interruptible(),
+                                                                       .allow_unpaired = allow_unpaired,
+                                                                       .excluded = excluded}}));
   return json_object([&](JsonWriter& json) { write_json_fields(json, compared.comparison); });
 }
 
@@ -41,6 +45,7 @@ std::string compare(const Path& actual, const Path& golden, const store::Filter&
 void bind_analysis(py::module_& module) {
   module.def("scan", scan, WithoutGil());
   module.def("compare", compare, WithoutGil());
+  module.def("is_collective", analysis::is_collective);
 }
 
 }  // namespace datadump::python

@@ -1,0 +1,154 @@
+#include "runtime/analysis/blame/amplification.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/analysis/blame/jump.hpp"
+#include "runtime/analysis/blame/pair_reader.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+constexpr double kSteepestSlope = 2;
+constexpr double kUncoveredShare = 0.05;  // of the squared error
+constexpr double kLeastLikeness = 0.5;    // a cosine
+constexpr double kLeastCancellation = 30;
+constexpr std::uint64_t kFewElements = 16;  // any error of so few looks like a gain
+
+// Tests one guess at how an operator passes error on. It fits if the errors stay within what it predicts, and also lie
+// where it predicts them: a few wrong elements of an operator that merely scales down pass only the first test.
+class Prediction {
+ public:
+  void add(double error, double predicted) {
+    const double uncovered = std::max(error - kSteepestSlope * predicted, 0.0);
+    uncovered_ += uncovered * uncovered;
+    errors_ += error * error;
+    predictions_ += predicted * predicted;
+    products_ += error * predicted;
+  }
+  [[nodiscard]] bool fits() const {
+    return uncovered_ <= kUncoveredShare * errors_ && products_ >= kLeastLikeness * std::sqrt(errors_ * predictions_);
+  }
+
+ private:
+  double uncovered_ = 0, errors_ = 0, predictions_ = 0, products_ = 0;
+};
+
+// What the inputs bring to each element of a stretch of the output.
+struct InputErrors {
+  std::vector<double> absolute;
+  std::vector<bool> is_lost;  // rounding took half of an input's value or more, so any result may follow
+};
+
+// An input that is shorter than the output serves a row of it with each element.
+Result<InputErrors> input_errors(std::span<const PairReader> inputs, std::uint64_t total, std::uint64_t first,
+                                 std::uint64_t count) {
+  InputErrors errors{std::vector<double>(count), std::vector<bool>(count)};
+  for (const PairReader& input : inputs) {
+    const std::uint64_t row = total / input.count();
+    const auto values = input.read(first / row, (first + count - 1) / row - first / row + 1);
+    if (!values) return values.error();
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const std::uint64_t at = (first + i) / row - first / row;
+      const double error = std::abs(values->actual[at] - values->golden[at]);
+      if (!std::isfinite(error) || error == 0) continue;
+      errors.absolute[i] += error;
+      if (2 * error >= std::abs(values->golden[at])) errors.is_lost[i] = true;
+    }
+  }
+  return errors;
+}
+
+bool follows_element_by_element(const Row& output, std::span<const Row* const> inputs, double allowed) {
+  const auto reader = PairReader::open(output.pair);
+  if (!reader) return false;
+  const Deviation& own = *output.judgement.deviation;
+  std::vector<PairReader> readers;
+  for (const Row* input : inputs) {
+    const Deviation& its = *input->judgement.deviation;
+    // A constant is lost for all elements or for none, which tells nothing.
+    if (its.is_zero() || (its.count <= 1 && own.count > 1) || its.count == 0 || own.count % its.count != 0) continue;
+    if (auto opened = PairReader::open(input->pair)) readers.push_back(std::move(*opened));
+  }
+  if (readers.empty()) return false;
+
+  Prediction absolute;  // a sum, a difference or a cosine keeps the absolute error
+  Prediction relative;  // an exponential turns it into a relative one
+  double squares = 0;
+  double kept_squares = 0;  // where no input is lost
+  for (std::uint64_t first = 0; first < reader->count(); first += reader->chunk_size()) {
+    const std::uint64_t count = std::min(reader->chunk_size(), reader->count() - first);
+    const auto values = reader->read(first, count);
+    const auto brought = input_errors(readers, reader->count(), first, count);
+    if (!values || !brought) return false;
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const double error = std::abs(values->actual[i] - values->golden[i]);
+      if (!std::isfinite(error)) {
+        if (!brought->is_lost[i] && is_misplaced(values->actual[i], values->golden[i])) return false;
+        continue;
+      }
+      squares += error * error;
+      kept_squares += brought->is_lost[i] ? 0 : error * error;
+      absolute.add(error, std::min(brought->absolute[i], 2 * own.top));
+      relative.add(error, std::min(brought->absolute[i], 1.0) * std::abs(values->golden[i]));
+    }
+  }
+  const double ordinary = std::pow(allowed * own.size, 2) * static_cast<double>(own.count);
+  if (kept_squares <= (own.misplaced > 0 ? ordinary : kUncoveredShare * squares)) return true;
+  const bool is_gain = own.count > kFewElements && 2 * own.gain * own.gain > own.rms * own.rms;
+  return !is_gain && (absolute.fits() || relative.fits());
+}
+
+// A sum far smaller than its terms has their absolute errors.
+bool is_cancelling_sum(const Deviation& sum, const Deviation& terms) {
+  if (sum.is_gross() || sum.count == 0 || terms.count < 2 * sum.count) return false;
+  const double growth = std::sqrt(static_cast<double>(terms.count) / static_cast<double>(sum.count));
+  return terms.size * growth >= kLeastCancellation * sum.size &&
+         sum.absolute_rms <= kSteepestSlope * terms.absolute_rms * growth &&
+         sum.absolute_max <= kSteepestSlope * terms.absolute_max * growth &&
+         (sum.count <= kFewElements || 2 * sum.gain * sum.gain <= sum.rms * sum.rms);
+}
+
+bool is_tie(const Row& output, const WorstElement& element, const Row& input, const PairReader& reader) {
+  const Shape& shape = input.judgement.shape;
+  const auto length = static_cast<std::uint64_t>(shape.empty() ? 0 : shape.back());
+  const std::uint64_t rows = length > 0 ? reader.count() / length : 0;
+  const std::uint64_t indices = output.judgement.deviation->count;
+  if (rows == 0 || indices % rows != 0) return false;
+
+  std::uint64_t flat = 0;
+  for (std::size_t axis = 0; axis < element.coordinates.size(); ++axis)
+    flat = flat * output.judgement.shape[axis] + element.coordinates[axis];
+  const auto value_at = [&](const Number& number) {
+    const double index = std::visit([](auto held) { return static_cast<double>(held); }, number);
+    if (!(index >= 0 && index < static_cast<double>(length))) return std::nan("");
+    const auto values = reader.read(flat / (indices / rows) * length + static_cast<std::uint64_t>(index), 1);
+    return values ? values->golden[0] : std::nan("");
+  };
+  const double ours = value_at(element.actual);
+  const double theirs = value_at(element.golden);
+  return ours == theirs || std::abs(ours - theirs) <= 2 * input.judgement.deviation->absolute_max;
+}
+
+}  // namespace
+
+bool amplifies_rounding(const Row& output, std::span<const Row* const> inputs, double allowed) {
+  if (inputs.size() == 1 && is_cancelling_sum(*output.judgement.deviation, *inputs[0]->judgement.deviation))
+    return true;
+  return follows_element_by_element(output, inputs, allowed);
+}
+
+bool points_at_ties(const Row& output, std::span<const Row* const> inputs) {
+  const std::vector<WorstElement>& worst = output.judgement.worst;
+  if (worst.empty() || is_narrow_integer(output.pair.actual.tensor->data_type) ||
+      output.pair.actual.tensor->data_type == DataType::boolean) {
+    return false;
+  }
+  return std::ranges::any_of(inputs, [&](const Row* input) {
+    const auto reader = PairReader::open(input->pair);
+    return reader &&
+           std::ranges::all_of(worst, [&](const auto& each) { return is_tie(output, each, *input, *reader); });
+  });
+}
+
+}  // namespace datadump::analysis

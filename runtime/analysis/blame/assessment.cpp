@@ -1,0 +1,114 @@
+#include "runtime/analysis/blame/assessment.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/analysis/blame/amplification.hpp"
+#include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/store/tensor_reader.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+constexpr double kMarginOfEstimate = 3;
+// An operator within its limits that still multiplies its error by this much is where precision is lost.
+constexpr double kNotableGrowth = 8;
+// A threshold moves the values that lie within their error of it. That is a share of about their relative error.
+constexpr double kFlipsPerError = 10;
+constexpr double kFewestLevels = 8;  // of a quantiser; fewer are flags or classes
+
+// The coarser of the two sides'.
+DataType type_of(const Row& row) {
+  return std::max(row.pair.actual.tensor->data_type, row.pair.golden.tensor->data_type,
+                  [](DataType a, DataType b) { return rounding_unit(a) < rounding_unit(b); });
+}
+
+bool is_mismatch(const Row& row) { return row.judgement.verdict == Verdict::mismatch; }
+
+// Where the error that came in is not known for sure, a tensor within the tolerance needs a clearer jump.
+double discounted(double score, Certainty certainty, const Row& row) {
+  if (certainty == Certainty::measured || is_mismatch(row)) return score;
+  return certainty == Certainty::estimated ? score / kMarginOfEstimate : 0;
+}
+
+void assess_indices(const Row& output, const Intake& intake, Assessment& assessment) {
+  if (intake.inflow.is_unbounded || !is_mismatch(output)) return;
+  const Deviation& own = *output.judgement.deviation;
+  const double share = static_cast<double>(output.judgement.outliers) / static_cast<double>(own.count);
+  assessment.is_rounding = !own.is_gross() && !intake.is_tainted && points_at_ties(output, intake.inputs);
+  const bool are_flips = !own.is_gross() && intake.inflow.rms > 0 &&
+                         (own.is_from_statistics || share <= kFlipsPerError * intake.inflow.rms ||
+                          (intake.is_tainted && points_at_ties(output, intake.inputs)));
+  assessment.cause = assessment.is_rounding || are_flips ? Cause::precision : Cause::made;
+  assessment.score = assessment.cause == Cause::made ? kCertainScore : 0;
+}
+
+}  // namespace
+
+Inflow outflow_of(const Row& row, bool is_quantised) {
+  const Deviation& own = *row.judgement.deviation;
+  Inflow outflow = Inflow::of(own);
+  outflow.unit = rounding_unit(type_of(row));
+  if (outflow.unit == 0 && !is_quantised) return {.is_unbounded = is_mismatch(row)};
+  return outflow;
+}
+
+bool holds_quantised_values(const Row& output, const Intake& intake) {
+  const DataType type = type_of(output);
+  if (rounding_unit(type) > 0 || intake.is_source || intake.certainty == Certainty::unknown) return false;
+  if (is_narrow_integer(type)) return output.judgement.deviation->top >= kFewestLevels && intake.inflow.size > 0;
+  // The sums of a quantised product.
+  return type == DataType::int32 && !intake.inputs.empty() && std::ranges::all_of(intake.inputs, [](const Row* input) {
+           return is_narrow_integer(type_of(*input)) && !input->judgement.deviation->is_zero();
+         });
+}
+
+Assessment assess_output(Row& output, std::size_t number, const Intake& intake) {
+  const Deviation& own = *output.judgement.deviation;
+  const Inflow& inflow = intake.inflow;
+  Assessment assessment{.row = number,
+                        .input_error = inflow.is_unbounded ? std::numeric_limits<double>::infinity() : inflow.rms,
+                        .certainty = intake.certainty};
+  const bool is_quantised = holds_quantised_values(output, intake);
+  if (is_quantised || rounding_unit(type_of(output)) > 0) {
+    const Jump jump = is_quantised ? quantised_jump(inflow, own) : float_jump(inflow, own, type_of(output));
+    if (!inflow.is_unbounded) output.allowed_error = jump.allowed;
+    assessment.score = discounted(jump.score, intake.certainty, output);
+    const double rounding = inflow.rms + rounding_unit(type_of(output));
+    if (assessment.score > 1) {
+      assessment.cause = amplifies_rounding(output, intake.inputs, jump.allowed) ? Cause::precision : Cause::made;
+    } else if (is_mismatch(output) && !inflow.is_unbounded) {
+      assessment.is_rounding = is_quantised ? !intake.is_tainted && own.rms <= kQuantised.relative
+                                            : inflow.rms == 0 && !inflow.is_quantised && inflow.skipped == 0;
+      if (!is_quantised && !inflow.is_quantised && own.rms >= kNotableGrowth * rounding)
+        assessment.cause = Cause::precision;
+    }
+  } else {
+    assess_indices(output, intake, assessment);
+  }
+  if (intake.is_source && assessment.cause) assessment.cause = Cause::input;
+  return assessment;
+}
+
+Assessment assess_outside_input(const Row& input, std::size_t number, const Inflow& usual, bool is_weight) {
+  const Deviation& own = *input.judgement.deviation;
+  Assessment assessment{.row = number, .certainty = is_weight ? Certainty::estimated : Certainty::unknown};
+  const double score =
+      rounding_unit(type_of(input)) > 0
+          ? float_jump({.rms = usual.rms, .peak = usual.peak, .gain = usual.gain}, own, type_of(input)).score
+          : (is_mismatch(input) ? kCertainScore : 0);
+  assessment.score = discounted(score, assessment.certainty, input);
+  if (assessment.score > 1) assessment.cause = is_weight ? Cause::weight : Cause::input;
+  return assessment;
+}
+
+bool is_overwritten(const Row& input, const Row& source) {
+  const store::Tensor& read = *input.pair.actual.tensor;
+  const store::Tensor& written = *source.pair.actual.tensor;
+  if (!is_whole(read, written) && source.judgement.deviation) return true;  // no part can differ more than the whole
+  const auto of_read = store::statistics_of(read);
+  const auto of_written = store::statistics_of(written);
+  return of_read && *of_read && of_written && *of_written && contradicts(read, **of_read, written, **of_written);
+}
+
+}  // namespace datadump::analysis

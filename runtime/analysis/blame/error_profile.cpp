@@ -1,0 +1,93 @@
+#include "runtime/analysis/blame/error_profile.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/analysis/blame/masks.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+constexpr std::int64_t kLongestProfiledAxis = std::int64_t{1} << 20;
+constexpr std::uint64_t kMapRows = 48;
+constexpr std::uint64_t kMapColumns = 96;
+
+ErrorProfile empty_profile(Shape shape, std::uint64_t count) {
+  ErrorProfile profile;
+  profile.shape = std::move(shape);
+  profile.count = count;
+  for (const std::int64_t extent : profile.shape)
+    profile.by_index.emplace_back(extent <= kLongestProfiledAxis ? extent : 0);
+  profile.tail_squares.resize(std::bit_width(count - 1) + 1);
+
+  ErrorMap& map = profile.map;
+  const auto last = std::find_if(profile.shape.rbegin(), profile.shape.rend(), [](auto extent) { return extent > 1; });
+  map.tensor_columns = last != profile.shape.rend() ? *last : 1;
+  map.tensor_rows = count / map.tensor_columns;
+  map.rows = std::min(map.tensor_rows, kMapRows);
+  map.columns = std::min(map.tensor_columns, kMapColumns);
+  map.cells.resize(map.rows * map.columns);
+  return profile;
+}
+
+void add_to(ErrorSums& sums, const ErrorSums& more) {
+  sums = {sums.errors + more.errors, sums.squared_errors + more.squared_errors,
+          sums.golden_squares + more.golden_squares};
+}
+
+void note_top(ErrorProfile& profile, double actual, double golden, double squared_error) {
+  const double magnitude = std::abs(actual);
+  if (magnitude > profile.top)
+    std::tie(profile.top, profile.squares_cut_at_top, profile.cut_at_top) = std::tuple(magnitude, 0.0, 0U);
+  const bool is_cut = std::isinf(actual) ? std::isfinite(golden) : std::abs(golden) > magnitude;
+  if (magnitude != profile.top || !is_cut) return;
+  profile.squares_cut_at_top += squared_error;
+  ++profile.cut_at_top;
+}
+
+}  // namespace
+
+Result<ErrorProfile> profile_errors(const Row& row, const PairReader& reader) {
+  const Deviation& deviation = *row.judgement.deviation;
+  const double unit = deviation.size > 0 ? deviation.size : std::max(deviation.absolute_max, 1e-200);
+  const bool has_masks = deviation.top < -kMildestMask;
+  Shape shape = row.judgement.shape;
+  if (reader.parts() > 1) shape.push_back(static_cast<std::int64_t>(reader.parts()));
+  ErrorProfile profile = empty_profile(std::move(shape), reader.count());
+  ErrorMap& map = profile.map;
+
+  Shape index(profile.shape.size());
+  for (std::uint64_t first = 0; first < profile.count; first += reader.chunk_size()) {
+    const auto values = reader.read(first, std::min(reader.chunk_size(), profile.count - first));
+    if (!values) return values.error();
+    for (std::size_t i = 0; i < values->actual.size(); ++i) {
+      const double actual = values->actual[i];
+      const double golden = values->golden[i];
+      if (!has_masks || !(actual <= kMildestMask && golden <= kMildestMask)) {
+        const bool is_finite = std::isfinite(actual) && std::isfinite(golden);
+        const bool is_wrong = !is_finite && is_misplaced(actual, golden);
+        const double difference = is_finite ? (actual - golden) / unit : 0;
+        const double error = deviation.misplaced > 0 ? static_cast<double>(is_wrong) : difference;
+        const ErrorSums own{error, error * error, is_finite ? (golden / unit) * (golden / unit) : 0};
+
+        add_to(profile.total, own);
+        for (std::size_t axis = 0; axis < index.size(); ++axis) {
+          if (!profile.by_index[axis].empty()) add_to(profile.by_index[axis][index[axis]], own);
+        }
+        const std::uint64_t flat = first + i;
+        profile.tail_squares[std::bit_width(profile.count - 1 - flat)] += own.squared_errors;
+        note_top(profile, actual, golden, own.squared_errors);
+        double& cell = map.cells[flat / map.tensor_columns * map.rows / map.tensor_rows * map.columns +
+                                 flat % map.tensor_columns * map.columns / map.tensor_columns];
+        cell = std::max(cell, is_wrong ? std::numeric_limits<double>::infinity() : std::abs(difference));
+      }
+      for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == profile.shape[axis];) index[axis] = 0;
+    }
+  }
+  std::partial_sum(profile.tail_squares.begin(), profile.tail_squares.end(), profile.tail_squares.begin());
+  return profile;
+}
+
+}  // namespace datadump::analysis

@@ -1,0 +1,37 @@
+// Where in a tensor its error lies.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/analysis/blame/pair_reader.hpp"
+#include "runtime/analysis/blame/pattern.hpp"
+
+namespace datadump::analysis {
+
+// Sums over some elements. Values are in units of the golden tensor's root mean square, so that no square overflows.
+struct ErrorSums {
+  double errors = 0;  // with their signs
+  double squared_errors = 0;
+  double golden_squares = 0;
+};
+
+struct ErrorProfile {
+  Shape shape;  // with an axis more for the two parts of complex elements
+  std::uint64_t count = 0;
+  ErrorSums total;
+  std::vector<std::vector<ErrorSums>> by_index;  // for each axis; empty for one that is too long
+  // Entry k has the squared errors of the last 2^k elements.
+  std::vector<double> tail_squares;
+
+  double top = 0;                 // the run's largest magnitude, in the tensor's own units
+  double squares_cut_at_top = 0;  // the squared errors of the elements that have it, where the golden one is larger
+  std::uint64_t cut_at_top = 0;
+  ErrorMap map;
+};
+
+// If the tensor has a misplaced NaN or Inf, each of those counts as an error of 1, and nothing else does.
+Result<ErrorProfile> profile_errors(const Row& row, const PairReader& reader);
+
+}  // namespace datadump::analysis

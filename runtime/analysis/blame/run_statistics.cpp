@@ -1,0 +1,61 @@
+#include "runtime/analysis/blame/run_statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/store/tensor_reader.hpp"
+#include "runtime/tensor/tolerance.hpp"
+
+namespace datadump::analysis {
+
+bool has_non_finite(const Statistics& statistics) {
+  return statistics.nans + statistics.negative_infinities + statistics.positive_infinities > 0 ||
+         !std::isfinite(real_of(statistics.min)) || !std::isfinite(real_of(statistics.max)) ||
+         !std::isfinite(statistics.mean.value_or(0));
+}
+
+bool has_nan(const Statistics& statistics) {
+  const bool has_counted_inf = statistics.negative_infinities + statistics.positive_infinities > 0;
+  return statistics.nans > 0 || (!has_counted_inf && std::isnan(statistics.mean.value_or(0) + real_of(statistics.max)));
+}
+
+bool is_at_float16_limit(DataType type, const Statistics& statistics) {
+  return type == DataType::float16 && magnitude_of(statistics) >= precision_of(type).largest;
+}
+
+double magnitude_of(const Statistics& statistics) {
+  return std::fmax(0.0, std::fmax(real_of(statistics.max), -real_of(statistics.min)));
+}
+
+RunStatistics::RunStatistics(const store::Run& run, std::span<const store::Dump* const> dumps, const Progress& progress)
+    : first_dump_(run.dumps.data()) {
+  std::size_t count = 0;
+  first_tensors_.reserve(run.dumps.size());
+  for (const store::Dump& dump : run.dumps) first_tensors_.push_back(std::exchange(count, count + dump.tensors.size()));
+  statistics_.resize(count);
+
+  std::vector<std::vector<ReadError>> errors(dumps.size());
+  const auto read_dump = [&](std::size_t i) {
+    for (const store::Tensor& tensor : dumps[i]->tensors) {
+      if (dumps[i]->is_overflow_record() || !tensor.is_operand() || !tensor.problem.empty()) continue;
+      const Operand operand{dumps[i], &tensor};
+      const auto read = store::statistics_of(tensor);
+      if (!read) errors[i].push_back({operand, read.error().reason()});
+      if (read && *read && (tensor.counts_known || has_non_finite(**read))) statistics_[number_of(operand)] = *read;
+    }
+  };
+  parallel_for(dumps.size(), read_dump, {progress, "scanning"});
+  for (auto& each : errors) std::ranges::move(each, std::back_inserter(errors_));
+}
+
+const Statistics* RunStatistics::of(const Operand& operand) const {
+  const std::optional<Statistics>& found = statistics_[number_of(operand)];
+  return found ? &*found : nullptr;
+}
+
+std::size_t RunStatistics::number_of(const Operand& operand) const {
+  return first_tensors_[operand.dump - first_dump_] + (operand.tensor - operand.dump->tensors.data());
+}
+
+}  // namespace datadump::analysis

@@ -1,0 +1,118 @@
+#include "runtime/analysis/blame/statistics_judgement.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/analysis/blame/masks.hpp"
+#include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/store/tensor_reader.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+constexpr double kPrintedPrecision = 1e-5;  // a statistics file has six digits
+// An extreme is one element, whose error can be some times the root mean square of all.
+constexpr double kExtremeOverRms = 3;
+
+// Compares one statistic after another, and keeps what differs.
+class StatisticsComparer {
+ public:
+  explicit StatisticsComparer(double size) : deviation_{.size = size, .top = size, .is_from_statistics = true} {}
+
+  void check_count(std::string_view what, std::uint64_t actual, std::uint64_t golden) {
+    ++compared_;
+    if (actual == golden) return;
+    differences_.push_back(fmt::format("{} {} against {}", what, actual, golden));
+    deviation_.misplaced += std::max(actual, golden) - std::min(actual, golden);
+  }
+
+  void check_value(std::string_view what, std::optional<double> actual, std::optional<double> golden,
+                   const Tolerance& within) {
+    if (!actual || !golden) return;
+    ++compared_;
+    const double error = std::abs(*actual - *golden);
+    const bool differs = std::isfinite(error) ? error > within.absolute + within.relative * std::abs(*golden)
+                                              : is_misplaced(*actual, *golden);
+    if (differs) differences_.push_back(fmt::format("{} {:g} against {:g}", what, *actual, *golden));
+    if (!std::isfinite(error)) {
+      deviation_.misplaced = std::max<std::uint64_t>(deviation_.misplaced, differs);
+    } else if (differs || error > kPrintedPrecision * std::abs(*golden)) {
+      deviation_.absolute_max = std::max(deviation_.absolute_max, error);
+    }
+  }
+
+  [[nodiscard]] bool has_compared() const { return compared_ > 0; }
+  [[nodiscard]] const std::vector<std::string>& differences() const { return differences_; }
+  [[nodiscard]] Deviation deviation() const {
+    Deviation all = deviation_;
+    all.absolute_rms = all.absolute_max / kExtremeOverRms;
+    all.rms = all.absolute_max > 0 ? all.absolute_rms / std::max(all.size, 1e-6 * all.absolute_max) : 0;
+    return all;
+  }
+
+ private:
+  Deviation deviation_;
+  std::vector<std::string> differences_;
+  std::size_t compared_ = 0;
+};
+
+std::optional<double> if_known(const std::optional<Number>& number) {
+  return number ? std::optional(real_of(number)) : std::nullopt;
+}
+
+bool is_masked(const Statistics& statistics) {
+  return statistics.max && real_of(statistics.min) <= kMildestMask && real_of(statistics.max) <= kLargestScore;
+}
+
+}  // namespace
+
+Result<Judgement> judge_statistics(const Pair& pair, const Precision& precision, const Criteria& criteria) {
+  const store::Tensor& ours = *pair.actual.tensor;
+  const store::Tensor& theirs = *pair.golden.tensor;
+  const auto actual = store::statistics_of(ours);
+  if (!actual) return actual.error();
+  const auto golden = store::statistics_of(theirs);
+  if (!golden) return golden.error();
+  if (!*actual || !*golden)
+    return Judgement{Verdict::unpaired, "one side has neither elements nor statistics", ours.geometry.shape};
+  const Statistics& a = **actual;
+  const Statistics& g = **golden;
+
+  // A mask is the minimum, most of the mean, and perhaps -Inf. Only the maximum still tells of the data.
+  const bool masked = precision.relative > 0 && is_masked(a) && is_masked(g) && a.min != g.min;
+  const bool has_mask = precision.relative > 0 && is_masked(a) && is_masked(g);
+  const double size = std::max(has_mask ? 1 : std::abs(real_of(g.min)), std::abs(real_of(g.max)));
+  StatisticsComparer comparer(std::isfinite(size) ? size : 0);
+  const Tolerance tolerance = criteria.tolerance(precision, std::isfinite(size) ? size : 0);
+  if (ours.counts_known && theirs.counts_known) {
+    comparer.check_count("NaN count", a.nans, g.nans);
+    if (!masked) comparer.check_count("-Inf count", a.negative_infinities, g.negative_infinities);
+    comparer.check_count("+Inf count", a.positive_infinities, g.positive_infinities);
+  }
+  // Padding that only one side has would be in its extremes and its mean.
+  const bool padded = a.count != g.count && (store::may_include_padding(ours) || store::may_include_padding(theirs));
+  if (!padded) {
+    const Tolerance printed{std::max(tolerance.relative, kPrintedPrecision), tolerance.absolute};
+    const Tolerance& of_extremes = precision.relative > 0 ? printed : tolerance;
+    if (a.count != g.count) comparer.check_count("count", a.count, g.count);
+    if (!has_mask) comparer.check_value("min", if_known(a.min), if_known(g.min), of_extremes);
+    comparer.check_value("max", if_known(a.max), if_known(g.max), of_extremes);
+    if (!has_mask) comparer.check_value("mean", a.mean, g.mean, printed);
+  }
+  if (!comparer.has_compared())
+    return Judgement{Verdict::unpaired, "the two sides have no statistic in common", ours.geometry.shape};
+
+  const std::string how = padded ? "only the counts of NaN and Inf were compared" : "only statistics were compared";
+  const std::vector<std::string>& differences = comparer.differences();
+  Judgement judgement{.verdict = differences.empty() ? Verdict::match : Verdict::mismatch,
+                      .reason = differences.empty() ? how : fmt::format("{}; {}", fmt::join(differences, ", "), how),
+                      .shape = ours.geometry.shape,
+                      .tolerance = tolerance,
+                      .saturated_masks = masked ? 1U : 0U,
+                      .deviation = comparer.deviation()};
+  judgement.deviation->count = g.count;
+  judgement.deviation->has_nan = a.nans != g.nans;
+  return judgement;
+}
+
+}  // namespace datadump::analysis

@@ -1,0 +1,74 @@
+#include "runtime/analysis/dataflow/contents.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "runtime/store/tensor_reader.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+constexpr std::uint64_t kBytesAtEachEnd = 2048;
+// Of the mean, relative to the largest element. A statistics file has six digits.
+constexpr double kMeanPrecision = 1e-9;
+constexpr double kPrintedMeanPrecision = 1e-5;
+
+// A file may give a tensor more bytes than its elements take, and those hold anything.
+std::uint64_t bytes_in_use(const store::Tensor& tensor) {
+  return std::min(tensor.size, byte_size(tensor.data_type, tensor.geometry.shape).value_or(tensor.size));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> fingerprint_of(const store::Tensor& tensor) {
+  const std::uint64_t size = bytes_in_use(tensor);
+  const std::uint64_t seed = size * 257 + static_cast<std::uint64_t>(tensor.data_type);
+  if (!tensor.storage.file) {
+    const auto& known = tensor.statistics;
+    if (!known || !(known->min || known->max || known->mean)) return std::nullopt;
+    const std::string text =
+        fmt::format("{} {} {} {} {} {} {}", known->count, known->nans, known->negative_infinities,
+                    known->positive_infinities, real_of(known->min), real_of(known->max), known->mean.value_or(0));
+    return XXH3_64bits_withSeed(text.data(), text.size(), seed);
+  }
+  if (size == 0 || !tensor.problem.empty() || !tensor.storage.slices.empty()) return std::nullopt;
+
+  std::array<std::byte, 2 * kBytesAtEachEnd> buffer;
+  const auto ends = std::span(buffer).first(std::min(size, buffer.size()));
+  const std::uint64_t back = size > buffer.size() ? kBytesAtEachEnd : 0;
+  const auto file = InputFile::open(tensor.storage.file->c_str());
+  if (!file || !file->read_at(tensor.storage.offset, ends.first(ends.size() - back)) ||
+      !file->read_at(tensor.storage.offset + size - back, ends.last(back))) {
+    return std::nullopt;  // whoever reads the tensor reports it
+  }
+  return XXH3_64bits_withSeed(ends.data(), ends.size(), seed);
+}
+
+bool is_whole(const store::Tensor& input, const store::Tensor& output) {
+  return input.data_type == output.data_type && bytes_in_use(input) == bytes_in_use(output);
+}
+
+bool contradicts(const store::Tensor& input, const Statistics& of_input, const store::Tensor& output,
+                 const Statistics& of_output) {
+  if (input.data_type != output.data_type || of_input.count == 0) return false;
+  if (input.counts_known != output.counts_known || of_input.min.has_value() != of_output.min.has_value() ||
+      of_input.max.has_value() != of_output.max.has_value() ||
+      of_input.mean.has_value() != of_output.mean.has_value()) {
+    return false;
+  }
+  if ((is_tiled(input.geometry.format) || is_tiled(output.geometry.format)) && of_input.count != of_output.count)
+    return false;
+
+  const double low = real_of(of_output.min);
+  const double high = real_of(of_output.max);
+  if (of_input.nans > of_output.nans || real_of(of_input.min) < low || real_of(of_input.max) > high) return true;
+  if (!is_whole(input, output) || of_input.count != of_output.count) return false;
+  const double precision = input.storage.file && output.storage.file ? kMeanPrecision : kPrintedMeanPrecision;
+  return of_input.nans < of_output.nans || real_of(of_input.min) > low || real_of(of_input.max) < high ||
+         std::abs(of_input.mean.value_or(0) - of_output.mean.value_or(0)) > precision * std::max(-low, high);
+}
+
+}  // namespace datadump::analysis

@@ -1,0 +1,127 @@
+// The sentences that report.hpp declares.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/analysis/report/report.hpp"
+#include "runtime/analysis/report/words.hpp"
+#include "runtime/support/text.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+std::string tensor_text(const Row& row) { return fmt::format("{} of {}", row.slot(), row.op_name()); }
+
+bool is_input_of_model(const Diagnosis& diagnosis) {
+  return diagnosis.cause == Cause::input && diagnosis.subject.row.is(store::Role::output) && diagnosis.sources.empty();
+}
+
+std::string explain_made(const Diagnosis& diagnosis) {
+  const Suspect& subject = diagnosis.subject;
+  if (diagnosis.certainty == Certainty::unknown) return "Nothing before it differs; its inputs were not compared.";
+  if (diagnosis.certainty == Certainty::measured && subject.input_error == 0)
+    return "Its inputs agree and its output does not.";
+
+  const std::string inputs = diagnosis.certainty == Certainty::measured
+                                 ? "Its inputs are"
+                                 : "Its inputs were not all compared. What came before is";
+  const Deviation& own = *subject.row.judgement.deviation;
+  const std::string start = subject.input_error == 0
+                                ? inputs + " exact"
+                                : fmt::format("{} off by {}", inputs, error_text(subject.input_error));
+  if (own.has_other_shape) return start + ", and its output has another shape.";
+  if (own.misplaced > 0) return start + ", and its output differs in NaN or Inf.";
+  if (subject.score >= kCertainScore) return start + ", which cannot explain its output.";
+  const bool is_local = subject.row.allowed_error >= own.rms;
+  return fmt::format("{}, and its output by {}. {} {:.1f} times what a sound operator may show.", start,
+                     error_text(own.rms), is_local ? "Its worst elements, or its scale, are off by" : "That is",
+                     subject.score);
+}
+
+std::string explain_precision(const Diagnosis& diagnosis) {
+  const Suspect& subject = diagnosis.subject;
+  const std::string result = std::isfinite(subject.output_error()) ? error_text(subject.output_error()) : "NaN or Inf";
+  const std::string start = fmt::format("It is sound, but so sensitive that an error of {} in its input becomes {}.",
+                                        error_text(subject.input_error), result);
+  if (diagnosis.sources.empty()) return start + " Keep its inputs in float32.";
+  const Row& source = diagnosis.sources[0];
+  const bool is_narrow = rounding_unit(source.pair.actual.tensor->data_type) > rounding_unit(DataType::float32);
+  return fmt::format("{} Keep {} in {}.", start, tensor_text(source), is_narrow ? "float32" : "a wider type");
+}
+
+std::string explain_accumulated(const Comparison& comparison) {
+  const std::string start =
+      fmt::format("Each operator stays within its rounding, and together they put the result off by {}.",
+                  error_text(comparison.diagnosis->subject.output_error()));
+  if (comparison.suspects.empty() || comparison.is_quantised) return start;
+  return fmt::format("{} The most is added by {}.", start, comparison.suspects[0].row.op_name());
+}
+
+std::string explain_cause(const Comparison& comparison) {
+  const Diagnosis& diagnosis = *comparison.diagnosis;
+  const Row& subject = diagnosis.subject.row;
+  switch (diagnosis.cause) {
+    case Cause::overwritten:
+      return fmt::format("Its {} is not what {} wrote: something overwrote it. {}", subject.slot(),
+                         diagnosis.sources[0].op_name(), between_text(diagnosis.between));
+    case Cause::weight:
+      return fmt::format(
+          "Nothing before it explains the error of its {}, and no dumped operator wrote that: it is a weight, or its "
+          "producer was left out.",
+          subject.slot());
+    case Cause::input:
+      return is_input_of_model(diagnosis)
+                 ? "It reads nothing, so the runs were given different inputs or constants."
+                 : "It is an input of the model or a weight, or was changed by something that was not compared.";
+    case Cause::precision: return explain_precision(diagnosis);
+    case Cause::accumulated: return explain_accumulated(comparison);
+    default: return explain_made(diagnosis);
+  }
+}
+
+}  // namespace
+
+std::string operator_text(const Row& row) {
+  return store::operator_text(row.op_name(), row.op_type(), *row.pair.subject().dump->place);
+}
+
+std::string headline(const Comparison& comparison) {
+  if (const auto& diagnosis = comparison.diagnosis) {
+    const std::string subject = operator_text(diagnosis->subject.row);
+    switch (diagnosis->cause) {
+      case Cause::overwritten: return "Overwritten memory, first read by " + subject;
+      case Cause::precision: return "No operator is at fault, but rounding is amplified by " + subject;
+      case Cause::accumulated: return "No operator is at fault, but rounding adds up past the tolerance at " + subject;
+      case Cause::input:
+        return (is_input_of_model(*diagnosis) ? "The runs already differ at "
+                                              : "The runs already differ at an input of ") +
+               subject;
+      default: return "First operator at fault: " + subject;
+    }
+  }
+  if (comparison.paired() == 0) return "Nothing was compared";
+  const std::size_t left = comparison.count(Verdict::unpaired) + comparison.count(Verdict::error);
+  if (left == 0) return "The runs agree";
+  return fmt::format("The runs agree where they were compared, but {} could not be", counted(left, "tensor"));
+}
+
+std::string explanation(const Comparison& comparison) {
+  std::vector<std::string> sentences;
+  const auto has_strayed = [](const Row& row) {
+    return row.judgement.verdict == Verdict::mismatch && !row.is_harmless;
+  };
+  if (comparison.diagnosis) {
+    sentences.push_back(explain_cause(comparison));
+    if (const auto& healer = comparison.diagnosis->healed_by)
+      sentences.push_back(fmt::format("With this input, the error is gone after {}.", healer->op_name()));
+  } else if (const auto strays = std::ranges::count_if(comparison.rows, has_strayed); strays > 0) {
+    sentences.push_back(fmt::format("Rounding explains {} outside the tolerance.", counted(strays, "tensor")));
+  }
+  if (comparison.is_quantised && !comparison.culprit && !comparison.suspects.empty()) {
+    const Suspect& most = comparison.suspects[0];
+    sentences.push_back(fmt::format("Quantisation adds the most error at {}, from {} to {}.", most.row.op_name(),
+                                    error_text(most.input_error), error_text(most.output_error())));
+  }
+  return fmt::format("{}", fmt::join(sentences, " "));
+}
+
+}  // namespace datadump::analysis
