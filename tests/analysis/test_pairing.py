@@ -82,9 +82,9 @@ def test_the_first_operator_whose_inputs_agree_is_blamed(cli, tree, golden):
         side.add("victim", [value(3 * fault)], [value(400 * fault)])
     lines = cli("compare", tree, golden, status=1).stdout.splitlines()
     assert lines[:2] == ["First operator at fault: faulty (Mul)", "  Its inputs agree and its output does not."]
-    assert lines[5].split() == ["[1,2]", "36", "18"]
+    assert lines[6].split() == ["[1,2]", "36", "18"]
     lines = cli("compare", tree, golden, "--op", "victim", status=1).stdout.splitlines()
-    assert lines[0] == "The runs already differ at an input of victim (Op)"
+    assert lines[0] == "First operator at fault: faulty (Mul)"  # a filter changes no verdict
 
 
 def test_a_cast_is_not_blamed_for_the_rounding_of_its_input(cli, tree, golden):

@@ -60,10 +60,11 @@ def test_run_order_is_by_step_on_a_device_and_by_time_between_devices(cli, tree)
     assert cli.json("scan", tree, status=1)["first"]["op_name"] == "other_device"
 
 
-def test_an_infinite_mask_does_not_hide_the_first_nan(cli, tree):
+def test_an_inf_does_not_hide_the_first_nan(cli, tree):
     tree.add("mask", outputs=[np.float32([0, -np.inf])])
     tree.add("softmax", [np.float32([0, -np.inf])], [BAD])
-    assert "First NaN: softmax (Op)" in cli("scan", tree, status=1).stdout
+    assert cli("scan", tree, status=1).stdout.startswith("First NaN or Inf: softmax (Op)")
+    assert "First NaN: softmax (Op)" in cli("scan", tree, "--strict", status=1).stdout
 
 
 def test_padding_is_not_looked_at_and_coordinates_are_logical(cli, tree):

@@ -51,7 +51,10 @@ def test_what_is_no_mask(verdict):
     verdict(masked(np.inf, dtype=half), masked(-LOWEST), 1)  # only a negative one is a mask
     verdict(masked(-np.inf), masked(-1e10), 1)  # the type could have held it
     verdict(masked(0, dtype=half), masked(LOWEST), 1)  # the mask is missing
-    verdict(masked(-65504, dtype=half), masked(LOWEST), 1, "--rtol", 0.1)  # the user's own bound
+
+
+def test_a_tolerance_of_the_user_leaves_the_rule_for_masks(verdict):
+    verdict(masked(-65504, dtype=np.float16), masked(LOWEST), 0, "--rtol", 0.1)
 
 
 def test_large_data_keeps_its_scale(verdict):

@@ -102,7 +102,8 @@ struct CompareCase {
   std::size_t operators;
   std::size_t size;
   const char* metrics;
-  bool matches;
+  unsigned noise;  // in units in the last place
+  int status;
   double target;
 };
 
@@ -112,13 +113,13 @@ void add_compare_row(const CompareCase& own) {
        .target = own.target,
        .pairs = 7,
        .set_up = [=](const auto& measure) {
-         DumpsOnDisk actual("actual", own.matches ? 3 : 300);
+         DumpsOnDisk actual("actual", own.noise);
          DumpsOnDisk golden("golden", 0);
          for (DumpsOnDisk* tree : {&actual, &golden}) tree->add_steps(data_scale(), own.operators, own.size);
          const auto cats = cat_commands({&actual, &golden});
          const std::vector<std::string> compare{DATADUMP_CLI,       "compare",   actual.directory(),
                                                 golden.directory(), "--metrics", own.metrics};
-         measure({.subject = [&] { run_process(compare, own.matches ? 0 : 1); },
+         measure({.subject = [&] { run_process(compare, own.status); },
                   .baseline = [&] { std::ranges::for_each(cats, [](const auto& cat) { run_process(cat); }); }});
        }});
 }
@@ -172,10 +173,11 @@ void add_index_row(std::size_t size, std::optional<double> target) {
 }  // namespace
 
 void add_analysis_rows() {
-  add_compare_row({"1 MiB", 500, kKibi * kKibi, "basic", true, 4});
-  add_compare_row({"1 MiB, all of which differ", 500, kKibi * kKibi, "basic", false, 4});
-  add_compare_row({"1 MiB, all metrics", 500, kKibi * kKibi, "all", true, 12});
-  add_compare_row({"4 KiB", 5000, 4 * kKibi, "basic", true, 2});
+  add_compare_row({"1 MiB, all equal", 500, kKibi * kKibi, "basic", 0, 0, 1.5});
+  add_compare_row({"1 MiB, all off by rounding", 500, kKibi * kKibi, "basic", 3, 0, 2.5});
+  add_compare_row({"1 MiB, all mismatches", 500, kKibi * kKibi, "basic", 300, 1, 4});
+  add_compare_row({"1 MiB, all metrics", 500, kKibi * kKibi, "all", 3, 0, 12});
+  add_compare_row({"4 KiB", 5000, 4 * kKibi, "basic", 3, 0, 1});
   add_convert_row();
   add_index_row(4 * kKibi, 5);
   add_index_row(64 * kKibi, 5);

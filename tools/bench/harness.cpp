@@ -174,6 +174,7 @@ int main(int argc, char** argv) {
     add_dump_info_rows();
     add_write_rows();
     add_analysis_rows();
+    add_diagnosis_rows();
     add_subscriber_rows();
     add_kernel_rows();
     add_trace_rows();

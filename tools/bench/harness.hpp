@@ -49,6 +49,7 @@ struct Row {
 void add(const Row& row);
 
 void add_analysis_rows();
+void add_diagnosis_rows();
 void add_dump_info_rows();
 void add_kernel_rows();
 void add_statistics_rows();

@@ -10,6 +10,7 @@ plain_read = static_library(
 executable(
   'datadump-bench',
   'analysis_bench.cpp',
+  'diagnosis_bench.cpp',
   'dump_info_bench.cpp',
   'harness.cpp',
   'kernel_bench.cpp',

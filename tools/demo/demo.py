@@ -1,9 +1,10 @@
-"""Dumps a small transformer block in fp32 and in fp16, and has scan and compare find where fp16 overflows.
+"""Dumps a small transformer block with a causal mask, and has scan and compare find two faults in fp16.
 
 usage: demo.py BUILD_DIRECTORY OUTPUT_DIRECTORY
 
-The last step's input has two tokens far larger than the rest, as real models' activations do.
-Their attention scores pass 65504, the largest fp16.
+The run `bug` has a LayerNorm kernel that is wrong by 0.8%, far within the tolerance of a network in fp16.
+The run `overflow` has sound kernels, but its last step has two tokens far larger than the rest, as real models'
+activations do. Their attention scores pass 65504, the largest fp16.
 """
 
 import json
@@ -16,8 +17,22 @@ from typing import NamedTuple
 import numpy as np
 
 TOKENS, WIDTH, HIDDEN, STEPS = 16, 64, 256, 3
-PRECISIONS = {"fp32": "float32", "fp16": "float16"}
 WEIGHTS = {f"w_{name}": (WIDTH, WIDTH) for name in "qkvo"} | {"w_up": (WIDTH, HIDDEN), "w_down": (HIDDEN, WIDTH)}
+
+
+class Run(NamedTuple):
+    name: str
+    dtype: str
+    wrong_operator: str = ""
+    has_large_tokens: bool = False
+
+
+RUNS = [
+    Run("golden", "float32"),
+    Run("sound", "float16"),
+    Run("bug", "float16", wrong_operator="attention/norm"),
+    Run("overflow", "float16", has_large_tokens=True),
+]
 
 
 class Operator(NamedTuple):
@@ -34,7 +49,8 @@ BLOCK = [
     Operator("attention/key", "MatMul", "matmul", ["x", "w_k"], stream=1),
     Operator("attention/value", "MatMul", "matmul", ["x", "w_v"], stream=2),
     Operator("attention/scores", "MatMul", "matmul_transposed", ["attention/query", "attention/key"], TOKENS),
-    Operator("attention/softmax", "Softmax", "softmax", ["attention/scores"], TOKENS),
+    Operator("attention/mask", "Add", "add", ["attention/scores", "mask"], TOKENS),
+    Operator("attention/softmax", "Softmax", "softmax", ["attention/mask"], TOKENS),
     Operator("attention/context", "MatMul", "matmul", ["attention/softmax", "attention/value"]),
     Operator("attention/output", "MatMul", "matmul", ["attention/context", "w_o"]),
     Operator("attention/residual", "Add", "add", ["x", "attention/output"]),
@@ -47,25 +63,28 @@ BLOCK = [
 ]
 
 
-def write_arrays(directory: Path, dtype: str) -> None:
+def write_arrays(directory: Path, run: Run) -> None:
+    dtype = run.dtype
     random = np.random.RandomState(2)  # unlike the newer generators, it gives the same numbers in every release
     for name, shape in WEIGHTS.items():
         np.save(directory / f"{name}.npy", (random.standard_normal(shape) / np.sqrt(shape[0])).astype(dtype))
     for step in range(STEPS):
         tokens = random.standard_normal((TOKENS, WIDTH))
-        if step == STEPS - 1:
+        if run.has_large_tokens and step == STEPS - 1:
             tokens[[3, 11]] *= 200
         np.save(directory / f"x{step}.npy", tokens.astype(dtype))
+    np.save(directory / "mask.npy", np.triu(np.full((TOKENS, TOKENS), -np.inf, dtype), 1))
     np.save(directory / "scale.npy", np.float32(WIDTH**-0.5))
 
 
-def make_plan(library: Path, dtype: str) -> dict[str, object]:
-    tensors: dict[str, object] = {name: f"{name}.npy" for name in WEIGHTS}
+def make_plan(library: Path, run: Run) -> dict[str, object]:
+    tensors: dict[str, object] = {name: f"{name}.npy" for name in [*WEIGHTS, "mask"]}
     tensors["x"] = [f"x{step}.npy" for step in range(STEPS)]
-    tensors |= {op.name: {"dtype": dtype, "shape": [TOKENS, op.columns]} for op in BLOCK}
+    tensors |= {op.name: {"dtype": run.dtype, "shape": [TOKENS, op.columns]} for op in BLOCK}
     tasks = [
         {"name": op.name, "type": op.type, "kernel": op.kernel, "inputs": op.inputs, "outputs": [op.name]}
         | {"stream": op.stream, "blocks": 4}
+        | ({"kernel": f"wrong_{op.kernel}"} if op.name == run.wrong_operator else {})
         | ({"tiling": "scale.npy"} if op.kernel == "softmax" else {})
         for op in BLOCK
     ]
@@ -81,17 +100,19 @@ def datadump(build: Path, directory: Path, *arguments: str) -> None:
 
 def main(build: Path, output: Path) -> None:
     print(f"{len(BLOCK)} operators, {STEPS} steps, in {output}")
-    for precision, dtype in PRECISIONS.items():
-        directory = output / precision
-        shutil.rmtree(directory, ignore_errors=True)
+    for run in RUNS:
+        directory = output / "plans" / run.name
+        for old in directory, output / run.name:
+            shutil.rmtree(old, ignore_errors=True)
         directory.mkdir(parents=True)
-        write_arrays(directory, dtype)
-        plan = make_plan(build / "tools/demo/libdemo_kernels.so", dtype)
+        write_arrays(directory, run)
+        plan = make_plan(build / "tools/demo/libdemo_kernels.so", run)
         (directory / "plan.json").write_text(json.dumps(plan, indent=2))
-        datadump(build, output, "run", f"{precision}/plan.json", "-o", f"{precision}/dumps")
-    datadump(build, output, "scan", "fp32/dumps")
-    datadump(build, output, "scan", "fp16/dumps")
-    datadump(build, output, "compare", "fp16/dumps", "fp32/dumps", "--html", "report.html")
+        datadump(build, output, "run", f"plans/{run.name}/plan.json", "-o", run.name)
+    datadump(build, output, "scan", "sound")
+    datadump(build, output, "scan", "overflow", "--html", "scan.html")
+    datadump(build, output, "compare", "sound", "golden")
+    datadump(build, output, "compare", "bug", "golden", "--html", "report.html")
 
 
 if __name__ == "__main__":

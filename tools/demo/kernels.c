@@ -114,20 +114,31 @@ static void softmax_row(const DatadumpLaunch* launch, int64_t row) {
   for (int64_t i = 0; i < columns(in); ++i) put(launch->outputs, row, i, expf(scale * (get(in, row, i) - peak)) / sum);
 }
 
-static void layer_norm_row(const DatadumpLaunch* launch, int64_t row) {
+// The variance is the sum of squares over `divisor`.
+static void normalise_row(const DatadumpLaunch* launch, int64_t row, int64_t divisor) {
   const DatadumpTensor* in = launch->inputs;
   const float count = (float)columns(in);
   float mean = 0;
   float variance = 0;
   for (int64_t i = 0; i < columns(in); ++i) mean += get(in, row, i) / count;
-  for (int64_t i = 0; i < columns(in); ++i) variance += powf(get(in, row, i) - mean, 2) / count;
+  for (int64_t i = 0; i < columns(in); ++i) variance += powf(get(in, row, i) - mean, 2) / (float)divisor;
   for (int64_t i = 0; i < columns(in); ++i)
     put(launch->outputs, row, i, (get(in, row, i) - mean) / sqrtf(variance + 1e-5F));
+}
+
+static void layer_norm_row(const DatadumpLaunch* launch, int64_t row) {
+  normalise_row(launch, row, columns(launch->inputs));
+}
+
+// The demo's bug: it takes the variance of a sample, as many a library does by default.
+static void wrong_layer_norm_row(const DatadumpLaunch* launch, int64_t row) {
+  normalise_row(launch, row, columns(launch->inputs) - 1);
 }
 
 KERNEL add(const DatadumpLaunch* launch) { return for_own_rows(launch, 2, add_row); }
 KERNEL gelu(const DatadumpLaunch* launch) { return for_own_rows(launch, 1, gelu_row); }
 KERNEL layer_norm(const DatadumpLaunch* launch) { return for_own_rows(launch, 1, layer_norm_row); }
+KERNEL wrong_layer_norm(const DatadumpLaunch* launch) { return for_own_rows(launch, 1, wrong_layer_norm_row); }
 
 // The tiling data is one float32, by which the input is scaled.
 KERNEL softmax(const DatadumpLaunch* launch) {

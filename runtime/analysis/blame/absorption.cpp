@@ -25,6 +25,17 @@ std::uint64_t non_finite_count(const Statistics& statistics) {
   return statistics.nans + statistics.negative_infinities + statistics.positive_infinities;
 }
 
+// Whether `part` can be a slice that leaves out the NaNs of `whole`. A maximum that skips them has fewer elements too,
+// but keeps the largest.
+bool is_finite_part(const Checked& part, const Checked& whole) {
+  const Statistics& few = *part.statistics;
+  const Statistics& all = *whole.statistics;
+  const std::uint64_t finite = all.count - std::min(all.count, non_finite_count(all));
+  return part.tensor->data_type == whole.tensor->data_type && real_of(few.min) >= real_of(all.min) &&
+         (few.count == finite ? few.max == all.max && few.min == all.min
+                              : few.count < finite && real_of(few.max) < real_of(all.max));
+}
+
 // Of the finite real tensors; 0 if there are none.
 double largest_magnitude(const std::vector<Checked>& values) {
   double largest = 0;
@@ -45,7 +56,7 @@ bool Checked::is_only_negative() const {
 
 bool looks_like_mask(const Checked& value) {
   const double max = real_of(value.statistics->max);
-  return value.is_only_negative() && (max == 0 || max <= kMildestMask);
+  return value.is_only_negative() && value.statistics->max && (max == 0 || max <= kMildestMask);
 }
 
 bool was_masked_by(const CheckedOperator& op, const Checked& output) {
@@ -77,10 +88,11 @@ bool absorbs(const CheckedOperator& op, const Checked& input, const History& his
            });
   }
   if (has_nan(*input.statistics)) {  // arithmetic would have passed it on, but a maximum or a clamp may swallow it
-    const auto is_part = [&](const Checked& output) { return output.statistics->count < input.statistics->count; };
+    const auto is_part = [&](const Checked& output) { return is_finite_part(output, input); };
     return history.is_from_outside || selects(op) || std::ranges::all_of(op.outputs, is_part);
   }
-  if (history.is_from_outside) return true;
+  const auto is_smaller = [&](const Checked& output) { return output.statistics->count < input.statistics->count; };
+  if (history.is_from_outside && (selects(op) || std::ranges::all_of(op.outputs, is_smaller))) return true;
 
   // It overflowed. That is harmless where the result has a limit, such as exp(-Inf), tanh(Inf) or 1 / (1 + Inf).
   const double limit = precision_of(input.tensor->data_type).largest;
@@ -89,7 +101,7 @@ bool absorbs(const CheckedOperator& op, const Checked& input, const History& his
   if (input.is_only_negative() && numerator == 0) return true;
   const bool is_spread = std::ranges::any_of(
       op.outputs, [&](const Checked& output) { return output.statistics->count > input.statistics->count; });
-  const bool is_clamped = result >= limit / 2 || std::ranges::any_of(op.outputs, &Checked::is_special);
+  const bool is_clamped = result > std::max(numerator, std::sqrt(limit)) || std::ranges::any_of(op.outputs, &Checked::is_special);
   const bool loses_quotient = std::max(numerator, 1.0) / std::sqrt(limit) >= kLostShare * result;
   return !history.was_reduced && !is_spread && !is_clamped && !loses_quotient;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/analysis/blame/amplification.hpp"
+#include "runtime/analysis/blame/garbage.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
 #include "runtime/store/tensor_reader.hpp"
 
@@ -71,7 +72,10 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
                         .certainty = intake.certainty};
   const bool is_quantised = holds_quantised_values(output, intake);
   if (is_quantised || rounding_unit(type_of(output)) > 0) {
-    const Jump jump = is_quantised ? quantised_jump(inflow, own) : float_jump(inflow, own, type_of(output));
+    Jump jump = is_quantised ? quantised_jump(inflow, own) : float_jump(inflow, own, type_of(output));
+    const bool is_clean =
+        intake.certainty == Certainty::measured && !intake.is_tainted && !inflow.is_unbounded && !inflow.is_quantised;
+    if (jump.score <= 1 && is_clean && !is_quantised) jump.score = std::max(jump.score, garbage_score(output, inflow));
     if (!inflow.is_unbounded) output.allowed_error = jump.allowed;
     assessment.score = discounted(jump.score, intake.certainty, output);
     const double rounding = inflow.rms + rounding_unit(type_of(output));
@@ -79,7 +83,7 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
       assessment.cause = amplifies_rounding(output, intake.inputs, jump.allowed) ? Cause::precision : Cause::made;
     } else if (is_mismatch(output) && !inflow.is_unbounded) {
       assessment.is_rounding = is_quantised ? !intake.is_tainted && own.rms <= kQuantised.relative
-                                            : inflow.rms == 0 && !inflow.is_quantised && inflow.skipped == 0;
+                                            : is_clean && inflow.rms == 0 && !own.has_other_masks;
       if (!is_quantised && !inflow.is_quantised && own.rms >= kNotableGrowth * rounding)
         assessment.cause = Cause::precision;
     }

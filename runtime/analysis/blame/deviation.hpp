@@ -14,8 +14,9 @@ struct Deviation {
   double peak = 0;
   double gain = 0;
 
-  double size = 0;  // the golden tensor's root mean square
-  double top = 0;   // its largest magnitude
+  double size = 0;       // the golden tensor's root mean square
+  double mean_size = 0;  // its mean magnitude
+  double top = 0;        // its largest magnitude
   double absolute_rms = 0, absolute_mean = 0, absolute_max = 0;
 
   std::uint64_t count = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <unordered_set>
 
 #include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/support/text.hpp"
@@ -208,16 +209,17 @@ class Ranking {
       return std::tuple(blame.culprit == each->row, is_fault,
                         by_added_error ? error * error - each->input_error * each->input_error : each->score);
     };
-    Assessments best;  // of each operator
+    Assessments listed;
     for (const Assessment& each : flow_.assessments) {
-      const std::size_t op = rows_[each.row].operator_index;
-      const bool is_listed = each.score > 0 && !is_harmless_[each.row] && options_.flow.shown_operators[op] != 0;
-      if (!is_listed && blame.culprit != each.row) continue;
-      if (best.empty() || rows_[best.back()->row].operator_index != op) best.push_back(&each);
-      if (rank(&each) > rank(best.back())) best.back() = &each;
+      const bool is_shown = options_.flow.shown_operators[rows_[each.row].operator_index] != 0;
+      if (blame.culprit == each.row || (each.score > 0 && !is_harmless_[each.row] && is_shown)) listed.push_back(&each);
     }
-    std::ranges::stable_sort(best, std::greater(), rank);
-    for (const Assessment* each : best | std::views::take(kMaxSuspects)) blame.suspects.push_back(suspect_of(*each));
+    std::ranges::stable_sort(listed, std::greater(), rank);
+    // A fault that shows in every step must not crowd out another.
+    std::unordered_set<std::string_view> names;
+    for (const Assessment* each : listed) {
+      if (names.size() < kMaxSuspects && names.insert(rows_[each->row].op_name()).second) blame.suspects.push_back(suspect_of(*each));
+    }
   }
 
   void add_notes(const Assessments& harmless, const Assessment* hidden, Blame& blame) const {

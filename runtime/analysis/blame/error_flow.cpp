@@ -124,7 +124,7 @@ class ForwardPass {
       const auto& deviation = rows_[feed.row].judgement.deviation;
       const bool is_activation = feed.source || !has_producer;
       Inflow inflow = trace.outflow;
-      if (!is_activation) inflow.size = inflow.absolute_rms = 0, inflow.count = 0;
+      if (!is_activation) inflow.forget_sizes();
       // A NaN that had been read would show.
       if (deviation && deviation->has_nan && deviation->misplaced > 0 && !gives_gross) inflow.is_unbounded = false;
       intake.inflow.merge(inflow);

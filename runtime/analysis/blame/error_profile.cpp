@@ -20,7 +20,7 @@ ErrorProfile empty_profile(Shape shape, std::uint64_t count) {
   profile.count = count;
   for (const std::int64_t extent : profile.shape)
     profile.by_index.emplace_back(extent <= kLongestProfiledAxis ? extent : 0);
-  profile.tail_squares.resize(std::bit_width(count - 1) + 1);
+  profile.tails.resize(std::bit_width(count - 1) + 1);
 
   ErrorMap& map = profile.map;
   const auto last = std::find_if(profile.shape.rbegin(), profile.shape.rend(), [](auto extent) { return extent > 1; });
@@ -32,10 +32,7 @@ ErrorProfile empty_profile(Shape shape, std::uint64_t count) {
   return profile;
 }
 
-void add_to(ErrorSums& sums, const ErrorSums& more) {
-  sums = {sums.errors + more.errors, sums.squared_errors + more.squared_errors,
-          sums.golden_squares + more.golden_squares};
-}
+void add_to(ErrorSums& sums, const ErrorSums& more) { sums = sums + more; }
 
 void note_top(ErrorProfile& profile, double actual, double golden, double squared_error) {
   const double magnitude = std::abs(actual);
@@ -70,14 +67,14 @@ Result<ErrorProfile> profile_errors(const Row& row, const PairReader& reader) {
         const bool is_wrong = !is_finite && is_misplaced(actual, golden);
         const double difference = is_finite ? (actual - golden) / unit : 0;
         const double error = deviation.misplaced > 0 ? static_cast<double>(is_wrong) : difference;
-        const ErrorSums own{error, error * error, is_finite ? (golden / unit) * (golden / unit) : 0};
+        const ErrorSums own{error, std::abs(error), error * error, is_finite ? (golden / unit) * (golden / unit) : 0};
 
         add_to(profile.total, own);
         for (std::size_t axis = 0; axis < index.size(); ++axis) {
           if (!profile.by_index[axis].empty()) add_to(profile.by_index[axis][index[axis]], own);
         }
         const std::uint64_t flat = first + i;
-        profile.tail_squares[std::bit_width(profile.count - 1 - flat)] += own.squared_errors;
+        add_to(profile.tails[std::bit_width(profile.count - 1 - flat)], own);
         note_top(profile, actual, golden, own.squared_errors);
         double& cell = map.cells[flat / map.tensor_columns * map.rows / map.tensor_rows * map.columns +
                                  flat % map.tensor_columns * map.columns / map.tensor_columns];
@@ -86,7 +83,7 @@ Result<ErrorProfile> profile_errors(const Row& row, const PairReader& reader) {
       for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == profile.shape[axis];) index[axis] = 0;
     }
   }
-  std::partial_sum(profile.tail_squares.begin(), profile.tail_squares.end(), profile.tail_squares.begin());
+  std::partial_sum(profile.tails.begin(), profile.tails.end(), profile.tails.begin());
   return profile;
 }
 

@@ -1,7 +1,6 @@
 // Where in a tensor its error lies.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -13,8 +12,14 @@ namespace datadump::analysis {
 // Sums over some elements. Values are in units of the golden tensor's root mean square, so that no square overflows.
 struct ErrorSums {
   double errors = 0;  // with their signs
+  double absolute_errors = 0;
   double squared_errors = 0;
   double golden_squares = 0;
+
+  friend ErrorSums operator+(const ErrorSums& a, const ErrorSums& b) {
+    return {a.errors + b.errors, a.absolute_errors + b.absolute_errors, a.squared_errors + b.squared_errors,
+            a.golden_squares + b.golden_squares};
+  }
 };
 
 struct ErrorProfile {
@@ -22,8 +27,7 @@ struct ErrorProfile {
   std::uint64_t count = 0;
   ErrorSums total;
   std::vector<std::vector<ErrorSums>> by_index;  // for each axis; empty for one that is too long
-  // Entry k has the squared errors of the last 2^k elements.
-  std::vector<double> tail_squares;
+  std::vector<ErrorSums> tails;                  // entry k is of the last 2^k elements
 
   double top = 0;                 // the run's largest magnitude, in the tensor's own units
   double squares_cut_at_top = 0;  // the squared errors of the elements that have it, where the golden one is larger

@@ -27,13 +27,13 @@ struct SpecialOutput {
 
 // An input that had special values when its operator read it, or that was overwritten.
 struct SpecialInput {
-  const Tensor* input;
+  const Tensor* input;  // null for a guess
   Checked value;  // its producer's, if the input shows the operator's result
   History history = {};
   const Dump* producer = nullptr;
   SpecialOutput* source = nullptr;
   bool is_overwritten = false;
-  bool is_unknown = false;  // it shows the operator's result, and no dumped operator wrote it
+  bool is_unknown = false;  // it is a guess; or it shows the operator's result, and no dumped operator wrote it
   bool passes = false;      // its special values go on into an output
   bool hurts = false;
 };
@@ -83,6 +83,7 @@ class FaultFlow {
       }
     }
     note_absorbed_masks(node);
+    if (!dataflow_.knows_inputs_of(dump)) guess_input(node);
     if (node.inputs.empty() && node.outputs.empty()) return;
     for (SpecialOutput& output : nodes_.emplace_back(std::move(node)).outputs) outputs_[output.value.tensor] = &output;
   }
@@ -108,6 +109,19 @@ class FaultFlow {
     if (edge != nullptr) input.producer = edge->source.dump;
     node.checked.inputs.push_back(input.value);
     if (input.value.is_special() || input.is_overwritten) node.inputs.push_back(input);
+  }
+
+  // Without edges, an overflow is taken to be read by the next task, if that has an output of the same size.
+  void guess_input(Node& node) {
+    if (nodes_.empty() || nodes_.back().outputs.size() != 1 || node.checked.outputs.size() != 1) return;
+    const Dump& last = *nodes_.back().dump;
+    SpecialOutput& output = nodes_.back().outputs[0];
+    const bool is_next = last.place == node.dump->place && last.position + 1 == node.dump->position &&
+                         last.task_id.value_or(0) + 1 == node.dump->task_id.value_or(1);
+    const Statistics& values = *output.value.statistics;
+    if (!is_next || values.positive_infinities == 0 || values.nans > 0 || values.count != node.checked.outputs[0].statistics->count) return;
+    output.is_read = true;
+    node.inputs.push_back({.input = nullptr, .value = output.value, .source = &output, .is_unknown = true});
   }
 
   // Where the operator that masks cannot be told by its inputs, a layer in which the mask did no harm gives it away.

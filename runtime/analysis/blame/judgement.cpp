@@ -91,6 +91,7 @@ Deviation deviation_of(const Evidence& evidence, const Precision& precision) {
       !evidence.masks && metrics.min <= kMildestMask && metrics.max <= kLargestScore && metrics.max_absolute_error == 0;
   if (is_mask) return deviation;
   deviation.size = metrics.golden_root_mean_square;
+  deviation.mean_size = metrics.golden_mean_magnitude;
   deviation.top = metrics.golden_max_magnitude;
   deviation.absolute_rms = metrics.root_mean_square_error;
   deviation.absolute_mean = metrics.mean_absolute_error;

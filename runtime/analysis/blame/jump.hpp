@@ -22,8 +22,8 @@ bool is_narrow_integer(DataType type);
 // The error that reaches an operator: the worst of its inputs, in each respect.
 struct Inflow {
   double rms = 0, peak = 0, gain = 0;
-  // These three are of activations. A weight's say nothing of how values grow or shrink.
-  double size = 0;
+  // These are of activations. A weight's say nothing of how values grow or shrink.
+  double size = 0, mean_size = 0, top = 0;
   double absolute_rms = 0;
   std::uint64_t count = 0;
 
@@ -33,6 +33,7 @@ struct Inflow {
   bool is_quantised = false;  // values were quantised, with a step that no dump records
 
   static Inflow of(const Deviation& deviation);
+  void forget_sizes();
   void merge(const Inflow& other);
 };
 

@@ -71,6 +71,8 @@ class PatternFinder {
     const double factor = 1 + deviation_.gain;
     if (profile_.top == 0)
       return Match{Pattern::gain, "The tensor is all zeros: look for a kernel that did not run, or a scale of 0."};
+    // Unrelated values that are smaller than the golden ones also have a gain near -1.
+    if (deviation_.rms * deviation_.rms - deviation_.gain * deviation_.gain > factor * factor / 4) return std::nullopt;
     const int digits = std::clamp(3 - static_cast<int>(std::log10(std::abs(deviation_.gain))), 3, 15);
     return Match{
         Pattern::gain,
@@ -114,7 +116,8 @@ class PatternFinder {
   }
 
   [[nodiscard]] std::optional<Match> tail() const {
-    const std::vector<double>& squares = profile_.tail_squares;
+    std::vector<double> squares(profile_.tails.size());
+    std::ranges::transform(profile_.tails, squares.begin(), &ErrorSums::squared_errors);
     const auto length = [](std::size_t k) { return std::ldexp(1.0, static_cast<int>(k)); };
     const auto count = static_cast<double>(profile_.count);
     if (squares.size() < 3) return std::nullopt;

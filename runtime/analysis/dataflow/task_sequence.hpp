@@ -18,6 +18,7 @@ class TaskSequence {
 
  private:
   std::unordered_map<const store::Dump*, std::size_t> stretches_;  // equal for the tasks of one unbroken stretch
+  bool has_loop_ = false;                                          // a task ran twice
 };
 
 }  // namespace datadump::analysis

@@ -99,7 +99,7 @@ std::string explanation(const Fault& fault) {
                          producer.empty() ? "" : ", from " + producer);
     case Cause::overwritten:
       if (!fault.has_non_finite())
-        return fmt::format("Its {} is not what {} wrote: something overwrote it.", fault.input->slot(), producer);
+        return fmt::format("Its {} is not what {} wrote: it was overwritten.", fault.input->slot(), producer);
       return fmt::format("It read memory that was clean when {} wrote it: something overwrote {} in between.", producer,
                          fault.input->slot());
     default: break;

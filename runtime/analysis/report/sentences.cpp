@@ -61,7 +61,7 @@ std::string explain_cause(const Comparison& comparison) {
   const Row& subject = diagnosis.subject.row;
   switch (diagnosis.cause) {
     case Cause::overwritten:
-      return fmt::format("Its {} is not what {} wrote: something overwrote it. {}", subject.slot(),
+      return fmt::format("Its {} is not what {} wrote: it was overwritten. {}", subject.slot(),
                          diagnosis.sources[0].op_name(), between_text(diagnosis.between));
     case Cause::weight:
       return fmt::format(

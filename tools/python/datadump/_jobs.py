@@ -77,7 +77,7 @@ class Job(Table, Generic[RankResult]):
         findings = {rank: finding for rank, result in self._results() if (finding := finding_of(result)) is not None}
         if not findings:
             return None
-        order = {rank: (each.step or 0, _was_handed_on(each), each.position) for rank, each in findings.items()}
+        order = {rank: (each.step or 0, _doubt(each), each.position) for rank, each in findings.items()}
         earliest = min(order.values())
         first, *also = (rank for rank in order if order[rank] == earliest)
         return RankFinding(first, self.paths[first], findings[first], tuple(also))
@@ -154,9 +154,10 @@ def _operator_text(finding: Placed) -> str:
     return finding.op_name if finding.step is None else f"{finding.op_name} at step {finding.step}"
 
 
-def _was_handed_on(finding: Placed) -> bool:
+def _doubt(finding: Placed) -> int:
+    """0 if the operator went bad by itself, 2 if it was handed the values, and 1 if that is not known."""
     if _native.is_collective((finding.op_type or "").encode()):
-        return True
+        return 2
     if isinstance(finding, Fault):
-        return finding.cause == "inherited"
-    return isinstance(finding, ComparedTensor | TensorStatistics) and finding.slot.startswith("input")
+        return {"inherited": 2, "unknown": 1}.get(finding.cause, 0)
+    return 2 if isinstance(finding, ComparedTensor | TensorStatistics) and finding.slot.startswith("input") else 0
