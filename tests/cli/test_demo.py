@@ -24,16 +24,18 @@ EXPECTED = {
 }
 
 
-def test_the_demo_names_the_overflow_and_every_dump_agrees_with_numpy(root, build, tmp_path):
+def test_the_demo_names_both_faults_and_every_sound_dump_agrees_with_numpy(root, build, tmp_path):
     printed = subprocess.check_output([sys.executable, root / "tools/demo/demo.py", build, tmp_path], text=True)
-    of_fp32, of_fp16, of_both = (part.splitlines() for part in printed.split("$ datadump ")[-3:])
-    assert of_fp32[1].startswith("No NaN or Inf")
-    assert of_fp16[1] == "First NaN or Inf: attention_scores (MatMul; model block, step 2)"
-    assert of_both[1] == "First operator at fault: attention_scores (MatMul; model block, step 2)"
+    assert [part.splitlines()[1] for part in printed.split("$ datadump ")[-4:]] == [
+        "No harmful NaN or Inf in 123 tensors of 45 operators.",
+        "First NaN or Inf: attention_scores (MatMul; model block, step 2)",
+        "The runs agree",
+        "First operator at fault: attention_norm (LayerNorm; model block, step 0)",
+    ]
 
-    for precision, tolerance in [("fp32", 1e-5), ("fp16", 1e-3)]:
-        files = list((tmp_path / precision / "dumps").glob("0/block/*/*"))
-        assert len(files) == 42
+    for run, tolerance in [("golden", 1e-5), ("overflow", 1e-3)]:
+        files = list((tmp_path / run).glob("0/block/*/*"))
+        assert len(files) == 45
         for path in files:
             kind, name = path.name.split(".")[:2]
             *inputs, output = read_arrays(path)

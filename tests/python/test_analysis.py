@@ -155,3 +155,35 @@ def test_a_signal_ends_a_long_call(tree, tmp_path):
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert not (tmp_path / "finished.csv").exists()
+
+
+def test_the_diagnosis(tree, golden):
+    for side, gain in (tree, 2), (golden, 1):
+        side.add("first", [ONES], [ONES * 3 * gain])
+        side.add("second", [ONES], [ONES + gain])
+    result = datadump.compare(tree, golden)
+    assert (result.cause, result.pattern, result.culprit.op_name) == ("made", "gain", "first")
+    assert [(each.op_name, each.input_error, each.output_error) for each in result.suspects] == [
+        ("first", 0, 1),
+        ("second", 0, 0.5),
+    ]
+    assert result.pattern_description in str(result)
+    assert datadump.compare(tree, golden, exclude="f*").culprit.op_name == "second"
+    assert datadump.compare([tree], golden, exclude=iter(["first"])).first.finding.op_name == "second"
+
+
+def test_a_mask_counts_only_if_strict(tree, tmp_path):
+    tree.add("softmax", [np.float32([0, -np.inf])], [np.float32([1, 0])])
+    result = datadump.scan(tree, html=tmp_path / "scan.html")
+    assert (result.ok, result.first, result.to_dict()["harmless"]) == (True, None, [True])
+    assert result.headline in (tmp_path / "scan.html").read_text()
+    assert datadump.scan([tree]).ok
+    assert datadump.scan([tree], strict=True).first.finding.op_name == "softmax"
+
+
+def test_a_damaged_culprit_of_an_overflow(tmp_path):
+    with datadump.Recorder(tmp_path, {"dump": {"dump_path": ".", "dump_debug": "on"}}) as recorder:
+        recorder.record("m", "Mul", ONES, ONES * np.inf)
+    next(tmp_path.rglob("Mul.*")).write_bytes(bytes(20))
+    with pytest.warns(datadump.DumpWarning):
+        assert datadump.scan(tmp_path).overflows[0].culprit.error_kind == "damaged"

@@ -46,7 +46,11 @@ void write_run(const fs::path& directory, const Topology& topology, std::size_t 
   for (std::size_t n = 0; n < operators; ++n) {
     dump_data::DumpData head{.version = dump_data::kVersion, .op_name = fmt::format("op_{}", n)};
     head.output = {{.data_type = type, .shape = {{shape}}, .size = sizeof(Values), .address = address_of(n)}};
-    if (n > 0) head.input = {{.data_type = type, .shape = {{shape}}, .size = sizeof(Values), .address = address_of(topology.producer_of(n))}};
+    if (n > 0)
+      head.input = {{.data_type = type,
+                     .shape = {{shape}},
+                     .size = sizeof(Values),
+                     .address = address_of(topology.producer_of(n))}};
     const Buffer bytes = *encode(head);
     const std::uint64_t size = bytes.size();
     std::ofstream file(directory / fmt::format("Op.op_{0}.{0}.1.{1}", n, 1'700'000'000'000'000 + n));
@@ -57,7 +61,8 @@ void write_run(const fs::path& directory, const Topology& topology, std::size_t 
 }
 
 void add_row(const Topology& topology, bool compares) {
-  add({.work = fmt::format("Diagnose {} operators, {}: {}", kManyOperators, topology.name, compares ? "compare" : "scan"),
+  add({.work =
+           fmt::format("Diagnose {} operators, {}: {}", kManyOperators, topology.name, compares ? "compare" : "scan"),
        .baseline = "a tenth as many",
        .target = 15,
        .pairs = 5,
@@ -76,7 +81,8 @@ void add_row(const Topology& topology, bool compares) {
          measure({.subject = [&] { memory.peak_mib = std::max(memory.peak_mib, run_process(many, 1)); },
                   .baseline = [&] { run_process(few, 1); },
                   .memory = &memory});
-         empty_scratch();
+         for (const std::size_t operators : {kFewOperators, kManyOperators})
+           fs::remove_all(scratch() / std::to_string(operators));
        }});
 }
 

@@ -62,9 +62,11 @@ bool looks_like_mask(const Checked& value) {
 bool was_masked_by(const CheckedOperator& op, const Checked& output) {
   if (!output.is_only_negative()) return false;
   const auto is_cause = [&](const Checked& input) {
-    const bool keeps_values =
-        input.statistics->count == output.statistics->count && input.statistics->max == output.statistics->max;
-    return holds_flags(input) || (keeps_values && magnitude_of(*input.statistics) <= kLargestScore);
+    const Statistics& given = *input.statistics;
+    const bool keeps_values = given.count == output.statistics->count && given.max == output.statistics->max &&
+                              real_of(given.max) != 0 && magnitude_of(given) <= kLargestScore;
+    const bool is_finite_mask = real_of(given.min) <= kCertainMask && real_of(given.max) <= kLargestScore;
+    return holds_flags(input) || keeps_values || is_finite_mask;
   };
   // A mask is built from ones and zeros, or from nothing. An overflow needs large values.
   const bool is_built = looks_like_mask(output) && largest_magnitude(op.inputs) <= 1 &&
@@ -101,7 +103,8 @@ bool absorbs(const CheckedOperator& op, const Checked& input, const History& his
   if (input.is_only_negative() && numerator == 0) return true;
   const bool is_spread = std::ranges::any_of(
       op.outputs, [&](const Checked& output) { return output.statistics->count > input.statistics->count; });
-  const bool is_clamped = result > std::max(numerator, std::sqrt(limit)) || std::ranges::any_of(op.outputs, &Checked::is_special);
+  const bool is_clamped =
+      result > std::max(numerator, std::sqrt(limit)) || std::ranges::any_of(op.outputs, &Checked::is_special);
   const bool loses_quotient = std::max(numerator, 1.0) / std::sqrt(limit) >= kLostShare * result;
   return !history.was_reduced && !is_spread && !is_clamped && !loses_quotient;
 }

@@ -218,7 +218,8 @@ class Ranking {
     // A fault that shows in every step must not crowd out another.
     std::unordered_set<std::string_view> names;
     for (const Assessment* each : listed) {
-      if (names.size() < kMaxSuspects && names.insert(rows_[each->row].op_name()).second) blame.suspects.push_back(suspect_of(*each));
+      if (names.size() < kMaxSuspects && names.insert(rows_[each->row].op_name()).second)
+        blame.suspects.push_back(suspect_of(*each));
     }
   }
 

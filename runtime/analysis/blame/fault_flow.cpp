@@ -28,7 +28,7 @@ struct SpecialOutput {
 // An input that had special values when its operator read it, or that was overwritten.
 struct SpecialInput {
   const Tensor* input;  // null for a guess
-  Checked value;  // its producer's, if the input shows the operator's result
+  Checked value;        // its producer's, if the input shows the operator's result
   History history = {};
   const Dump* producer = nullptr;
   SpecialOutput* source = nullptr;
@@ -119,7 +119,9 @@ class FaultFlow {
     const bool is_next = last.place == node.dump->place && last.position + 1 == node.dump->position &&
                          last.task_id.value_or(0) + 1 == node.dump->task_id.value_or(1);
     const Statistics& values = *output.value.statistics;
-    if (!is_next || values.positive_infinities == 0 || values.nans > 0 || values.count != node.checked.outputs[0].statistics->count) return;
+    if (!is_next || values.positive_infinities == 0 || values.nans > 0 ||
+        values.count != node.checked.outputs[0].statistics->count)
+      return;
     output.is_read = true;
     node.inputs.push_back({.input = nullptr, .value = output.value, .source = &output, .is_unknown = true});
   }

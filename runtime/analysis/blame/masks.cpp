@@ -6,8 +6,6 @@
 namespace datadump::analysis {
 namespace {
 
-// A golden value between this and the run's limit may be a result, which the run has then really lost.
-constexpr double kCertainMask = -1e9 * kMaskSlack;
 constexpr double kLargestTypicalScore = 100;
 
 bool is_usual_mask(double value) {

@@ -13,6 +13,8 @@ namespace datadump::analysis {
 // The usual masks are -1e4, -1e9 and the lowest value of a type. Each has a score added to it, and is rounded.
 inline constexpr double kMaskSlack = 0.98;
 inline constexpr double kMildestMask = -1e4 * kMaskSlack;
+// A value between this and the limit of float16 may be a result, which float16 has then really lost.
+inline constexpr double kCertainMask = -1e9 * kMaskSlack;
 inline constexpr double kLargestScore = 1e3;  // beside a mask
 
 // Which pairs of elements stand for minus infinity on both sides.
