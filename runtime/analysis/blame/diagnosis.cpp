@@ -206,7 +206,7 @@ class Ranking {
     const auto rank = [&](const Assessment* each) {
       const double error = rows_[each->row].judgement.deviation->rms;
       const bool is_fault = each->cause && each->cause != Cause::precision && flow_.rows[each->row].reach.end;
-      return std::tuple(blame.culprit == each->row, is_fault,
+      return std::tuple(blame.culprit == each->row, is_fault, each->cause || error > each->input_error * (1 + 1e-3),
                         by_added_error ? error * error - each->input_error * each->input_error : each->score);
     };
     Assessments listed;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/analysis/blame/error_profile.hpp"
-
 namespace datadump::analysis {
 namespace {
 
@@ -24,26 +22,33 @@ double part_score(const ErrorSums& part, double length, double rival) {
   return std::min(std::sqrt(part.squared_errors / rival) / kTimesTheRest, kCertainScore);
 }
 
-double index_score(std::vector<ErrorSums> indices, double count) {
-  if (indices.size() < kFewestParts) return 0;
-  std::ranges::partial_sort(indices, indices.begin() + 2, std::greater(), &ErrorSums::squared_errors);
-  return part_score(indices[0], count / static_cast<double>(indices.size()), indices[1].squared_errors);
+Garbage worst_index(const ErrorProfile& profile, std::size_t axis) {
+  const std::vector<ErrorSums>& indices = profile.by_index[axis];
+  if (indices.size() < kFewestParts) return {};
+  const ErrorSums& worst = *std::ranges::max_element(indices, {}, &ErrorSums::squared_errors);
+  double rival = 0;
+  for (const ErrorSums& each : indices) rival = std::max(rival, &each != &worst ? each.squared_errors : 0);
+  const double length = static_cast<double>(profile.count) / static_cast<double>(indices.size());
+  return {part_score(worst, length, rival), axis, static_cast<std::uint64_t>(&worst - indices.data())};
 }
 
-double tail_score(const ErrorProfile& profile) {
-  // The worst of many parts is worse than their mean.
-  constexpr double kWorstOverMean = 4;
-  const auto count = static_cast<double>(profile.count);
-  double score = 0;
-  for (std::size_t k = 0; k < profile.tails.size() && (kFewestParts << k) <= profile.count; ++k) {
-    const double length = std::ldexp(1.0, static_cast<int>(k));
-    const double mean = (profile.total.squared_errors - profile.tails[k].squared_errors) / (count - length) * length;
-    score = std::max(score, part_score(profile.tails[k], length, kWorstOverMean * std::max(mean, 0.0)));
-  }
-  return score;
+Garbage tail(const ErrorProfile& profile, std::size_t k) {
+  constexpr double kWorstOverMean = 4;  // the worst of many parts is worse than their mean
+  const double length = std::ldexp(1.0, static_cast<int>(k));
+  const double rest = std::max(0.0, profile.total.squared_errors - profile.tails[k].squared_errors);
+  const double mean = rest / (static_cast<double>(profile.count) - length) * length;
+  return {.score = part_score(profile.tails[k], length, kWorstOverMean * mean), .index = std::uint64_t{1} << k};
 }
 
 }  // namespace
+
+std::optional<Garbage> find_garbage(const ErrorProfile& profile) {
+  Garbage worst;
+  const auto keep = [&](const Garbage& other) { worst = other.score > worst.score ? other : worst; };
+  for (std::size_t k = 0; (kFewestParts << k) <= profile.count; ++k) keep(tail(profile, k));
+  for (std::size_t axis = 0; axis < profile.by_index.size(); ++axis) keep(worst_index(profile, axis));
+  return worst.score > 1 ? std::optional(worst) : std::nullopt;
+}
 
 double garbage_score(const Row& output, const Inflow& inflow) {
   const Deviation& own = *output.judgement.deviation;
@@ -51,11 +56,7 @@ double garbage_score(const Row& output, const Inflow& inflow) {
   if (own.absolute_max <= kTimesTheRest * precision_of(output.pair).floor) return 0;
   const auto reader = PairReader::open(output.pair);
   const auto profile = reader ? profile_errors(output, *reader) : reader.error();
-  if (!profile) return 0;
-  double score = tail_score(*profile);
-  for (const auto& indices : profile->by_index)
-    score = std::max(score, index_score(indices, static_cast<double>(profile->count)));
-  return score > 1 ? score : 0;
+  return profile ? find_garbage(*profile).value_or(Garbage()).score : 0;
 }
 
 }  // namespace datadump::analysis

@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-#include "runtime/analysis/blame/error_profile.hpp"
+#include "runtime/analysis/blame/garbage.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
 
@@ -45,6 +45,8 @@ class PatternFinder {
     if (auto found = channel()) return *found;
     if (auto found = offset()) return *found;
     if (auto found = gain(kMost)) return *found;
+    if (const auto part = find_garbage(profile_))
+      return part->axis ? at_indices(*part->axis, {part->index}) : in_tail(part->index);
     return {Pattern::scattered,
             deviation_.misplaced > 0
                 ? "NaN or Inf is scattered over the tensor: look for an invalid operation, such as 0 / 0."
@@ -52,6 +54,21 @@ class PatternFinder {
   }
 
  private:
+  [[nodiscard]] Match in_tail(std::uint64_t length) const {
+    return {Pattern::tail,
+            fmt::format("The error is within the last {} of {}: look for a remainder that was not computed.", length,
+                        counted(profile_.count, "element"))};
+  }
+
+  [[nodiscard]] Match at_indices(std::size_t axis, const std::vector<std::size_t>& indices) const {
+    const auto named = std::span(indices).first(std::min(indices.size(), kIndicesNamed));
+    return {Pattern::channel,
+            fmt::format("The error is at {} {}{} of axis {}, which has {}: look for a wrong stride or index.",
+                        indices.size() == 1 ? "index" : "indices", fmt::join(named, ", "),
+                        named.size() < indices.size() ? fmt::format(" and {} more", indices.size() - named.size()) : "",
+                        axis, profile_.shape[axis])};
+  }
+
   [[nodiscard]] std::optional<Match> saturated() const {
     const bool is_at_limit = profile_.top >= precision_of(row_.pair.actual.tensor->data_type).largest;
     const bool is_cut = profile_.top > 0 && (is_at_limit || profile_.cut_at_top > 2);
@@ -132,9 +149,7 @@ class PatternFinder {
     const bool reaches_the_end = excess(k - std::min<std::size_t>(k, 3)) >= excess(k) / 64;
     if (excess(k) < kMost * added_ || squares[k] < kStandsOut * elsewhere * length(k) || !reaches_the_end)
       return std::nullopt;
-    return Match{Pattern::tail,
-                 fmt::format("The error is within the last {} of {}: look for a remainder that was not computed.",
-                             length(k), counted(profile_.count, "element"))};
+    return in_tail(std::uint64_t{1} << k);
   }
 
   // The indices of an axis whose error stands out, if they are few and hold most of it. Large values have large
@@ -176,13 +191,7 @@ class PatternFinder {
                     indices.size(), extent, axis)};
         continue;
       }
-      const auto named = std::span(indices).first(std::min(indices.size(), kIndicesNamed));
-      best = {
-          Pattern::channel,
-          fmt::format("The error is at {} {}{} of axis {}, which has {}: look for a wrong stride or index.",
-                      indices.size() == 1 ? "index" : "indices", fmt::join(named, ", "),
-                      named.size() < indices.size() ? fmt::format(" and {} more", indices.size() - named.size()) : "",
-                      axis, extent)};
+      best = at_indices(axis, indices);
     }
     return best;
   }

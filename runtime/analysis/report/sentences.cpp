@@ -33,7 +33,7 @@ std::string explain_made(const Diagnosis& diagnosis) {
   if (subject.score >= kCertainScore) return start + ", which cannot explain its output.";
   const bool is_local = subject.row.allowed_error >= own.rms;
   return fmt::format("{}, and its output by {}. {} {:.1f} times what a sound operator may show.", start,
-                     error_text(own.rms), is_local ? "Its worst elements, or its scale, are off by" : "That is",
+                     error_text(own.rms), is_local ? "Its worst part, or its scale, is off by" : "That is",
                      subject.score);
 }
 

@@ -84,7 +84,9 @@ function drawMark(pen, { point, label }, fromY, labelsLeft) {
   pen.arc(point.x, point.y, 7, Math.PI / 2, 2.5 * Math.PI);
   pen.lineTo(point.x, Math.max(fromY, point.y + 7));
   pen.stroke();
-  const at = [point.x + (labelsLeft ? -12 : 12), point.y < 30 ? point.y + 12 : point.y - 12];
+  const at = [point.x + (labelsLeft ? -12 : 12), 22]; // between the two top lines, where no point can be
+  pen.fillStyle = colour("quiet");
+  pen.fillRect(point.x - 0.5, 16, 1, Math.max(0, point.y - 23));
   Object.assign(pen, { strokeStyle: colour("page"), lineWidth: 4, fillStyle: colour("mismatch") });
   pen.strokeText(label, ...at);
   pen.fillText(label, ...at);
