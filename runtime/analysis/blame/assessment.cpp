@@ -78,6 +78,7 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
     if (jump.score <= 1 && is_clean && !is_quantised) jump.score = std::max(jump.score, garbage_score(output, inflow));
     if (!inflow.is_unbounded) output.allowed_error = jump.allowed;
     assessment.score = discounted(jump.score, intake.certainty, output);
+    if (inflow.rms > kLargestSmallError && !own.is_gross()) assessment.score /= kMarginOfEstimate;
     const double rounding = inflow.rms + rounding_unit(type_of(output));
     if (assessment.score > 1) {
       assessment.cause = amplifies_rounding(output, intake.inputs, jump.allowed) ? Cause::precision : Cause::made;
@@ -104,6 +105,19 @@ Assessment assess_outside_input(const Row& input, std::size_t number, const Infl
   assessment.score = discounted(score, assessment.certainty, input);
   if (assessment.score > 1) assessment.cause = is_weight ? Cause::weight : Cause::input;
   return assessment;
+}
+
+bool is_permutation(const Row& row, double rounding) {
+  const Deviation& own = *row.judgement.deviation;
+  const double change_of_norm = std::abs(own.gain + own.rms * own.rms / 2);
+  if (change_of_norm > std::min(rounding, own.rms * own.rms / 20)) return false;
+  const auto ours = store::statistics_of(*row.pair.actual.tensor);
+  const auto theirs = store::statistics_of(*row.pair.golden.tensor);
+  if (!ours || !*ours || !theirs || !*theirs) return false;
+  const auto agree = [&](auto extreme) {
+    return !(std::abs(real_of(**ours.*extreme) - real_of(**theirs.*extreme)) > kMarginOfEstimate * rounding * own.top);
+  };
+  return agree(&Statistics::min) && agree(&Statistics::max);
 }
 
 bool is_overwritten(const Row& input, const Row& source) {

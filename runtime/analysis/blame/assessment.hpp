@@ -30,6 +30,9 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake);
 // if its producer was only left out.
 Assessment assess_outside_input(const Row& input, std::size_t number, const Inflow& usual, bool is_weight);
 
+// Whether both sides can hold the same numbers in another order, but for the relative error `rounding`.
+bool is_permutation(const Row& row, double rounding);
+
 // Whether an input that differs more than its source does is no longer what was written there.
 bool is_overwritten(const Row& input, const Row& source);
 

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "runtime/analysis/blame/assessment.hpp"
 #include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/support/text.hpp"
 
@@ -43,11 +44,11 @@ class Ranking {
     }
 
     Blame blame;
+    blame.is_quantised =
+        std::ranges::any_of(flow_.rows, [](const RowTrace& each) { return each.outflow.is_quantised; });
     const Assessment* chosen = choose(lasting.empty() ? healing : lasting);
     mark_harmless_rows(chosen);
     chosen != nullptr ? blame_on(*chosen, blame) : explain_bad_end(blame);
-    blame.is_quantised =
-        std::ranges::any_of(flow_.rows, [](const RowTrace& each) { return each.outflow.is_quantised; });
     rank_suspects(blame);
     if (blame.diagnosis) blame.first_mismatch = first_mismatch(blame);
     add_notes(harmless, choose(hidden), blame);
@@ -76,11 +77,14 @@ class Ranking {
     const RowTrace& trace = flow_.rows[each.row];
     if (each.cause != Cause::made || trace.outflow.is_unbounded || !trace.healed_by) return true;
     const Deviation& own = *rows_[each.row].judgement.deviation;
-    const double change_of_norm = std::abs(own.gain + own.rms * own.rms / 2);
-    if (change_of_norm <= std::min(each.input_error + trace.outflow.unit, own.rms * own.rms / 20)) return true;
-    if (rows_[*trace.healed_by].judgement.deviation->count >= own.count) return false;
-    const auto pattern = pattern_at(each);
-    return pattern && pattern->kind != Pattern::gain && pattern->kind != Pattern::offset;
+    if (is_permutation(rows_[each.row], each.input_error + trace.outflow.unit)) return true;
+    const Deviation& left = *rows_[*trace.healed_by].judgement.deviation;
+    const auto pattern = left.count < own.count ? pattern_at(each) : std::nullopt;
+    if (!pattern || pattern->kind == Pattern::gain || pattern->kind == Pattern::offset) return false;
+    // A mean also has fewer elements, and less error by the root of their number.
+    const double averaging =
+        std::sqrt(static_cast<double>(own.count) / static_cast<double>(std::max<std::uint64_t>(left.count, 1)));
+    return pattern->kind == Pattern::tail || pattern->kind == Pattern::channel || own.rms > 3 * averaging * left.rms;
   }
 
   [[nodiscard]] const Assessment* choose(const Assessments& candidates) const {
@@ -114,6 +118,13 @@ class Ranking {
       rows_[i].is_harmless =
           is_harmless_[i] || is_only_masks || (trace.is_tainted && !trace.reach.end && !may_follow_culprit);
     }
+    // A reader that ignores a difference does not make it harmless.
+    for (const OperatorTrace& op : flow_.operators) {
+      for (const Feed& feed : op.feeds) {
+        if (feed.source && is_mismatch(*feed.source) && !rows_[*feed.source].is_harmless)
+          rows_[feed.row].is_harmless = false;
+      }
+    }
   }
 
   [[nodiscard]] Suspect suspect_of(const Assessment& each) const {
@@ -123,6 +134,7 @@ class Ranking {
   [[nodiscard]] Diagnosis diagnosis_of(Cause cause, const Assessment& each) const {
     Diagnosis diagnosis{.cause = cause, .subject = suspect_of(each), .certainty = each.certainty};
     if (cause != Cause::accumulated) diagnosis.pattern = pattern_at(each);
+    if (cause != Cause::made && diagnosis.pattern) diagnosis.pattern->drop_advice();
     if (const auto healer = flow_.rows[each.row].healed_by; healer && diagnosis.subject.heals)
       diagnosis.healed_by = rows_[*healer];
 
@@ -174,7 +186,7 @@ class Ranking {
         blame.diagnosis = diagnosis_of(Cause::input, assessment_of(next != numbers.end() ? *next : *end));
         return;
       }
-      if (amplifier == nullptr && each.cause == Cause::precision) amplifier = &each;
+      if (amplifier == nullptr && each.cause == Cause::precision && !blame.is_quantised) amplifier = &each;
     }
 
     // A tolerance that is tighter than rounding, or two masks that differ, leave nothing else to blame.
@@ -203,10 +215,12 @@ class Ranking {
   void rank_suspects(Blame& blame) const {
     const bool by_added_error =
         !blame.culprit && (blame.is_quantised || (blame.diagnosis && blame.diagnosis->cause == Cause::accumulated));
+    // Once the error is large, any operator multiplies it. What counts is where it became so.
     const auto rank = [&](const Assessment* each) {
       const double error = rows_[each->row].judgement.deviation->rms;
       const bool is_fault = each->cause && each->cause != Cause::precision && flow_.rows[each->row].reach.end;
-      return std::tuple(blame.culprit == each->row, is_fault, each->cause || error > each->input_error * (1 + 1e-3),
+      return std::tuple(blame.culprit == each->row, is_fault, by_added_error && each->input_error <= kLargestSmallError,
+                        each->cause || error > each->input_error * (1 + 1e-3),
                         by_added_error ? error * error - each->input_error * each->input_error : each->score);
     };
     Assessments listed;

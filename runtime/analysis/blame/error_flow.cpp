@@ -172,7 +172,7 @@ class ForwardPass {
 
     RowTrace& trace = flow_.rows[number];
     trace.outflow = outflow_of(output, holds_quantised_values(output, intake));
-    const double rounding = intake.level + trace.outflow.unit;
+    const double rounding = std::hypot(intake.level, trace.outflow.unit);
     const bool inherits = intake.is_tainted && pass_taint(number, op, std::max(rounding, step.usual.rms), assessment);
     trace.is_tainted = inherits || assessment.cause;
     trace.level = trace.is_tainted ? std::min(trace.outflow.rms, rounding) : trace.outflow.rms;

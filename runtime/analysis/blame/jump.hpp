@@ -13,6 +13,9 @@ namespace datadump::analysis {
 // The score of what no rounding explains: a NaN, another shape, a wrong index.
 inline constexpr double kCertainScore = 1e6;
 
+// Up to this relative error an operator responds about linearly, which the limits assume.
+inline constexpr double kLargestSmallError = 0.25;
+
 // The relative error that one sound operator may add in this type. 0 for integers.
 double rounding_unit(DataType type);
 

@@ -32,8 +32,11 @@ struct ErrorMap {
 
 struct ErrorPattern {
   Pattern kind;
-  std::string description;  // a sentence: what was seen, and what usually causes it
+  std::string description;  // a sentence: what was seen, and after a colon what usually causes it in a kernel
   ErrorMap map;
+
+  // For a tensor that no kernel got wrong.
+  void drop_advice() { description.replace(description.rfind(':'), std::string::npos, "."); }
 };
 
 // Reads both tensors again. `input_error` is the relative error that reached the operator, which lies under its own.
