@@ -57,7 +57,7 @@ def directory(root, build, tmp_path_factory):
             check_output(block, printed)
         else:
             for command, shown in transcript(block):
-                check_output(shown, run(command, [1] if shown.startswith("First") else [0]))
+                check_output(shown, run(command, [1] if shown.startswith(("First", "No operator")) else [0]))
     yield directory
     shutil.rmtree(directory)
 
