@@ -10,13 +10,20 @@ project(
   ],
 )
 
+cpp = meson.get_compiler('cpp')
+oldest = {'gcc': '12', 'clang': '14'}.get(cpp.get_id(), '0')
+if cpp.version().version_compare('<' + oldest)
+  error('@0@ @1@ is too old: datadump needs gcc 12 or clang 14. For an old host, use tools/dev portable elsewhere.'.format(cpp.get_id(), cpp.version()))
+endif
+string_abi = cpp.get_define('_GLIBCXX_USE_CXX11_ABI', prefix: '#include <string>')
+
 # Only what is marked for export leaves a binary: the plugin shares a process with other people's code.
 add_project_arguments('-fvisibility=hidden', '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: ['c', 'cpp'])
 add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
 
 # Where the processor has a fused multiply-add, as aarch64 always does, the compiler would use it for a * b + c. An
 # element on the edge of a tolerance would then get another verdict than on x86-64, or from NumPy.
-if meson.get_compiler('cpp').get_define('__FP_FAST_FMA') != ''
+if cpp.get_define('__FP_FAST_FMA') != ''
   add_project_arguments('-ffp-contract=off', language: ['c', 'cpp'])
 endif
 
@@ -39,6 +46,9 @@ subdir('codegen')
 subdir('schema')
 subdir('runtime')
 subdir('plugin')
+if get_option('portable')
+  subdir_done()
+endif
 subdir('tools')
 if get_option('tests')
   subdir('tests')

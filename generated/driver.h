@@ -26,6 +26,20 @@ typedef int32_t HalError;
 #define HAL_ERROR_NONE (0)
 #define HAL_ERROR_WAIT_TIMEOUT (16)
 
+// What the driver knows of an address.
+typedef uint32_t HalMemoryType;
+#define HAL_MEMORY_TYPE_RESERVED (1)
+#define HAL_MEMORY_TYPE_SHARED_ON_HOST (2)
+#define HAL_MEMORY_TYPE_SHARED_ON_DEVICE (4)
+#define HAL_MEMORY_TYPE_LOCKED_ON_HOST (8)
+#define HAL_MEMORY_TYPE_LOCKED_ON_DEVICE (16)
+#define HAL_MEMORY_TYPE_DVPP (32)
+#define HAL_MEMORY_TYPE_HOST_AGENT (64)
+#define HAL_MEMORY_TYPE_FOREIGN (128)
+#define HAL_MEMORY_TYPE_REGISTERED (256)
+#define HAL_MEMORY_TYPE_UNIFIED (512)
+#define HAL_MEMORY_TYPE_POOLED (1024)
+
 typedef struct HalAllocateInput HalAllocateInput;
 typedef struct HalAllocateOutput HalAllocateOutput;
 typedef struct HalFreeInput HalFreeInput;
@@ -37,6 +51,7 @@ typedef struct HalSlotInput HalSlotInput;
 typedef struct HalSlotOutput HalSlotOutput;
 typedef struct HalSendInput HalSendInput;
 typedef struct HalReleaseInput HalReleaseInput;
+typedef struct HalMemoryAttribute HalMemoryAttribute;
 
 struct HalAllocateInput {
   // Set to 1.
@@ -239,6 +254,22 @@ static_assert(offsetof(HalReleaseInput, count) == 12, "layout");
 static_assert(offsetof(HalReleaseInput, spare) == 16, "layout");
 #endif
 
+struct HalMemoryAttribute {
+  HalMemoryType type;
+  uint32_t spare[2];
+  uint32_t device_id;
+  uint32_t page_size;
+  uint32_t spare_2[8];
+};
+#if UINTPTR_MAX == UINT64_MAX
+static_assert(sizeof(HalMemoryAttribute) == 52, "layout");
+static_assert(offsetof(HalMemoryAttribute, type) == 0, "layout");
+static_assert(offsetof(HalMemoryAttribute, spare) == 4, "layout");
+static_assert(offsetof(HalMemoryAttribute, device_id) == 12, "layout");
+static_assert(offsetof(HalMemoryAttribute, page_size) == 16, "layout");
+static_assert(offsetof(HalMemoryAttribute, spare_2) == 20, "layout");
+#endif
+
 HalError halSqCqAllocate(uint32_t device_id, HalAllocateInput *input, HalAllocateOutput *output);
 
 HalError halSqCqFree(uint32_t device_id, HalFreeInput *input);
@@ -253,8 +284,12 @@ HalError halSqMsgSend(uint32_t device_id, HalSendInput *input);
 
 HalError halReportRelease(uint32_t device_id, HalReleaseInput *input);
 
-// Reaches memory that the process cannot read. A driver may lack it.
+// Reaches memory that the process cannot read. For an address that is not the driver's, it is a plain memcpy. A driver
+// may lack it.
 HalError drvMemcpy(uint64_t destination, uint64_t capacity, uint64_t source, uint64_t count);
+
+// Fails for an address in the driver's range that is not allocated. A driver may lack it.
+HalError drvMemGetAttribute(uint64_t address, HalMemoryAttribute *attribute);
 
 #ifdef __cplusplus
 }

@@ -57,6 +57,66 @@ inline constexpr std::array<ErrorRow, 2> kErrorRows{{
 [[nodiscard]] constexpr std::string_view type_name(Error) { return "Error"; }
 [[nodiscard]] constexpr const auto& rows_of(Error) { return kErrorRows; }
 
+// What the driver knows of an address. Numbers without a name are valid too.
+enum class MemoryType : std::uint32_t {
+  // Not mapped.
+  reserved = 1,
+  shared_on_host = 2,
+  shared_on_device = 4,
+  // An older driver says this of any address that is not its own.
+  locked_on_host = 8,
+  locked_on_device = 16,
+  dvpp = 32,
+  host_agent = 64,
+  // Not the driver's.
+  foreign = 128,
+  registered = 256,
+  unified = 512,
+  pooled = 1024,
+};
+
+struct MemoryTypeRow {
+  MemoryType value;
+  std::string_view name;
+  bool on_device;
+};
+
+inline constexpr std::array<MemoryTypeRow, 11> kMemoryTypeRows{{
+    {MemoryType::reserved, "reserved", false},
+    {MemoryType::shared_on_host, "shared_on_host", false},
+    {MemoryType::shared_on_device, "shared_on_device", true},
+    {MemoryType::locked_on_host, "locked_on_host", false},
+    {MemoryType::locked_on_device, "locked_on_device", true},
+    {MemoryType::dvpp, "dvpp", true},
+    {MemoryType::host_agent, "host_agent", false},
+    {MemoryType::foreign, "foreign", false},
+    {MemoryType::registered, "registered", false},
+    {MemoryType::unified, "unified", true},
+    {MemoryType::pooled, "pooled", true},
+}};
+
+// Null for a number that has no name.
+[[nodiscard]] constexpr const MemoryTypeRow* describe(MemoryType value) {
+  switch (value) {
+    case MemoryType::reserved: return &kMemoryTypeRows[0];
+    case MemoryType::shared_on_host: return &kMemoryTypeRows[1];
+    case MemoryType::shared_on_device: return &kMemoryTypeRows[2];
+    case MemoryType::locked_on_host: return &kMemoryTypeRows[3];
+    case MemoryType::locked_on_device: return &kMemoryTypeRows[4];
+    case MemoryType::dvpp: return &kMemoryTypeRows[5];
+    case MemoryType::host_agent: return &kMemoryTypeRows[6];
+    case MemoryType::foreign: return &kMemoryTypeRows[7];
+    case MemoryType::registered: return &kMemoryTypeRows[8];
+    case MemoryType::unified: return &kMemoryTypeRows[9];
+    case MemoryType::pooled: return &kMemoryTypeRows[10];
+  }
+  return nullptr;
+}
+[[nodiscard]] constexpr bool is_known(MemoryType value) { return ddgen::has_row(kMemoryTypeRows, value); }
+[[nodiscard]] constexpr std::string_view name(MemoryType value) { return is_known(value) ? describe(value)->name : ""; }
+[[nodiscard]] constexpr std::string_view type_name(MemoryType) { return "MemoryType"; }
+[[nodiscard]] constexpr const auto& rows_of(MemoryType) { return kMemoryTypeRows; }
+
 struct AllocateInput;
 struct AllocateOutput;
 struct FreeInput;
@@ -68,6 +128,7 @@ struct SlotInput;
 struct SlotOutput;
 struct SendInput;
 struct ReleaseInput;
+struct MemoryAttribute;
 
 struct AllocateInput {
   std::uint32_t type = 1;
@@ -326,6 +387,27 @@ static_assert(offsetof(ReleaseInput, spare) == 16);
   return {};
 }
 
+struct MemoryAttribute {
+  MemoryType type{};
+  std::array<std::uint32_t, 2> spare{};
+  std::uint32_t device_id{};
+  std::uint32_t page_size{};
+  std::array<std::uint32_t, 8> spare_2{};
+};
+#if UINTPTR_MAX == UINT64_MAX
+static_assert(sizeof(MemoryAttribute) == 52);
+static_assert(offsetof(MemoryAttribute, type) == 0);
+static_assert(offsetof(MemoryAttribute, spare) == 4);
+static_assert(offsetof(MemoryAttribute, device_id) == 12);
+static_assert(offsetof(MemoryAttribute, page_size) == 16);
+static_assert(offsetof(MemoryAttribute, spare_2) == 20);
+#endif
+
+// The first rule that `value` breaks, or nothing. Reads no field that its provider's revision lacks.
+[[nodiscard]] inline std::string_view violation([[maybe_unused]] const MemoryAttribute& value) {
+  return {};
+}
+
 inline constexpr ddgen::Symbol<Error(std::uint32_t device_id, AllocateInput* input, AllocateOutput* output)> allocate_queues{"halSqCqAllocate"};
 
 inline constexpr ddgen::Symbol<Error(std::uint32_t device_id, FreeInput* input)> free_queues{"halSqCqFree"};
@@ -340,7 +422,11 @@ inline constexpr ddgen::Symbol<Error(std::uint32_t device_id, SendInput* input)>
 
 inline constexpr ddgen::Symbol<Error(std::uint32_t device_id, ReleaseInput* input)> release_report{"halReportRelease"};
 
-// Reaches memory that the process cannot read. A driver may lack it.
+// Reaches memory that the process cannot read. For an address that is not the driver's, it is a plain memcpy. A driver
+// may lack it.
 inline constexpr ddgen::Symbol<Error(std::uint64_t destination, std::uint64_t capacity, std::uint64_t source, std::uint64_t count)> copy_memory{"drvMemcpy"};
+
+// Fails for an address in the driver's range that is not allocated. A driver may lack it.
+inline constexpr ddgen::Symbol<Error(std::uint64_t address, MemoryAttribute* attribute)> get_memory_attribute{"drvMemGetAttribute"};
 
 }  // namespace datadump::hal

@@ -120,6 +120,36 @@ ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const PrintT
   return ddgen::encode_into<PrintText::Codec>(buffer, value);
 }
 
+// FormattedText
+
+bool FormattedText::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::FormattedText))) return false;
+  if (!in.field<ddgen::Constant<ddgen::U64, 8>>("text_offset")) return false;
+  if (!in.field<ddgen::CString>("text")) return false;
+  if (!in.field<ddgen::Blob>("padding")) return false;
+  return true;
+}
+
+bool FormattedText::Codec::write(ddgen::Writer& out, [[maybe_unused]] const FormattedText& value) {
+  ddgen::Constant<ddgen::U64, 8>::write(out);
+  if (!out.field<ddgen::CString>("text", value.text)) return false;
+  if (!out.field<ddgen::Blob>("padding", value.padding)) return false;
+  return true;
+}
+
+FormattedText FormattedText::View::to_value() const {
+  return {
+      .text = ddgen::CString::own(text()),
+      .padding = ddgen::Blob::own(padding()),
+  };
+}
+
+ddgen::Result<FormattedText::View> FormattedText::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Buffer> encode(const FormattedText& value) { return ddgen::encode<FormattedText::Codec>(value); }
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const FormattedText& value) {
+  return ddgen::encode_into<FormattedText::Codec>(buffer, value);
+}
+
 // ShapeInfo
 
 ShapeInfo ShapeInfo::View::to_value() const {

@@ -74,6 +74,8 @@ enum class CoreKind : std::uint16_t {
   aiv = 1,
   // All threads of a device.
   simt = 2,
+  // All AICPU kernels of a device. They share the ring as SIMT threads do.
+  aicpu = 3,
 };
 
 struct CoreKindRow {
@@ -81,10 +83,11 @@ struct CoreKindRow {
   std::string_view name;
 };
 
-inline constexpr std::array<CoreKindRow, 3> kCoreKindRows{{
+inline constexpr std::array<CoreKindRow, 4> kCoreKindRows{{
     {CoreKind::aic, "aic"},
     {CoreKind::aiv, "aiv"},
     {CoreKind::simt, "simt"},
+    {CoreKind::aicpu, "aicpu"},
 }};
 
 // Null for a number that has no name.
@@ -93,10 +96,11 @@ inline constexpr std::array<CoreKindRow, 3> kCoreKindRows{{
     case CoreKind::aic: return &kCoreKindRows[0];
     case CoreKind::aiv: return &kCoreKindRows[1];
     case CoreKind::simt: return &kCoreKindRows[2];
+    case CoreKind::aicpu: return &kCoreKindRows[3];
   }
   return nullptr;
 }
-[[nodiscard]] constexpr bool is_known(CoreKind value) { return CoreKind::aic <= value && value <= CoreKind::simt; }
+[[nodiscard]] constexpr bool is_known(CoreKind value) { return CoreKind::aic <= value && value <= CoreKind::aicpu; }
 [[nodiscard]] constexpr std::string_view name(CoreKind value) { return is_known(value) ? describe(value)->name : ""; }
 [[nodiscard]] constexpr std::string_view type_name(CoreKind) { return "CoreKind"; }
 [[nodiscard]] constexpr const auto& rows_of(CoreKind) { return kCoreKindRows; }
@@ -119,6 +123,8 @@ enum class RecordType : std::uint32_t {
   read_info = 9,
   // Fills a ring to its end. Its body is not written.
   skip = 10,
+  // A line that is already formatted.
+  aicpu_print = 11,
   // Ours, in saved files: records were lost about here.
   dropped = 0xDD000001,
   // A thread is still writing the record.
@@ -132,7 +138,7 @@ struct RecordTypeRow {
   std::string_view name;
 };
 
-inline constexpr std::array<RecordTypeRow, 15> kRecordTypeRows{{
+inline constexpr std::array<RecordTypeRow, 16> kRecordTypeRows{{
     {RecordType::none, "none"},
     {RecordType::print, "print"},
     {RecordType::tensor, "tensor"},
@@ -144,6 +150,7 @@ inline constexpr std::array<RecordTypeRow, 15> kRecordTypeRows{{
     {RecordType::write_info, "write_info"},
     {RecordType::read_info, "read_info"},
     {RecordType::skip, "skip"},
+    {RecordType::aicpu_print, "aicpu_print"},
     {RecordType::dropped, "dropped"},
     {RecordType::simt_pending, "simt_pending"},
     {RecordType::simt_assertion, "simt_assertion"},
@@ -164,10 +171,11 @@ inline constexpr std::array<RecordTypeRow, 15> kRecordTypeRows{{
     case RecordType::write_info: return &kRecordTypeRows[8];
     case RecordType::read_info: return &kRecordTypeRows[9];
     case RecordType::skip: return &kRecordTypeRows[10];
-    case RecordType::dropped: return &kRecordTypeRows[11];
-    case RecordType::simt_pending: return &kRecordTypeRows[12];
-    case RecordType::simt_assertion: return &kRecordTypeRows[13];
-    case RecordType::simt_print: return &kRecordTypeRows[14];
+    case RecordType::aicpu_print: return &kRecordTypeRows[11];
+    case RecordType::dropped: return &kRecordTypeRows[12];
+    case RecordType::simt_pending: return &kRecordTypeRows[13];
+    case RecordType::simt_assertion: return &kRecordTypeRows[14];
+    case RecordType::simt_print: return &kRecordTypeRows[15];
   }
   return nullptr;
 }
@@ -810,6 +818,63 @@ struct PrintText::Codec {
   static bool validate(ddgen::Reader& in);
   static View view(ddgen::Cursor at) { return View(at); }
   static ddgen::Cursor skip(ddgen::Cursor at) { return View(at).after_strings_(); }
+  static Value own(View view) { return view.to_value(); }
+  static bool write(ddgen::Writer& out, const Value& value);
+};
+
+namespace wire {
+struct [[gnu::packed]] FormattedText {
+  std::uint64_t text_offset;
+};
+static_assert(sizeof(FormattedText) == 8);
+static_assert(offsetof(FormattedText, text_offset) == 0);
+}  // namespace wire
+
+// The body of an AICPU print, after its CorePrint.
+struct FormattedText {
+  class View;
+  struct Codec;
+
+  std::string text{};
+  ddgen::Buffer padding{};
+
+  // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
+  static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  bool operator==(const FormattedText&) const = default;
+};
+
+// Both compute every count and length, and refuse what parse() would. The second allocates nothing.
+ddgen::Result<ddgen::Buffer> encode(const FormattedText& value);
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const FormattedText& value);
+
+class FormattedText::View {
+ public:
+  std::uint64_t text_offset() const { return ddgen::U64::view(at_); }
+  std::string_view text() const { return ddgen::CString::view(after_text_offset_()); }
+  ddgen::Bytes padding() const { return ddgen::Blob::view(after_text_()); }
+
+  ddgen::Bytes raw() const { return at_.until(after_padding_()); }
+  FormattedText to_value() const;
+
+ private:
+  friend struct FormattedText::Codec;
+  explicit View(ddgen::Cursor at) : at_(at) {}
+  ddgen::Cursor after_text_offset_() const { return ddgen::U64::skip(at_); }
+  ddgen::Cursor after_text_() const { return ddgen::CString::skip(after_text_offset_()); }
+  ddgen::Cursor after_padding_() const { return ddgen::Blob::skip(after_text_()); }
+
+  ddgen::Cursor at_;
+};
+
+struct FormattedText::Codec {
+  using View = FormattedText::View;
+  using Value = FormattedText;
+  static constexpr std::size_t kMinSize = 9;
+  static constexpr bool kFixed = false;
+
+  static bool validate(ddgen::Reader& in);
+  static View view(ddgen::Cursor at) { return View(at); }
+  static ddgen::Cursor skip(ddgen::Cursor at) { return View(at).after_padding_(); }
   static Value own(View view) { return view.to_value(); }
   static bool write(ddgen::Writer& out, const Value& value);
 };

@@ -28,6 +28,9 @@ extern "C" {
 
 #define RUNTIME_THREAD_AICPU_NO_TIMEOUT (0xFFFFFFFFFFFFFFFFU)
 
+// Of those that kernels ask for.
+#define RUNTIME_THREAD_AICPU_FIRST_SQE_ID (0x80000000)
+
 typedef uint32_t RuntimeThreadAicpuKernelType;
 #define RUNTIME_THREAD_AICPU_KERNEL_TYPE_AICPU (2)
 
@@ -54,6 +57,11 @@ typedef int32_t RuntimeThreadAicpuContextType;
 #define RUNTIME_THREAD_AICPU_CONTEXT_TYPE_STANDARD (0)
 #define RUNTIME_THREAD_AICPU_CONTEXT_TYPE_PROFILING (1)
 #define RUNTIME_THREAD_AICPU_CONTEXT_TYPE_DEBUG (2)
+
+// A stream can have one image-processing channel of each type.
+typedef uint32_t RuntimeThreadAicpuDvppChannelType;
+#define RUNTIME_THREAD_AICPU_DVPP_CHANNEL_TYPE_VPC (0)
+#define RUNTIME_THREAD_AICPU_DVPP_CHANNEL_TYPE_VDEC (1)
 
 // The result of a plugin call, a hook, a dump or a kernel launch.
 typedef uint32_t RuntimeThreadAicpuStatus;
@@ -82,6 +90,7 @@ typedef struct RuntimeThreadAicpuRuntimeHooks RuntimeThreadAicpuRuntimeHooks;
 typedef struct RuntimeThreadAicpuPluginApi RuntimeThreadAicpuPluginApi;
 typedef struct RuntimeThreadAicpuBlockInfo RuntimeThreadAicpuBlockInfo;
 typedef struct RuntimeThreadAicpuAicpuContext RuntimeThreadAicpuAicpuContext;
+typedef struct RuntimeThreadAicpuProfilingContext RuntimeThreadAicpuProfilingContext;
 
 struct RuntimeThreadAicpuStartRequest {
   // Set to sizeof(RuntimeThreadAicpuStartRequest).
@@ -269,6 +278,21 @@ static_assert(offsetof(RuntimeThreadAicpuAicpuContext, device_id) == 0, "layout"
 static_assert(offsetof(RuntimeThreadAicpuAicpuContext, ts_id) == 4, "layout");
 static_assert(offsetof(RuntimeThreadAicpuAicpuContext, host_pid) == 8, "layout");
 static_assert(offsetof(RuntimeThreadAicpuAicpuContext, vf_id) == 12, "layout");
+#endif
+
+// What a thread keeps for the profiler.
+struct RuntimeThreadAicpuProfilingContext {
+  uint64_t tick_before_run;
+  uint64_t submit_tick;
+  uint64_t schedule_tick;
+  uint32_t kernel_type;
+};
+#if UINTPTR_MAX == UINT64_MAX
+static_assert(sizeof(RuntimeThreadAicpuProfilingContext) == 32, "layout");
+static_assert(offsetof(RuntimeThreadAicpuProfilingContext, tick_before_run) == 0, "layout");
+static_assert(offsetof(RuntimeThreadAicpuProfilingContext, submit_tick) == 8, "layout");
+static_assert(offsetof(RuntimeThreadAicpuProfilingContext, schedule_tick) == 16, "layout");
+static_assert(offsetof(RuntimeThreadAicpuProfilingContext, kernel_type) == 24, "layout");
 #endif
 
 // The plugin's entry point. The hooks of the first call that succeeds are kept.

@@ -35,6 +35,9 @@ inline constexpr std::uint64_t kDefaultTimeoutUs = 0x410756C0;
 
 inline constexpr std::uint64_t kNoTimeout = 0xFFFFFFFFFFFFFFFFU;
 
+// Of those that kernels ask for.
+inline constexpr std::uint32_t kFirstSqeId = 0x80000000;
+
 // Numbers without a name are valid too.
 enum class KernelType : std::uint32_t {
   aicpu = 2,
@@ -206,6 +209,35 @@ inline constexpr std::array<ContextTypeRow, 3> kContextTypeRows{{
 [[nodiscard]] constexpr std::string_view type_name(ContextType) { return "ContextType"; }
 [[nodiscard]] constexpr const auto& rows_of(ContextType) { return kContextTypeRows; }
 
+// A stream can have one image-processing channel of each type.
+enum class DvppChannelType : std::uint32_t {
+  vpc = 0,
+  vdec = 1,
+};
+
+struct DvppChannelTypeRow {
+  DvppChannelType value;
+  std::string_view name;
+};
+
+inline constexpr std::array<DvppChannelTypeRow, 2> kDvppChannelTypeRows{{
+    {DvppChannelType::vpc, "vpc"},
+    {DvppChannelType::vdec, "vdec"},
+}};
+
+// Null for a number that has no name.
+[[nodiscard]] constexpr const DvppChannelTypeRow* describe(DvppChannelType value) {
+  switch (value) {
+    case DvppChannelType::vpc: return &kDvppChannelTypeRows[0];
+    case DvppChannelType::vdec: return &kDvppChannelTypeRows[1];
+  }
+  return nullptr;
+}
+[[nodiscard]] constexpr bool is_known(DvppChannelType value) { return DvppChannelType::vpc <= value && value <= DvppChannelType::vdec; }
+[[nodiscard]] constexpr std::string_view name(DvppChannelType value) { return is_known(value) ? describe(value)->name : ""; }
+[[nodiscard]] constexpr std::string_view type_name(DvppChannelType) { return "DvppChannelType"; }
+[[nodiscard]] constexpr const auto& rows_of(DvppChannelType) { return kDvppChannelTypeRows; }
+
 struct StartRequest;
 struct DumpInfoRequest;
 struct KernelRequest;
@@ -214,6 +246,7 @@ struct RuntimeHooks;
 struct PluginApi;
 struct BlockInfo;
 struct AicpuContext;
+struct ProfilingContext;
 
 struct StartRequest {
   std::uint32_t struct_size = sizeof(StartRequest);
@@ -501,6 +534,26 @@ static_assert(offsetof(AicpuContext, vf_id) == 12);
 
 // The first rule that `value` breaks, or nothing. Reads no field that its provider's revision lacks.
 [[nodiscard]] inline std::string_view violation([[maybe_unused]] const AicpuContext& value) {
+  return {};
+}
+
+// What a thread keeps for the profiler.
+struct ProfilingContext {
+  std::uint64_t tick_before_run{};
+  std::uint64_t submit_tick{};
+  std::uint64_t schedule_tick{};
+  std::uint32_t kernel_type{};
+};
+#if UINTPTR_MAX == UINT64_MAX
+static_assert(sizeof(ProfilingContext) == 32);
+static_assert(offsetof(ProfilingContext, tick_before_run) == 0);
+static_assert(offsetof(ProfilingContext, submit_tick) == 8);
+static_assert(offsetof(ProfilingContext, schedule_tick) == 16);
+static_assert(offsetof(ProfilingContext, kernel_type) == 24);
+#endif
+
+// The first rule that `value` breaks, or nothing. Reads no field that its provider's revision lacks.
+[[nodiscard]] inline std::string_view violation([[maybe_unused]] const ProfilingContext& value) {
   return {};
 }
 

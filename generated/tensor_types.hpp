@@ -288,6 +288,9 @@ enum class Format : std::uint8_t {
   c1hwc0 = 49,
   fractal_nz_c0_16 = 50,
   fractal_nz_c0_32 = 51,
+  fractal_nz_c0_2 = 52,
+  fractal_nz_c0_4 = 53,
+  fractal_nz_c0_8 = 54,
 };
 
 struct FormatRow {
@@ -297,7 +300,7 @@ struct FormatRow {
   std::string_view label;
 };
 
-inline constexpr std::array<FormatRow, 52> kFormatRows{{
+inline constexpr std::array<FormatRow, 55> kFormatRows{{
     {Format::nchw, "nchw", "NCHW"},
     {Format::nhwc, "nhwc", "NHWC"},
     {Format::nd, "nd", "ND"},
@@ -350,6 +353,9 @@ inline constexpr std::array<FormatRow, 52> kFormatRows{{
     {Format::c1hwc0, "c1hwc0", "C1HWC0"},
     {Format::fractal_nz_c0_16, "fractal_nz_c0_16", "FRACTAL_NZ_C0_16"},
     {Format::fractal_nz_c0_32, "fractal_nz_c0_32", "FRACTAL_NZ_C0_32"},
+    {Format::fractal_nz_c0_2, "fractal_nz_c0_2", "FRACTAL_NZ_C0_2"},
+    {Format::fractal_nz_c0_4, "fractal_nz_c0_4", "FRACTAL_NZ_C0_4"},
+    {Format::fractal_nz_c0_8, "fractal_nz_c0_8", "FRACTAL_NZ_C0_8"},
 }};
 
 // Null for a number that has no name.
@@ -407,10 +413,13 @@ inline constexpr std::array<FormatRow, 52> kFormatRows{{
     case Format::c1hwc0: return &kFormatRows[49];
     case Format::fractal_nz_c0_16: return &kFormatRows[50];
     case Format::fractal_nz_c0_32: return &kFormatRows[51];
+    case Format::fractal_nz_c0_2: return &kFormatRows[52];
+    case Format::fractal_nz_c0_4: return &kFormatRows[53];
+    case Format::fractal_nz_c0_8: return &kFormatRows[54];
   }
   return nullptr;
 }
-[[nodiscard]] constexpr bool is_known(Format value) { return Format::nchw <= value && value <= Format::fractal_nz_c0_32; }
+[[nodiscard]] constexpr bool is_known(Format value) { return Format::nchw <= value && value <= Format::fractal_nz_c0_8; }
 [[nodiscard]] constexpr std::string_view name(Format value) { return is_known(value) ? describe(value)->name : ""; }
 [[nodiscard]] constexpr std::string_view type_name(Format) { return "Format"; }
 [[nodiscard]] constexpr const auto& rows_of(Format) { return kFormatRows; }

@@ -1,37 +1,28 @@
-// The thread context, under the names and signatures that AICPU operator libraries link against.
+// The thread context, under the names and signatures that AICPU operator libraries link against. The functions that
+// take strings are in aicpu_strings.cpp.
 #include <cstdint>
-#include <string>
+#include <functional>
+#include <tuple>
 
-#include "runtime/worker/guarded.hpp"
+#include "plugin/attempt.hpp"
+#include "runtime/worker/process_context.hpp"
 #include "runtime/worker/thread_context.hpp"
 
 namespace {
 
 using datadump::abi::ContextStatus;
-using datadump::worker::StringTable;
+using datadump::plugin::attempt;
+using datadump::worker::DvppChannels;
+using datadump::worker::process_context;
 using datadump::worker::this_thread_context;
 
-// `action` returns whether it succeeded.
-template <class Action>
-ContextStatus attempt(const Action& action) noexcept {
-  bool succeeded = false;
-  static_cast<void>(datadump::worker::guarded([&] {
-    succeeded = action();
-    return datadump::Outcome();
-  }));
-  return succeeded ? ContextStatus::ok : ContextStatus::failed;
-}
+ContextStatus status_of(bool succeeded) { return succeeded ? ContextStatus::ok : ContextStatus::failed; }
 
-bool set(StringTable& table, const std::string& key, const std::string& value) {
-  if (!key.empty()) table[key] = value;
-  return !key.empty();
+DvppChannels& channels() { return process_context().dvpp_channels; }
+DvppChannels::Key key_of(std::uint32_t stream, std::uint32_t type) {
+  return {stream, datadump::abi::DvppChannelType{type}};
 }
-
-bool get(const StringTable& table, const std::string& key, std::string& value) {
-  const auto found = table.find(key);
-  if (found != table.end()) value = found->second;
-  return found != table.end();
-}
+std::int32_t id_of(const std::optional<DvppChannels::Channel>& channel) { return channel ? channel->id : -1; }
 
 }  // namespace
 
@@ -39,21 +30,18 @@ bool get(const StringTable& table, const std::string& key, std::string& value) {
 
 namespace aicpu {
 
-// The names of these two types are part of the symbols.
+// The names of these types are part of the symbols.
 struct aicpuContext_t {
   datadump::abi::AicpuContext fields;
 };
-enum CtxType : std::int32_t {};
+struct aicpuProfContext_t {
+  datadump::abi::ProfilingContext fields;
+};
+enum AicpuDvppChlType : std::uint32_t {};
 
 namespace {
-
-StringTable& strings(CtxType type, std::uint32_t thread_index = this_thread_context().index) {
-  const auto wanted = static_cast<datadump::abi::ContextType>(type);
-  return datadump::worker::indexed_strings(is_known(wanted) ? wanted : datadump::abi::ContextType::standard,
-                                           thread_index);
+thread_local aicpuProfContext_t profiling_context;
 }
-
-}  // namespace
 
 ContextStatus aicpuGetContext(aicpuContext_t* context) {
   if (context == nullptr) return ContextStatus::failed;
@@ -73,18 +61,46 @@ ContextStatus GetTaskAndStreamId(std::uint64_t& task, std::uint32_t& stream) {
   return ContextStatus::ok;
 }
 
+ContextStatus SetTaskAndStreamId(std::uint64_t task, std::uint32_t stream) {
+  this_thread_context().task_id = task;
+  this_thread_context().stream_id = stream;
+  return ContextStatus::ok;
+}
+
+ContextStatus aicpuSetProfContext(const aicpuProfContext_t& context) {
+  profiling_context = context;
+  return ContextStatus::ok;
+}
+const aicpuProfContext_t& aicpuGetProfContext() { return profiling_context; }
+
+ContextStatus SetBlockIdxAndBlockNum(std::uint32_t index, std::uint32_t count) {
+  this_thread_context().block = {.block_count = count, .block_index = index};
+  return ContextStatus::ok;
+}
 std::uint32_t GetBlockIdx() { return this_thread_context().block.block_index; }
 std::uint32_t GetBlockNum() { return this_thread_context().block.block_count; }
 
 ContextStatus GetAicpuRunMode(std::uint32_t& mode) {
-  mode = static_cast<std::uint32_t>(datadump::abi::RunMode::thread);
+  mode = static_cast<std::uint32_t>(process_context().run_mode.load());
   return ContextStatus::ok;
 }
 
-// The table of names grows as threads use it, so there is nothing to set up.
-ContextStatus InitTaskMonitorContext(std::uint32_t cores) {
-  return cores > 0 ? ContextStatus::ok : ContextStatus::failed;
+ContextStatus SetAicpuRunMode(std::uint32_t mode) {
+  process_context().run_mode = datadump::abi::RunMode{mode};
+  return ContextStatus::ok;
 }
+
+std::uint32_t GetUniqueVfId() { return process_context().unique_vf_id; }
+void SetUniqueVfId(std::uint32_t id) { process_context().unique_vf_id = id; }
+bool IsCustAicpuSd() { return process_context().is_custom_scheduler; }
+void SetCustAicpuSdFlag(bool is_custom) { process_context().is_custom_scheduler = is_custom; }
+
+void GetSqeId(std::uint32_t count, std::uint32_t& start, std::uint32_t& end) {
+  std::tie(start, end) = process_context().take_sqe_ids(count);
+}
+
+// The table of names grows as threads use it, so there is nothing to set up.
+ContextStatus InitTaskMonitorContext(std::uint32_t cores) { return status_of(cores > 0); }
 
 ContextStatus SetAicpuThreadIndex(std::uint32_t index) {
   this_thread_context().index = index;
@@ -92,38 +108,53 @@ ContextStatus SetAicpuThreadIndex(std::uint32_t index) {
 }
 std::uint32_t GetAicpuThreadIndex() { return this_thread_context().index; }
 
-ContextStatus SetOpname(const std::string& name) {
-  return attempt([&] {
-    datadump::worker::set_op_name(this_thread_context().index, name);
-    return true;
-  });
+ContextStatus RegisterEventCallback(std::uint32_t event, std::uint32_t sub_event, std::function<void(void*)> function,
+                                    bool once) {
+  return status_of(attempt([&] {
+    return process_context().callbacks.add({event, sub_event}, std::move(function), once);
+  }));
+}
+ContextStatus DoEventCallback(std::uint32_t event, std::uint32_t sub_event, void* parameter) {
+  return status_of(attempt([&] { return process_context().callbacks.call({event, sub_event}, parameter); }));
+}
+ContextStatus UnRegisterCallback(std::uint32_t event, std::uint32_t sub_event) {
+  process_context().callbacks.remove({event, sub_event});
+  return ContextStatus::ok;
 }
 
-ContextStatus GetOpname(std::uint32_t thread_index, std::string& name) {
-  return attempt([&] {
-    name = datadump::worker::op_name(thread_index).value_or("null");
-    return true;
-  });
+std::int32_t InitStreamDvppChannel(std::uint32_t stream, AicpuDvppChlType type, std::int32_t id) {
+  std::optional<DvppChannels::Channel> channel;
+  attempt([&] { return (channel = channels().add(key_of(stream, type), id)).has_value(); });
+  return id_of(channel);
+}
+std::int32_t UnInitStreamDvppChannel(std::uint32_t stream, AicpuDvppChlType type) {
+  return id_of(channels().remove(key_of(stream, type)));
+}
+std::int32_t GetStreamDvppChannelId(std::uint32_t stream, AicpuDvppChlType type) {
+  return id_of(channels().find(key_of(stream, type)));
+}
+std::int32_t GetCurTaskDvppChannelId(AicpuDvppChlType type) {
+  return GetStreamDvppChannelId(this_thread_context().stream_id, type);
 }
 
-ContextStatus SetThreadLocalCtx(const std::string& key, const std::string& value) {
-  return attempt([&] { return set(this_thread_context().strings, key, value); });
+void SetStreamDvppBuffByStreamId(AicpuDvppChlType type, std::uint32_t stream, std::uint64_t size,
+                                 std::uint8_t* buffer) {
+  channels().set_buffer(key_of(stream, type), buffer, size);
 }
-ContextStatus GetThreadLocalCtx(const std::string& key, std::string& value) {
-  return attempt([&] { return get(this_thread_context().strings, key, value); });
+void SetStreamDvppBuffBychlType(AicpuDvppChlType type, std::uint64_t size, std::uint8_t* buffer) {
+  SetStreamDvppBuffByStreamId(type, this_thread_context().stream_id, size, buffer);
 }
-ContextStatus RemoveThreadLocalCtx(const std::string& key) {
-  return attempt([&] { return this_thread_context().strings.erase(key) > 0; });
+void GetDvppBufAndLenByStreamId(std::uint32_t stream, AicpuDvppChlType type, std::uint8_t** buffer) {
+  if (const auto channel = channels().find(key_of(stream, type)); channel && buffer != nullptr)
+    *buffer = channel->buffer;
+}
+void GetDvppBufAndLenBychlType(AicpuDvppChlType type, std::uint8_t** buffer, std::uint64_t* size) {
+  const auto channel = channels().find(key_of(this_thread_context().stream_id, type));
+  if (channel && buffer != nullptr) *buffer = channel->buffer;
+  if (channel && size != nullptr) *size = channel->size;
 }
 
-const StringTable& GetAllThreadCtxInfo(CtxType type, std::uint32_t thread_index) {
-  static const StringTable kNone;
-  const StringTable* table = &kNone;
-  attempt([&] { return (table = &strings(type, thread_index)) != nullptr; });
-  return *table;
-}
-
-void AicpuSetDfxInfo(std::uint64_t address) { this_thread_context().dfx_address = address; }
+void AicpuSetDfxInfo(std::uint64_t address) { process_context().set_dfx_address(address); }
 
 extern "C" {
 
@@ -132,20 +163,11 @@ std::uint32_t AicpuGetBlockNum() { return GetBlockNum(); }
 std::uint32_t AicpuGetStreamId() { return this_thread_context().stream_id; }
 std::uint64_t AicpuGetTaskId() { return this_thread_context().task_id; }
 
-ContextStatus SetThreadCtxInfo(CtxType type, const std::string& key, const std::string& value) {
-  return attempt([&] { return set(strings(type), key, value); });
-}
-ContextStatus GetThreadCtxInfo(CtxType type, const std::string& key, std::string& value) {
-  return attempt([&] { return get(strings(type), key, value); });
-}
-ContextStatus RemoveThreadCtxInfo(CtxType type, const std::string& key) {
-  return attempt([&] { return strings(type).erase(key) > 0; });
-}
-
 std::int32_t AicpuGetDfxInfo(std::uint64_t* address) {
-  if (address == nullptr || !this_thread_context().dfx_address) return -1;
-  *address = *this_thread_context().dfx_address;
-  return 0;
+  if (address == nullptr) return -1;
+  const auto known = process_context().dfx_address();
+  if (known) *address = *known;
+  return static_cast<std::int32_t>(status_of(known.has_value()));
 }
 
 }  // extern "C"

@@ -3,6 +3,14 @@ foreach name : ['dl', 'fmt', 'libhwy', 'libxxhash', 'nlohmann_json', 'threads']
   runtime_deps += dependency(name)
 endforeach
 
+configure_file(
+  input: 'support/string_abi.hpp.in',
+  output: 'string_abi.hpp',
+  configuration: {'STRING_ABI': string_abi},
+  install_dir: header_dir / 'runtime',
+  install: not wheel,
+)
+
 page = 'analysis/report/page'
 report_page = custom_target(
   input: [page / 'compare.html', page / 'scan.html'],
@@ -25,7 +33,9 @@ folders = {
     'capture', 'classic_head', 'dumper', 'file_system', 'mapping_ops', 'memory', 'pending_file', 'probe', 'registry',
     'resolve', 'steps', 'tlv_ops',
   ],
-  'worker': ['aicpu_kernel', 'aicpu_tasks', 'driver', 'report_queue', 'service', 'thread_context', 'worker'],
+  'worker': [
+    'aicpu_kernel', 'aicpu_tasks', 'driver', 'process_context', 'report_queue', 'service', 'thread_context', 'worker',
+  ],
   'executor': [
     'acl_document', 'acl_json', 'acl_rules', 'config', 'exception_dump', 'overflow', 'selection', 'session',
     'subscriber', 'writer',
@@ -68,6 +78,7 @@ runtime_libraries = [static_library('simd', simd_sources, dependencies: runtime_
 
 # A library for each folder, so that the plugin links none of the readers.
 runtime_sources = simd_sources
+plugin_libraries = runtime_libraries
 foreach folder, names : folders
   sources = []
   foreach name : names
@@ -75,7 +86,11 @@ foreach folder, names : folders
   endforeach
   runtime_sources += sources
   runtime_libraries += static_library(folder.underscorify(), sources, report_page, dependencies: runtime_deps)
+  if folder in ['support', 'tensor', 'format', 'capture', 'worker']
+    plugin_libraries += runtime_libraries[-1]
+  endif
 endforeach
+worker_dep = declare_dependency(link_with: plugin_libraries, dependencies: runtime_deps)
 datadump_dep = declare_dependency(link_with: runtime_libraries, dependencies: runtime_deps)
 
 install_data(

@@ -13,6 +13,23 @@ enums:
     type: i32
     open: true
     values: {none: 0, wait_timeout: 16}
+  MemoryType:
+    doc: What the driver knows of an address.
+    type: u32
+    open: true
+    attributes: {on_device: bool}
+    values:
+      reserved: {value: 0x1, on_device: false, doc: Not mapped.}
+      shared_on_host: {value: 0x2, on_device: false}
+      shared_on_device: {value: 0x4, on_device: true}
+      locked_on_host: {value: 0x8, on_device: false, doc: An older driver says this of any address that is not its own.}
+      locked_on_device: {value: 0x10, on_device: true}
+      dvpp: {value: 0x20, on_device: true}
+      host_agent: {value: 0x40, on_device: false}
+      foreign: {value: 0x80, on_device: false, doc: Not the driver's.}
+      registered: {value: 0x100, on_device: false}
+      unified: {value: 0x200, on_device: true}
+      pooled: {value: 0x400, on_device: true}
 
 abi:
   AllocateInput:
@@ -119,6 +136,15 @@ abi:
       count: u32 = 1
       spare: array(8) u32
 
+  MemoryAttribute:
+    size: 52
+    fields:
+      type: MemoryType
+      spare: array(2) u32
+      device_id: u32
+      page_size: u32
+      spare_2: array(8) u32
+
 functions:
   allocate_queues:
     symbol: halSqCqAllocate
@@ -149,7 +175,12 @@ functions:
     args: {device_id: u32, input: ptr ReleaseInput}
     returns: Error
   copy_memory:
-    doc: Reaches memory that the process cannot read. A driver may lack it.
+    doc: Reaches memory that the process cannot read. For an address that is not the driver's, it is a plain memcpy. A driver may lack it.
     symbol: drvMemcpy
     args: {destination: u64, capacity: u64, source: u64, count: u64}
+    returns: Error
+  get_memory_attribute:
+    doc: Fails for an address in the driver's range that is not allocated. A driver may lack it.
+    symbol: drvMemGetAttribute
+    args: {address: u64, attribute: ptr MemoryAttribute}
     returns: Error

@@ -37,6 +37,7 @@ enums:
       aic: {value: 0, doc: A cube core.}
       aiv: {value: 1, doc: A vector core.}
       simt: {value: 2, doc: All threads of a device.}
+      aicpu: {value: 3, doc: All AICPU kernels of a device. They share the ring as SIMT threads do.}
 
   RecordType:
     doc: Readers step over a type that they do not know.
@@ -54,6 +55,7 @@ enums:
       write_info: 8
       read_info: 9
       skip: {value: 10, doc: Fills a ring to its end. Its body is not written.}
+      aicpu_print: {value: 11, doc: A line that is already formatted.}
       dropped: {value: 0xDD000001, doc: "Ours, in saved files: records were lost about here."}
       simt_pending: {value: 0xF0A55A0F, doc: A thread is still writing the record.}
       simt_assertion: 0xF0E00F0E
@@ -177,6 +179,13 @@ structs:
       slots: {type: repeated u64, doc: "One for each argument. That of a string holds its offset, counted from the slot."}
       format: cstring
       strings: {type: bytes, doc: A core leaves 8 bytes unwritten before them.}
+
+  FormattedText:
+    doc: The body of an AICPU print, after its CorePrint.
+    fields:
+      text_offset: {type: u64 = 8, doc: Counted from this field.}
+      text: cstring
+      padding: bytes
 
   ShapeInfo:
     doc: The body of a shape record, and part of a tensor's.

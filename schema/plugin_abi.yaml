@@ -12,6 +12,7 @@ constants:
   no_offset: {type: u32 = 0xFFFFFFFF, doc: The library's name is not in the arguments.}
   default_timeout_us: u64 = 1091000000
   no_timeout: u64 = max(u64)
+  first_sqe_id: {type: u32 = 0x80000000, doc: Of those that kernels ask for.}
 
 enums:
   KernelType: {type: u32, open: true, values: {aicpu: 2}}
@@ -36,6 +37,10 @@ enums:
     doc: Each thread has one table of strings of each type.
     type: i32
     values: [standard, profiling, debug]
+  DvppChannelType:
+    doc: A stream can have one image-processing channel of each type.
+    type: u32
+    values: [vpc, vdec]
 
 abi:
   StartRequest:
@@ -170,6 +175,15 @@ abi:
       ts_id: u32
       host_pid: i32
       vf_id: u32
+
+  ProfilingContext:
+    doc: What a thread keeps for the profiler.
+    size: 32
+    fields:
+      tick_before_run: u64
+      submit_tick: u64
+      schedule_tick: u64
+      kernel_type: u32
 
 functions:
   get_plugin_api:

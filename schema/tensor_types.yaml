@@ -142,6 +142,9 @@ enums:
       c1hwc0: {value: 49, label: C1HWC0}
       fractal_nz_c0_16: {value: 50, label: FRACTAL_NZ_C0_16}
       fractal_nz_c0_32: {value: 51, label: FRACTAL_NZ_C0_32}
+      fractal_nz_c0_2: {value: 52, label: FRACTAL_NZ_C0_2}
+      fractal_nz_c0_4: {value: 53, label: FRACTAL_NZ_C0_4}
+      fractal_nz_c0_8: {value: 54, label: FRACTAL_NZ_C0_8}
 
 structs:
   PackedFormat:

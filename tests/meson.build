@@ -25,7 +25,10 @@ test_folders = {
   'tensor': ['elements_test', 'statistics_test'],
 }
 
-shared_module('aicpu_kernels', 'plugin/aicpu_kernels.cpp', include_directories: top)
+shared_module('aicpu_kernels', 'plugin/aicpu_kernels.cpp', include_directories: top, dependencies: dependency('threads'))
+foreach name, abi : {'old': '0', 'new': '1'}
+  shared_module(name + '_string_kernels', 'portable/old_kernels.cpp', cpp_args: '-D_GLIBCXX_USE_CXX11_ABI=' + abi)
+endforeach
 shared_module('debug_kernels', 'kernel/debug_kernels.cpp', generated_headers, include_directories: top)
 shared_module('odd_plugin', 'plugin/odd_plugin.c', generated_headers, include_directories: top)
 shared_module('failing_driver', 'plugin/failing_driver.c')

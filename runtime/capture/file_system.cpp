@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,9 @@
 
 namespace datadump::capture {
 namespace {
+
+// glibc has renameat2 only since 2.28, and the portable plugin is built for 2.17.
+constexpr unsigned kNoReplace = 1;
 
 template <class Call>
 auto or_errno(Call call) {
@@ -45,7 +49,9 @@ std::int64_t FileSystem::write(int descriptor, std::span<const iovec> pieces) {
 int FileSystem::close(int descriptor) { return ::close(descriptor) == 0 || errno == EINTR ? 0 : -errno; }
 
 int FileSystem::rename_without_replacing(const std::string& from, const std::string& to) {
-  int result = or_errno([&] { return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE); });
+  int result = or_errno([&] {
+    return static_cast<int>(::syscall(SYS_renameat2, AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), kNoReplace));
+  });
   if (!is_unsupported(result)) return result;
 
   // NFS and older kernels lack that flag, but a new link does not replace either.

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/string_abi.hpp"
+
 namespace datadump {
 
 enum class Severity { warning, error };

@@ -8,7 +8,9 @@
 #include <variant>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "runtime/string_abi.hpp"
 #include "runtime/support/problem_kind.hpp"
 #include "schema/status.hpp"
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/string_abi.hpp"
+
 namespace datadump {
 
 // All of `text` must be the number.

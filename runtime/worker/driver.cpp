@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "runtime/support/bytes.hpp"
 #include "runtime/support/shared_library.hpp"
 
 namespace datadump::worker {
@@ -24,11 +25,25 @@ Result<Driver> bind_all(const Find& find) {
   bind(driver.send_command, hal::send_command);
   bind(driver.release_report, hal::release_report);
   bind(driver.copy_memory, hal::copy_memory, false);
+  bind(driver.get_memory_attribute, hal::get_memory_attribute, false);
   if (missing != nullptr) return failure(Status::runtime_error, "the driver has no {}", missing);
   return driver;
 }
 
 }  // namespace
+
+// The driver's copy dereferences an address that is not its own, which would kill the application.
+bool Driver::copy_from_device(std::uint64_t address, std::span<std::byte> into) const {
+  const auto is_on_device = [this](std::uint64_t at) {
+    if (get_memory_attribute == nullptr) return true;
+    hal::MemoryAttribute attribute;
+    const hal::MemoryTypeRow* row =
+        get_memory_attribute(at, &attribute) == hal::Error::none ? describe(attribute.type) : nullptr;
+    return row != nullptr && row->on_device;
+  };
+  return copy_memory != nullptr && is_on_device(address) && is_on_device(address + into.size() - 1) &&
+         copy_memory(address_of(into.data()), into.size(), address, into.size()) == hal::Error::none;
+}
 
 Result<Driver> find_driver() {
   if (auto driver = bind_all([](const char* name) { return ::dlsym(RTLD_DEFAULT, name); })) return driver;

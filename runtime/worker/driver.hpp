@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <type_traits>
 
 #include "runtime/support/outcome.hpp"
@@ -19,7 +21,12 @@ struct Driver {
   FunctionOf<hal::get_command_slot>* get_command_slot = nullptr;
   FunctionOf<hal::send_command>* send_command = nullptr;
   FunctionOf<hal::release_report>* release_report = nullptr;
-  FunctionOf<hal::copy_memory>* copy_memory = nullptr;  // may stay null
+  // These two may stay null.
+  FunctionOf<hal::copy_memory>* copy_memory = nullptr;
+  FunctionOf<hal::get_memory_attribute>* get_memory_attribute = nullptr;
+
+  // False if the range is not a device's memory. A driver that cannot be asked about that is trusted.
+  [[nodiscard]] bool copy_from_device(std::uint64_t address, std::span<std::byte> into) const;
 };
 
 // Takes the symbols that are already in the process, or else those of the driver's library.

@@ -96,8 +96,7 @@ class Service {
     if (environment.memory) return environment;
     // Memory is read only by loads and dumps, and both come after the worker has found its driver.
     environment.memory = std::make_shared<capture::ProcessMemory>([this](std::uint64_t from, std::span<std::byte> to) {
-      auto* const copy = worker_.queue().driver().copy_memory;
-      return copy != nullptr && copy(address_of(to.data()), to.size(), from, to.size()) == hal::Error::none;
+      return worker_.queue().driver().copy_from_device(from, to);
     });
     return environment;
   }

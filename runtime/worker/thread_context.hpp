@@ -17,7 +17,7 @@ struct ThreadContext {
   std::uint64_t task_id = 0;
   std::uint32_t stream_id = 0;
   abi::BlockInfo block;
-  std::optional<std::uint64_t> dfx_address;
+  std::optional<std::uint64_t> dfx_address;  // not used: ProcessContext has the one that kernels see
   StringTable strings;
   // Names this thread in the tables below. Threads are numbered as they first ask, unless they choose.
   std::uint32_t index = 0;

@@ -9,6 +9,7 @@
 #include "tests/support/allocations.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/models.hpp"
+#include "tests/support/test_host.hpp"
 
 namespace datadump::test {
 namespace {
@@ -55,7 +56,7 @@ class Keys final : public capture::OpSet {
   std::shared_ptr<void> token_;
 };
 
-TEST_CASE("every dump-info vector gives the recorded status, and a refusal changes nothing") {
+Status status_for(const json& vector) {
   // The reference takes only single AI Core ops with raw addresses. We take every task type, and every
   // address type but NANO, which needs bases from the host. We also take a protobuf.
   const std::set<std::string> now_supported{"bad-protobuf.bin",
@@ -64,6 +65,21 @@ TEST_CASE("every dump-info vector gives the recorded status, and a refusal chang
                                             "unsupported-traditional-address.bin",
                                             "unsupported-unselected-side-unsupported.bin",
                                             "unsupported-duplicate-key-later-unsupported.bin"};
+  return now_supported.contains(vector["file"]) ? Status::ok : vector["status"].get<Status>();
+}
+
+TEST_CASE("every dump-info vector gives the recorded status through the plugin", "[.fresh]") {
+  const CapturedStderr log;
+  TestHost host;
+  REQUIRE(host.connect() == Status::ok);
+  const json cases = manifest()["vectors"];
+  for (const json& each : cases) {
+    INFO(each["file"]);
+    CHECK(host.load(blob_of(each)) == status_for(each));
+  }
+}
+
+TEST_CASE("every dump-info vector gives the recorded status, and a refusal changes nothing") {
   const json cases = manifest()["vectors"];
   CHECK(cases.size() == 100);
   for (const json& each : cases) {
@@ -74,7 +90,7 @@ TEST_CASE("every dump-info vector gives the recorded status, and a refusal chang
     rig.load(earlier);
 
     const Outcome outcome = rig.apply(blob_of(each));
-    CHECK(outcome.status() == (now_supported.contains(each["file"]) ? Status::ok : each["status"].get<Status>()));
+    CHECK(outcome.status() == status_for(each));
     if (!outcome) {
       CHECK(outcome.reason().size() > std::string("dump info refused: ").size());
       CHECK(owners(rig.dumper.registry(), {2, 1}) == std::vector<std::string>{"7/earlier"});

@@ -7,6 +7,7 @@
 
 #include "tests/support/catch.hpp"
 #include "tests/support/models.hpp"
+#include "tests/support/test_host.hpp"
 
 namespace datadump::test {
 namespace {
@@ -87,11 +88,11 @@ void name_newer_types(Table& table) {
   }
 }
 
-// Formats from 41 on have no name in the reference; nor have the two packed ones, after the unknown 52.
+// Formats from 41 on have no name in the reference; nor have the two packed ones, after 52.
 void name_newer_formats(Table& table) {
   const auto names = split(
       "ALL NULL ND_RNN_BIAS FRACTAL_ZN_RNN NYUV NYUV_A NCL FRACTAL_Z_WINO C1HWC0 FRACTAL_NZ_C0_16 "
-      "FRACTAL_NZ_C0_32 - FRACTAL_Z NC1HWC0",
+      "FRACTAL_NZ_C0_32 FRACTAL_NZ_C0_2 FRACTAL_Z NC1HWC0",
       ' ');
   for (std::size_t i = 0; i < names.size(); ++i) table[43 + i][kFormat] = names[i];
 }
@@ -140,7 +141,18 @@ class RecordedMemory final : public capture::Memory {
   Bytes content_;
 };
 
-void run_case(const std::string& name, bool in_place) {
+// The plugin has the real clock, so its file is given the time that was recorded.
+Status dump_through(TestHost& host, Bytes blob, const json& op) {
+  REQUIRE(host.load(blob) == Status::ok);
+  const Status status = host.dump(op["task_id"], op["stream_id"]);
+  for (const std::string& path : files_under(".")) {
+    const std::size_t end = path.size() - (path.ends_with(".csv") ? 4 : 0);
+    std::filesystem::rename(path, std::string(path).replace(end - 16, 16, "1790000000123456"));
+  }
+  return status;
+}
+
+void run_case(const std::string& name, bool in_place, TestHost* host = nullptr) {
   const std::filesystem::path folder = vectors() / "writer" / name;
   const json description = json::parse(read_text(folder / "case.json"));
   const std::uint64_t base = std::stoull(description["base_address"].get<std::string>(), nullptr, 16);
@@ -157,10 +169,12 @@ void run_case(const std::string& name, bool in_place) {
 
   DumperRig rig(in_place ? capture::Environment{}
                          : capture::Environment{.memory = std::make_shared<RecordedMemory>(base, memory)});
-  REQUIRE(rig.dumper.apply(base + shift + memory_size, static_cast<std::uint32_t>(blob.size())));
-  const Outcome outcome = rig.dumper.dump({description["op"]["stream_id"], description["op"]["task_id"]});
-
-  CHECK(outcome.status() == expected.status);
+  if (host != nullptr) {
+    CHECK(dump_through(*host, blob, description["op"]) == expected.status);
+  } else {
+    REQUIRE(rig.dumper.apply(base + shift + memory_size, static_cast<std::uint32_t>(blob.size())));
+    CHECK(rig.dumper.dump({description["op"]["stream_id"], description["op"]["task_id"]}).status() == expected.status);
+  }
   CHECK(directories_under(".") == expected.directories);
   REQUIRE(files_under(".") == (expected.path.empty() ? std::vector<std::string>() : std::vector{expected.path}));
   if (!expected.table.empty()) CHECK(table_of(read_text(expected.path)) == expected.table);
@@ -179,6 +193,16 @@ TEST_CASE("every writer vector gives the recorded status, path and bytes, or wha
       INFO(each["name"] << (in_place ? " in place" : " copied"));
       run_case(each["name"], in_place);
     }
+  }
+}
+
+TEST_CASE("every writer vector gives the same through the plugin", "[.fresh]") {
+  TestHost host;
+  REQUIRE(host.connect() == Status::ok);
+  const json cases = json::parse(read_text(vectors() / "writer/manifest.json"))["cases"];
+  for (const json& each : cases) {
+    INFO(each["name"]);
+    run_case(each["name"], true, &host);
   }
 }
 

@@ -70,3 +70,27 @@ def test_an_outside_meson_project_links_the_library(root, prefix, run, tree, tmp
     run("ninja", "-C", "build", **tools)
     tree.add("log", outputs=[np.float32([np.nan])])
     assert run(tmp_path / "build/first-nan", tree, status=1) == "First NaN or Inf: log (Op)\n"
+
+
+def test_an_outside_cmake_project_links_the_library_and_generates_code(root, prefix, run, tree, tmp_path):
+    (tmp_path / "main.cpp").write_text(code_block(root / "docs/install.md", "cpp"))
+    (tmp_path / "CMakeLists.txt").write_text(code_block(root / "docs/install.md", "cmake"))
+    (tmp_path / "shapes.yaml").write_text("namespace: shapes\nimports: [common.yaml]\n")
+    (tmp_path / "draw.cpp").write_text('#include "common.hpp"\nint main() { return common::kCorners; }')
+    tools = {"PATH": os.environ["PATH"]}
+    for corners in 3, 4:  # a change of an import needs nothing but a build
+        (tmp_path / "common.yaml").write_text(f"namespace: common\nconstants:\n  corners: u8 = {corners}\n")
+        if corners == 3:
+            run("cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", **tools)
+        run("ninja", "-C", "build", **tools)
+        run(tmp_path / "build/draw", status=corners)
+    tree.add("log", outputs=[np.float32([np.nan])])
+    assert run(tmp_path / "build/first-nan", tree, status=1) == "First NaN or Inf: log (Op)\n"
+
+
+def test_the_other_string_abi_is_one_error_at_build_time(root, prefix, run, tmp_path):
+    (tmp_path / "main.cpp").write_text(code_block(root / "docs/install.md", "cpp"))
+    flags = "-std=c++20", "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{prefix}/include", f"-I{prefix}/include/datadump"
+    said = run("c++", *flags, "-fsyntax-only", "main.cpp", status=1, PATH=os.environ["PATH"])
+    [line] = [line for line in said.splitlines() if "error:" in line]
+    assert "libdatadump was built with -D_GLIBCXX_USE_CXX11_ABI=1" in line

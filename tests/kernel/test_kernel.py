@@ -69,6 +69,30 @@ def test_print_gives_the_hosts_text(datadump, name):
         assert [record["offset"] for record in records] == CASES[name]["records"]
 
 
+def aicpu_print(text, offset=8):
+    body = struct.pack("<IIQ", 6, 0, offset) + text + b"\0" + b"?" * (-(len(text) + 1) % 8)
+    return struct.pack("<II", 11, len(body)) + body
+
+
+@pytest.mark.sanitized
+def test_an_aicpu_line_is_not_formatted_again(datadump, tmp_path):
+    head = struct.pack("<4I2H4x32x", 1024, 0, 0, 920, 0xAE86, 3)
+    records = (
+        aicpu_print(b"100%d done\n") + aicpu_print(b"lost", offset=800) + aicpu_print(b"") + aicpu_print(b"next\n")
+    )
+    (tmp_path / "saved.bin").write_bytes(head + records)
+    result = datadump("kernel", "print", "saved.bin")
+    assert (result.returncode, result.stdout) == (2, "100%d done\nnext\n")
+    assert "damaged at offset 96" in result.stderr
+
+    # In the ring, a record may straddle the end, and one that is still being written holds up those behind it.
+    records = aicpu_print(b"across the end\n") + struct.pack("<II", 0xF0A55A0F, 8) + bytes(8) + aicpu_print(b"later")
+    ring = records[16:].ljust(904, b"\0") + records[:16]
+    infos = struct.pack("<IIQ8x", 9, 16, 904), struct.pack("<IIQQ", 8, 16, 904 + len(records), 2)
+    (tmp_path / "ring.img").write_bytes(head + infos[0] + ring + infos[1])
+    assert datadump("kernel", "print", "ring.img").stdout == "across the end\n"
+
+
 def export(datadump, tmp_path, name):
     result = datadump("kernel", "export", vector(name), "-o", name, "--json")
     assert result.returncode == 0, result.stderr

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <functional>
 #include <map>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 
 #pragma GCC visibility push(default)
 
@@ -33,6 +35,33 @@ int GetThreadLocalCtx(const std::string&, std::string&);
 int RemoveThreadLocalCtx(const std::string&);
 const std::map<std::string, std::string>& GetAllThreadCtxInfo(CtxType, std::uint32_t);
 void AicpuSetDfxInfo(std::uint64_t);
+
+struct aicpuProfContext_t {
+  std::uint64_t before_run, submitted, scheduled;
+  std::uint32_t kernel_type;
+};
+enum AicpuDvppChlType : std::uint32_t { kVpc, kVdec, kNoType };
+int SetTaskAndStreamId(std::uint64_t, std::uint32_t);
+int SetBlockIdxAndBlockNum(std::uint32_t, std::uint32_t);
+int aicpuSetProfContext(const aicpuProfContext_t&);
+const aicpuProfContext_t& aicpuGetProfContext();
+int SetAicpuRunMode(std::uint32_t);
+std::uint32_t GetUniqueVfId();
+void SetUniqueVfId(std::uint32_t);
+bool IsCustAicpuSd();
+void SetCustAicpuSdFlag(bool);
+void GetSqeId(std::uint32_t, std::uint32_t&, std::uint32_t&);
+int RegisterEventCallback(std::uint32_t, std::uint32_t, std::function<void(void*)>, bool);
+int DoEventCallback(std::uint32_t, std::uint32_t, void*);
+int UnRegisterCallback(std::uint32_t, std::uint32_t);
+int InitStreamDvppChannel(std::uint32_t, AicpuDvppChlType, int);
+int UnInitStreamDvppChannel(std::uint32_t, AicpuDvppChlType);
+int GetStreamDvppChannelId(std::uint32_t, AicpuDvppChlType);
+int GetCurTaskDvppChannelId(AicpuDvppChlType);
+void SetStreamDvppBuffBychlType(AicpuDvppChlType, std::uint64_t, std::uint8_t*);
+void SetStreamDvppBuffByStreamId(AicpuDvppChlType, std::uint32_t, std::uint64_t, std::uint8_t*);
+void GetDvppBufAndLenBychlType(AicpuDvppChlType, std::uint8_t**, std::uint64_t*);
+void GetDvppBufAndLenByStreamId(std::uint32_t, AicpuDvppChlType, std::uint8_t**);
 }  // namespace aicpu
 
 namespace {
@@ -48,6 +77,28 @@ void note(const void* parameter, Values... values) {
   std::ostringstream line;
   ((line << ' ' << values), ...);
   read_parameter(parameter).probe->seen.push_back(line.str().substr(1));
+}
+
+// 100 and the number of the first expectation that fails, or 0.
+std::uint32_t first_failure(const std::vector<bool>& holds) {
+  for (std::uint32_t i = 0; i < holds.size(); ++i) {
+    if (!holds[i]) return 100 + i;
+  }
+  return 0;
+}
+
+template <class Check>
+bool on_another_thread(Check check) {
+  bool holds = false;
+  std::thread([&] { holds = check(); }).join();
+  return holds;
+}
+
+bool takes_ids(std::uint32_t count, std::uint32_t expected) {
+  std::uint32_t start = 0;
+  std::uint32_t end = 0;
+  aicpu::GetSqeId(count, start, end);
+  return start == expected && end == expected + count;
 }
 
 }  // namespace
@@ -99,11 +150,9 @@ std::uint32_t DescribeContext(void* bytes) {
   return failures;
 }
 
-// Returns the number of the first expectation that fails.
 std::uint32_t ExerciseContext(void* /*bytes*/) {
   using namespace aicpu;
   std::string text;
-  std::uint64_t dfx = 0;
   aicpuContext_t context{9, 8, 7, 6};
   const std::vector<bool> holds{
       InitTaskMonitorContext(0) == 1 && InitTaskMonitorContext(8) == 0,
@@ -115,13 +164,47 @@ std::uint32_t ExerciseContext(void* /*bytes*/) {
       SetThreadCtxInfo(kDebug, "k", "d") == 0 && GetThreadCtxInfo(kDebug, "k", text) == 0 && text == "d",
       GetThreadCtxInfo(kProfiling, "k", text) == 1 && GetAllThreadCtxInfo(kDebug, 5).size() == 1,
       RemoveThreadCtxInfo(kDebug, "k") == 0 && GetAllThreadCtxInfo(kDebug, 5).empty(),
-      AicpuGetDfxInfo(&dfx) != 0,
-      (AicpuSetDfxInfo(44), AicpuGetDfxInfo(&dfx) == 0 && dfx == 44),
       aicpuSetContext(&context) == 0 && aicpuGetContext(&(context = {})) == 0 && context.vf == 6};
-  for (std::uint32_t i = 0; i < holds.size(); ++i) {
-    if (!holds[i]) return 100 + i;
-  }
-  return 0;
+  return first_failure(holds);
+}
+
+std::uint32_t ExerciseProcessContext(void* /*bytes*/) {
+  using namespace aicpu;
+  std::uint64_t number = 0;
+  std::uint32_t mode = 0;
+  std::uint8_t byte = 0;
+  std::uint8_t* buffer = nullptr;
+  const auto count = [](void* counter) { ++*static_cast<std::uint8_t*>(counter); };
+  const auto comes_back = [&](void* counter) { RegisterEventCallback(1, 3, count, true), count(counter); };
+  return first_failure({
+      AicpuGetDfxInfo(&number) == 1 && AicpuGetDfxInfo(nullptr) == -1,
+      (AicpuSetDfxInfo(44), on_another_thread([&] { return AicpuGetDfxInfo(&number) == 0 && number == 44; })),
+      SetTaskAndStreamId(70, 8) == 0 && AicpuGetTaskId() == 70 && AicpuGetStreamId() == 8,
+      SetBlockIdxAndBlockNum(2, 3) == 0 && GetBlockIdx() == 2 && GetBlockNum() == 3,
+      aicpuSetProfContext({1, 2, 3, 4}) == 0 && aicpuGetProfContext().scheduled == 3 &&
+          aicpuGetProfContext().kernel_type == 4,
+      on_another_thread([] { return aicpuGetProfContext().scheduled == 0 && AicpuGetTaskId() == 0; }),
+      GetUniqueVfId() == 0 && !IsCustAicpuSd() && SetAicpuRunMode(1) == 0,
+      (SetUniqueVfId(9), SetCustAicpuSdFlag(true),
+       on_another_thread([] { return GetUniqueVfId() == 9 && IsCustAicpuSd(); })),
+      on_another_thread([&] { return GetAicpuRunMode(mode) == 0 && mode == 1; }),
+      takes_ids(5, 0x80000000) && takes_ids(0x7FFFFFF0, 0x80000005) && takes_ids(16, 0x80000000),
+      DoEventCallback(1, 2, &byte) == 1 && RegisterEventCallback(1, 2, count, false) == 0,
+      RegisterEventCallback(1, 2, count, true) == 1 && DoEventCallback(1, 2, &byte) + DoEventCallback(1, 2, &byte) == 0,
+      UnRegisterCallback(1, 2) + UnRegisterCallback(1, 2) == 0 && DoEventCallback(1, 2, &byte) == 1 && byte == 2,
+      RegisterEventCallback(1, 3, comes_back, true) == 0 && DoEventCallback(1, 3, &byte) == 0,
+      DoEventCallback(1, 3, &byte) == 0 && DoEventCallback(1, 3, &byte) == 1 && byte == 4,
+      (SetStreamDvppBuffBychlType(kVpc, 1, &byte), GetCurTaskDvppChannelId(kVpc) == -1),
+      InitStreamDvppChannel(8, kVpc, 5) == 5 && InitStreamDvppChannel(8, kVpc, 6) == 5 &&
+          GetCurTaskDvppChannelId(kVpc) == 5,
+      InitStreamDvppChannel(8, kNoType, 5) == -1 && GetStreamDvppChannelId(8, kVdec) == -1 &&
+          GetStreamDvppChannelId(9, kVpc) == -1,
+      (SetStreamDvppBuffByStreamId(kVpc, 8, 7, &byte), GetDvppBufAndLenBychlType(kVpc, &buffer, &number),
+       buffer == &byte && number == 7),
+      (GetDvppBufAndLenByStreamId(9, kVpc, &buffer), buffer == &byte),
+      (SetStreamDvppBuffBychlType(kVpc, 0, nullptr), GetDvppBufAndLenByStreamId(8, kVpc, &buffer), buffer == nullptr),
+      UnInitStreamDvppChannel(8, kVpc) == 5 && UnInitStreamDvppChannel(8, kVpc) == -1,
+  });
 }
 
 }  // extern "C"

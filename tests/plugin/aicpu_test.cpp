@@ -138,7 +138,7 @@ TEST_CASE("names come from the request, from the arguments, or one from each", "
   CHECK(host.probe.seen.size() == 2);
 }
 
-TEST_CASE("a kernel sees its device, task, stream and operator, and can keep values of its own", "[.fresh]") {
+TEST_CASE("a kernel sees its device, task, stream and operator, and shares values with other threads", "[.fresh]") {
   KernelHost host;
   abi::KernelRequest request = host.request("DescribeContext");
   CHECK(host.status_of(request) == Status::ok);
@@ -146,7 +146,18 @@ TEST_CASE("a kernel sees its device, task, stream and operator, and can keep val
   CHECK(host.status_of(request) == Status::ok);
   CHECK(host.probe.seen == Lines{"device 3 1 0 here task 17 17 stream 6 6 mode 2 DescribeContext",
                                  "device 3 1 0 here task 17 17 stream 6 6 mode 2 TopK"});
+  CHECK(host.run(host.prepare(host.request("ExerciseProcessContext"))) == 0);
+}
+
+TEST_CASE("in the ordinary plugin the C names take the new string, and the C++ names both", "[.fresh]") {
+  KernelHost host;
   CHECK(host.run(host.prepare(host.request("ExerciseContext"))) == 0);
+  for (const auto& [library, kernel] :
+       {std::pair("new", "CNames"), {"old", "ReadsTable"}, {"old", "CppNames"}, {"old", "Callbacks"}}) {
+    INFO(kernel);
+    host.library = built(fmt::format("tests/lib{}_string_kernels.so", library));
+    CHECK(host.run(host.prepare(host.request(kernel))) == 0);
+  }
 }
 
 TEST_CASE("a bad kernel request is refused", "[.fresh]") {

@@ -9,10 +9,16 @@ import pytest
 C_EXPORTS = """RuntimeThreadAicpuGetPluginApi AicpuGetBlockIdx AicpuGetBlockNum AicpuGetStreamId AicpuGetTaskId
     SetThreadCtxInfo GetThreadCtxInfo RemoveThreadCtxInfo AicpuGetDfxInfo""".split()
 MANGLED_EXPORTS = """_ZN5aicpu15aicpuGetContextEPNS_14aicpuContext_tE _ZN5aicpu18GetTaskAndStreamIdERmRj
-    _ZN5aicpu11GetBlockIdxEv _ZN5aicpu11GetBlockNumEv _ZN5aicpu15GetAicpuRunModeERj""".split()
+    _ZN5aicpu11GetBlockIdxEv _ZN5aicpu11GetBlockNumEv _ZN5aicpu15GetAicpuRunModeERj _ZN5aicpu9SetOpnameERKSs""".split()
 AICPU_EXPORTS = """aicpuGetContext GetTaskAndStreamId GetBlockIdx GetBlockNum GetAicpuRunMode aicpuSetContext
-    InitTaskMonitorContext SetAicpuThreadIndex GetAicpuThreadIndex GetOpname SetOpname GetThreadLocalCtx
-    SetThreadLocalCtx RemoveThreadLocalCtx GetAllThreadCtxInfo AicpuSetDfxInfo""".split()
+    InitTaskMonitorContext SetAicpuThreadIndex GetAicpuThreadIndex AicpuSetDfxInfo SetTaskAndStreamId
+    SetBlockIdxAndBlockNum aicpuSetProfContext aicpuGetProfContext SetAicpuRunMode GetUniqueVfId SetUniqueVfId
+    IsCustAicpuSd SetCustAicpuSdFlag GetSqeId RegisterEventCallback DoEventCallback UnRegisterCallback
+    InitStreamDvppChannel UnInitStreamDvppChannel GetStreamDvppChannelId GetCurTaskDvppChannelId
+    SetStreamDvppBuffBychlType SetStreamDvppBuffByStreamId GetDvppBufAndLenBychlType
+    GetDvppBufAndLenByStreamId""".split()
+FOR_EACH_STRING_ABI = """GetOpname SetOpname GetThreadLocalCtx SetThreadLocalCtx RemoveThreadLocalCtx
+    GetAllThreadCtxInfo""".split()
 
 
 @pytest.fixture
@@ -26,7 +32,7 @@ def symbols(build):
 
 def test_exports_the_abi_and_nothing_else(symbols):
     names = [re.split(r"[(\[]", line)[0] for line in symbols("--defined-only", "--demangle")]
-    assert sorted(names) == sorted(C_EXPORTS + [f"aicpu::{name}" for name in AICPU_EXPORTS])
+    assert sorted(names) == sorted(C_EXPORTS + [f"aicpu::{name}" for name in AICPU_EXPORTS + 2 * FOR_EACH_STRING_ABI])
     assert set(MANGLED_EXPORTS) <= set(symbols("--defined-only"))
 
 

@@ -183,6 +183,7 @@ TEST_CASE("when the driver fails for good the worker finishes what it holds and 
   const CapturedStderr log;
   TestHost host;
   // Three reports gather while the worker is held in this hook, so that it meets them as one batch.
+  host.channel.set_batch_size(3);
   static std::promise<void> gathered;
   host.hooks.is_process_exiting = [](void*) {
     static const std::future<void> gate = gathered.get_future();
@@ -228,6 +229,38 @@ TEST_CASE("a dump info and a tensor in device memory are read through the driver
   REQUIRE(host.api->load_dump_info(&request) == Status::ok);
   CHECK(host.dump() == Status::ok);
   CHECK(payload_of("dump/" + files_under("dump").at(0)) == "on device");
+}
+
+TEST_CASE("an address that is neither the process's nor a device's never reaches the driver's copy", "[.fresh]") {
+  StartedHost host;
+  softdev::DeviceMemory tensor(bytes_of("on device"));
+  const auto dump_of = [&](std::uint64_t address, std::uint64_t size) {
+    REQUIRE(host.load(load_of({op({output(address, size)})})) == Status::ok);
+    return host.dump();
+  };
+  CHECK(dump_of(0x1000, 9) == Status::datadump_address_invalid);
+  CHECK(dump_of(tensor.address(), 100) == Status::datadump_address_invalid);
+  CHECK(dump_of(tensor.address() - 4, 9) == Status::datadump_address_invalid);
+  CHECK(dump_of(tensor.address() + 3, 6) == Status::ok);
+  tensor.set_readable(false);
+  CHECK(host.dump() == Status::datadump_address_invalid);
+}
+
+TEST_CASE("only device memory is copied, and a driver that cannot be asked is trusted") {
+  static std::uint32_t answer = 0;
+  worker::Driver driver;
+  driver.copy_memory = [](std::uint64_t, std::uint64_t, std::uint64_t, std::uint64_t) { return hal::Error::none; };
+  std::array<std::byte, 4> into{};
+  CHECK(driver.copy_from_device(64, into));
+  driver.get_memory_attribute = [](std::uint64_t, hal::MemoryAttribute* attribute) {
+    std::memcpy(static_cast<void*>(attribute), &answer, sizeof(answer));
+    return hal::Error::none;
+  };
+  std::vector<std::uint32_t> copied;
+  for (answer = 0; answer <= 0x800; ++answer) {
+    if (driver.copy_from_device(64, into)) copied.push_back(answer);
+  }
+  CHECK(copied == std::vector<std::uint32_t>{0x4, 0x10, 0x20, 0x200, 0x400});
 }
 
 TEST_CASE("a host that links the service supplies its own clock, log, bases and policy", "[.fresh]") {

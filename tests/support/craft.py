@@ -11,6 +11,7 @@ import numpy as np
 
 FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_Z": 4, "HWCN": 16, "NDHWC": 27, "FRACTAL_NZ": 29}
 FORMATS |= {"NCDHW": 30, "NDC1HWC0": 32, "FRACTAL_Z_3D": 33, "FRACTAL_ZN_LSTM": 38, "NCL": 47}
+FORMATS |= {"FRACTAL_NZ_C0_2": 52, "FRACTAL_NZ_C0_4": 53, "FRACTAL_NZ_C0_8": 54}
 DUMP_CODES = {"float32": 1, "float16": 2, "int8": 3, "uint8": 4, "int32": 7, "int64": 8, "uint64": 10, "bool": 11}
 DUMP_CODES |= {"float64": 12, "string": 13, "complex64": 16, "complex128": 17, "qint8": 18, "bfloat16": 27, "int4": 28}
 DUMP_CODES |= {"uint1": 29, "int2": 30, "complex32": 32, "float8_e4m3fn": 35, "float6_e3m2": 37, "float4_e2m1": 39}

@@ -3,13 +3,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
 #include "runtime/support/shared_library.hpp"
 
 namespace datadump::test {
 
-std::string plugin_path() { return built(std::string("plugin/") + abi::kLibrary); }
+std::string plugin_path() {
+  const char* other = std::getenv("DATADUMP_TEST_PLUGIN");
+  return other != nullptr ? other : built(std::string("plugin/") + abi::kLibrary);
+}
 
 GetPluginApi& plugin_entry() {
   const auto library = SharedLibrary::open(plugin_path(), SharedLibrary::Symbols::global);
@@ -71,8 +75,9 @@ Status TestHost::start(std::uint32_t device, std::uint32_t ts) const {
   return api->start_worker(&request);
 }
 
-Status TestHost::load(const info::DumpInfo& message) const {
-  const Buffer blob = *encode(message);
+Status TestHost::load(const info::DumpInfo& message) const { return load(*encode(message)); }
+
+Status TestHost::load(Bytes blob) const {
   const abi::DumpInfoRequest request{
       .device_id = kDevice, .ts_id = kTs, .dump_info = blob.data(), .length = static_cast<std::uint32_t>(blob.size())};
   return api->load_dump_info(&request);

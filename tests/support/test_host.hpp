@@ -34,6 +34,7 @@ class TestHost {
 
   Status start(std::uint32_t device = kDevice, std::uint32_t ts = kTs) const;
   Status load(const info::DumpInfo& message) const;
+  Status load(Bytes blob) const;
   // The result in the finish for a dump of this task.
   Status dump(std::uint16_t task = 1, std::uint16_t stream = 2);
 

@@ -106,7 +106,8 @@ void add(const Row& row) {
 }
 
 softdev::Runtime& runtime() {
-  static softdev::Runtime instance({.plugin = {.library = DATADUMP_PLUGIN}});
+  const char* other = std::getenv("DATADUMP_BENCH_PLUGIN");
+  static softdev::Runtime instance({.plugin = {.library = other != nullptr ? other : DATADUMP_PLUGIN}});
   return instance;
 }
 

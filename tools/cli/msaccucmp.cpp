@@ -122,7 +122,10 @@ Result<Arguments> finish_compare(ForeignCall call) {
     return std::ranges::none_of(call.ours, [&](const std::string& argument) { return argument.starts_with(option); });
   };
   if (lacks("--metrics")) call.add("--metrics", "all");
-  const std::string result = fmt::format("result_{:%Y%m%d%H%M%S}.csv", fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  const std::string result = fmt::format("result_{:%Y%m%d%H%M%S}.csv", local);
   if (lacks("--csv")) call.add("--csv", (std::filesystem::path(call.value_or("-out", ".")) / result).native());
   call.ours.push_back(as_operand(call.values["-m"]));
   call.ours.push_back(as_operand(call.values["-g"]));

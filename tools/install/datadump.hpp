@@ -1,6 +1,11 @@
 // The library's interface, installed as <datadump/datadump.hpp>. docs/install.md shows how to link it.
 #pragma once
 
+// Without the headers, this is the only error.
+#if __cplusplus < 202002L || (defined(__clang__) ? __clang_major__ < 14 : __GNUC__ < 12)
+#error "datadump needs -std=c++20, and gcc 12 or clang 14"
+#else
+
 // Writing: from an executor, or through a plugin.
 #include "plugin/loader.hpp"
 #include "runtime/executor/acl_json.hpp"
@@ -17,3 +22,5 @@
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/analysis/report/summaries.hpp"
+
+#endif

@@ -6,7 +6,7 @@ install_headers('../../plugin/loader.hpp', subdir: 'datadump/plugin')
 install_subdir(
   meson.project_source_root() / 'runtime',
   install_dir: header_dir,
-  exclude_files: [runtime_sources, 'meson.build'],
+  exclude_files: [runtime_sources, 'meson.build', 'support/string_abi.hpp.in'],
   exclude_directories: ['analysis/report/page', 'kernel/ring/producer'],
 )
 
@@ -17,3 +17,17 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-ldatadump', '-ldl', '-pthread'],
   subdirs: ['.', 'datadump'],
 )
+
+cmake_dir = get_option('libdir') / 'cmake/datadump'
+upwards = []
+foreach part : cmake_dir.split('/')
+  upwards += '..'
+endforeach
+cmake_values = {'PREFIX_FROM_HERE': '/'.join(upwards), 'VERSION': meson.project_version()}
+foreach name, directory : dirs
+  cmake_values += {name.to_upper(): directory}
+endforeach
+foreach name : ['datadump-config.cmake', 'datadump-config-version.cmake']
+  configure_file(input: name + '.in', output: name, configuration: cmake_values, format: 'cmake@', install_dir: cmake_dir)
+endforeach
+install_data('datadump-generate.cmake', install_dir: cmake_dir)

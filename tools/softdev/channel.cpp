@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <stdexcept>
+#include <utility>
 
 namespace datadump::softdev {
 namespace {
@@ -67,6 +68,11 @@ void Channel::inject(std::string_view symbol, hal::Error error, std::uint64_t ti
   faults_[std::string(symbol)] = {error, times};
 }
 
+void Channel::set_batch_size(std::size_t reports) {
+  const std::lock_guard lock(mutex_);
+  batch_size_ = reports;
+}
+
 hal::Error Channel::take_injected(std::string_view symbol) {
   const std::lock_guard lock(mutex_);
   const auto fault = faults_.find(symbol);
@@ -103,9 +109,11 @@ hal::Error Channel::serve(const hal::FreeInput& input) {
 hal::Error Channel::serve(const hal::WaitInput& input, hal::WaitOutput& output) {
   std::unique_lock lock(mutex_);
   if (group_ != input.group_id || cq_id_ / 64 >= output.cq_bitmap_words) return kRefused;
-  const auto has_reports = [&] { return counts_.posted > counts_.released; };
+  const auto has_reports = [&] { return counts_.posted > handed_over_; };
   changed_.wait_for(lock, std::chrono::milliseconds(input.timeout_ms), [&] { return closed_ || has_reports(); });
   if (!has_reports()) return hal::Error::wait_timeout;
+  counts_.released = handed_over_;
+  handed_over_ += std::min({batch_size_, counts_.posted - handed_over_, ring_.size() - handed_over_ % ring_.size()});
   output.cq_bitmap[cq_id_ / 64] |= std::uint64_t{1} << (cq_id_ % 64);
   return hal::Error::none;
 }
@@ -113,9 +121,8 @@ hal::Error Channel::serve(const hal::WaitInput& input, hal::WaitOutput& output) 
 hal::Error Channel::serve(const hal::ReportsInput& input, hal::ReportsOutput& output) {
   const std::lock_guard lock(mutex_);
   if (!group_ || input.cq_id != cq_id_) return kRefused;
-  const std::size_t head = counts_.released % ring_.size();
-  output.count = static_cast<std::uint32_t>(std::min(counts_.posted - counts_.released, ring_.size() - head));
-  output.reports = ring_[head].data();
+  output.count = static_cast<std::uint32_t>(handed_over_ - counts_.released);
+  output.reports = ring_[counts_.released % ring_.size()].data();
   return hal::Error::none;
 }
 
@@ -123,6 +130,7 @@ hal::Error Channel::serve(const hal::SlotInput& input, hal::SlotOutput& output) 
   const std::lock_guard lock(mutex_);
   if (!group_ || input.sq_id != kSqId) return kRefused;
   command_.fill(std::byte{0xFF});  // so that a field which the worker forgets is noticed
+  has_slot_ = true;
   output = {.command_count = 1, .command = command_.data()};
   return hal::Error::none;
 }
@@ -130,7 +138,8 @@ hal::Error Channel::serve(const hal::SlotInput& input, hal::SlotOutput& output) 
 hal::Error Channel::serve(const hal::SendInput& input) {
   const std::lock_guard lock(mutex_);
   const auto finish = queue::Finish::load(command_);
-  if (input.sq_id != kSqId || !finish || group_ != finish->group_id) return kRefused;
+  if (input.sq_id != kSqId || !std::exchange(has_slot_, false) || !finish || group_ != finish->group_id)
+    return kRefused;
   ++counts_.finished;
   const auto waiter =
       std::ranges::find_if(waiters_, [&](const Waiter& each) { return !each.finish && answers(*finish, each.report); });
@@ -145,7 +154,7 @@ hal::Error Channel::serve(const hal::SendInput& input) {
 
 hal::Error Channel::serve(const hal::ReleaseInput& input) {
   const std::lock_guard lock(mutex_);
-  if (input.cq_id != cq_id_ || counts_.released == counts_.posted) return kRefused;
+  if (input.cq_id != cq_id_ || counts_.released == handed_over_) return kRefused;
   ++counts_.released;
   changed_.notify_all();
   return hal::Error::none;

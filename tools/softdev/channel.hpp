@@ -17,7 +17,8 @@
 namespace datadump::softdev {
 
 // While a Channel exists, the driver's C functions in this process serve its device id from it.
-// It is strict: a call with wrong ids, sizes or constants fails. Safe to use from any thread.
+// It is as strict as the real one: a call with wrong ids, sizes or constants fails, as does a send without a slot. A
+// wait hands over one report, and loses any that was not released. Safe to use from any thread.
 class Channel {
  public:
   static constexpr auto kRefused = static_cast<hal::Error>(3);  // what a wrong call gets
@@ -49,6 +50,8 @@ class Channel {
 
   // Makes the next `times` calls of a driver function, named by its symbol, fail with `error` and do nothing.
   void inject(std::string_view symbol, hal::Error error, std::uint64_t times);
+  // Makes a wait hand over up to this many reports, as the interface allows.
+  void set_batch_size(std::size_t reports);
   [[nodiscard]] Counts counts() const;
 
   // The driver's side.
@@ -86,6 +89,9 @@ class Channel {
   bool closed_ = false;
   std::optional<std::uint32_t> group_;  // set while the queues are allocated
   Counts counts_;                       // `released` and `posted` are also the ring's head and tail
+  std::uint64_t handed_over_ = 0;       // from `released` up to here, the worker holds the reports
+  std::size_t batch_size_ = 1;
+  bool has_slot_ = false;
   std::array<std::array<std::byte, sizeof(queue::wire::Report)>, hal::kReportQueueDepth> ring_{};
   std::array<std::byte, sizeof(queue::wire::Finish)> command_{};
   std::list<Waiter> waiters_;

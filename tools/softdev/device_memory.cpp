@@ -11,8 +11,13 @@
 namespace datadump::softdev {
 namespace {
 
+struct Allocation {
+  Bytes content;
+  bool is_readable;
+};
+
 std::mutex mutex;
-std::map<std::uint64_t, Bytes, std::greater<>> contents;  // by address, highest first
+std::map<std::uint64_t, Allocation, std::greater<>> allocations;  // by address, highest first
 
 }  // namespace
 
@@ -23,27 +28,31 @@ DeviceMemory::DeviceMemory(Bytes content) : content_(content.begin(), content.en
 }
 
 DeviceMemory::~DeviceMemory() {
-  set_readable(false);
+  const std::lock_guard lock(mutex);
+  allocations.erase(address());
   ::munmap(reservation_, content_.size() + 1);
 }
 
 void DeviceMemory::set_readable(bool readable) {
   const std::lock_guard lock(mutex);
-  if (readable) {
-    contents[address()] = content_;
-  } else {
-    contents.erase(address());
-  }
+  allocations[address()] = {content_, readable};
 }
 
 bool DeviceMemory::read(std::uint64_t address, std::span<std::byte> into) {
   const std::lock_guard lock(mutex);
-  const auto found = contents.lower_bound(address);
-  if (found == contents.end()) return false;
-  const auto& [start, content] = *found;
+  const auto found = allocations.lower_bound(address);
+  if (found == allocations.end() || !found->second.is_readable) return false;
+  const std::uint64_t start = found->first;
+  const Bytes content = found->second.content;
   if (address - start > content.size() || into.size() > content.size() - (address - start)) return false;
   std::ranges::copy(content.subspan(address - start, into.size()), into.begin());
   return true;
+}
+
+bool DeviceMemory::contains(std::uint64_t address) {
+  const std::lock_guard lock(mutex);
+  const auto found = allocations.lower_bound(address);
+  return found != allocations.end() && address - found->first <= found->second.content.size();
 }
 
 }  // namespace datadump::softdev

@@ -20,11 +20,14 @@ class DeviceMemory {
   [[nodiscard]] std::uint64_t address() const { return address_of(reservation_); }
   // As a kernel sees it.
   [[nodiscard]] std::span<std::byte> content() { return content_; }
-  // While it is not, the driver's copy call fails.
+  // While it is not, the driver's calls fail for it, as for memory that has been freed.
   void set_readable(bool readable);
 
   // False unless the range lies within one DeviceMemory. Safe to call from any thread.
   static bool read(std::uint64_t address, std::span<std::byte> into);
+
+  // Whether the address is in the driver's range: that of some DeviceMemory, readable or not.
+  static bool contains(std::uint64_t address);
 
  private:
   void* reservation_;

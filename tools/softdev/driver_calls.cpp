@@ -1,4 +1,5 @@
 // The driver's C functions. An executable exports them, and the plugin finds them in the process.
+#include <cstring>
 #include <type_traits>
 
 #include "tools/softdev/channel.hpp"
@@ -7,6 +8,7 @@
 namespace {
 
 using datadump::softdev::Channel;
+using datadump::softdev::DeviceMemory;
 namespace hal = datadump::hal;
 
 // `kDefined` has to have the signature that the schema gives to `symbol`.
@@ -52,13 +54,27 @@ hal::Error halReportRelease(std::uint32_t device_id, hal::ReleaseInput* input) {
   return serve<halReportRelease>(hal::release_report, device_id, input);
 }
 
+// As in the real driver, an address that is not its own is simply dereferenced.
 hal::Error drvMemcpy(std::uint64_t destination, std::uint64_t capacity, std::uint64_t source, std::uint64_t count) {
-  const bool copied = count <= capacity && datadump::softdev::DeviceMemory::read(
-                                               source, {datadump::pointer_to<std::byte>(destination), count});
-  return copied ? hal::Error::none : Channel::kRefused;
+  if (count > capacity) return Channel::kRefused;
+  auto* const into = datadump::pointer_to<std::byte>(destination);
+  if (DeviceMemory::contains(source))
+    return DeviceMemory::read(source, {into, count}) ? hal::Error::none : Channel::kRefused;
+  std::memcpy(into, datadump::pointer_to<const void>(source), count);
+  return hal::Error::none;
+}
+
+// For a foreign address it gives the older driver's answer, which is the more misleading one.
+hal::Error drvMemGetAttribute(std::uint64_t address, hal::MemoryAttribute* attribute) {
+  std::byte probe{};
+  const bool is_ours = DeviceMemory::contains(address);
+  if (attribute == nullptr || (is_ours && !DeviceMemory::read(address, {&probe, 1}))) return Channel::kRefused;
+  *attribute = {.type = is_ours ? hal::MemoryType::locked_on_device : hal::MemoryType::locked_on_host};
+  return hal::Error::none;
 }
 
 }  // extern "C"
 #pragma GCC visibility pop
 
 static_assert(std::is_same_v<decltype(drvMemcpy), decltype(hal::copy_memory)::Type>);
+static_assert(std::is_same_v<decltype(drvMemGetAttribute), decltype(hal::get_memory_attribute)::Type>);

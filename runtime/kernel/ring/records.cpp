@@ -78,6 +78,13 @@ Outcome Decoder::decode(const Source& source, Bytes body, Record& record) {
       return with_front<ThreadPrint>(body, [&](const ThreadPrint& origin, Bytes slots) {
         return decode_print(slots, {.text = {}, .block = origin.block[0], .thread = origin.thread}, record);
       });
+    case RecordType::aicpu_print:
+      if (source.workspace) return {};
+      return with_front<CorePrint>(body, [&](const CorePrint& origin, Bytes rest) -> Outcome {
+        const auto line = FormattedText::parse(rest);
+        if (!line) return {Status::invalid_param, line.error().message()};
+        return keep(Print{.text = line->text(), .block = origin.block});
+      });
     case RecordType::tensor: return decode_tensor(source, body, record);
     case RecordType::shape:
       return with_front<ShapeInfo>(body, [&](const ShapeInfo& shape, Bytes /*rest*/) {
@@ -163,6 +170,7 @@ std::string timestamp_label(TimestampId id) {
 std::string source_label(const Source& source) {
   if (source.workspace) return fmt::format("workspace block {}", source.core);
   if (source.kind == CoreKind::simt) return "the SIMT ring";
+  if (source.kind == CoreKind::aicpu) return "the AICPU ring";
   return fmt::format("{} core {}", source.kind == CoreKind::aic ? "cube" : "vector", source.core);
 }
 

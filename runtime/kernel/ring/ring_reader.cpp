@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::size_t kRecordHeadSize = sizeof(wire::RecordHead);
 
+bool is_shared(CoreKind kind) { return kind == CoreKind::simt || kind == CoreKind::aicpu; }
+
 // A writer that wraps with 8 bytes left writes no skip, so those bytes are old data.
 Bytes without_leftover(Bytes tail) {
   std::size_t at = 0;
@@ -24,7 +26,7 @@ Buffer make_block(std::uint32_t size, CoreKind kind, std::uint32_t core) {
   // None of the three has a rule that it could break, and each has its room.
   std::ignore = encode_into(bytes, BlockHead{.length = size,
                                              .core = core,
-                                             .core_count = kind == CoreKind::simt ? 0 : kVectorCores + kCubeCores,
+                                             .core_count = is_shared(kind) ? 0 : kVectorCores + kCubeCores,
                                              .ring_length = static_cast<std::uint32_t>(size - Block::kOverhead),
                                              .kind = kind,
                                              .ring_address = address_of(&block[Block::kRingStart])});
@@ -41,7 +43,7 @@ bool RingReader::drain(Sink& sink, const std::function<void()>& settle) {
   const std::uint64_t read = block_.read();
   const std::uint64_t write = block_.write();
   std::uint64_t next = read;
-  if (head_.kind == CoreKind::simt) {
+  if (is_shared(head_.kind)) {
     next = take_from_threads(sink, read, write);
   } else if (read != write) {
     source_.kind = static_cast<CoreKind>(block_.kind().load());
@@ -78,7 +80,7 @@ std::uint64_t RingReader::take_from_threads(Sink& sink, std::uint64_t read, std:
   const std::uint64_t end = read + std::min<std::uint64_t>(write - read, ring.size());
   for (const std::uint64_t published = block_.published(); read < end && records_taken_ < published; ++records_taken_) {
     const RecordType type = block_.type_at(read);
-    if (type != RecordType::simt_print && type != RecordType::simt_assertion) break;
+    if (type != RecordType::simt_print && type != RecordType::simt_assertion && type != RecordType::aicpu_print) break;
     const std::size_t at = read % ring.size();
     const std::uint64_t size = kRecordHeadSize + head_of(ring.subspan(at)).length;
     if (size > end - read || size % kRecordAlignment != 0) {

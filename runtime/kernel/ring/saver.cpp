@@ -33,6 +33,7 @@ Result<Kinds> Kinds::parse(std::string_view list) {
 bool Kinds::keeps(RecordType type) const {
   switch (type) {
     case RecordType::print:
+    case RecordType::aicpu_print:
     case RecordType::simt_print: return prints;
     case RecordType::tensor:
     case RecordType::shape: return tensors;
@@ -58,7 +59,9 @@ Outcome Saver::make_directory() {
   std::error_code error;
   std::filesystem::create_directories(dump_path_, error);
   for (std::time_t time = std::time(nullptr); !error && directory_.empty(); ++time) {
-    const auto path = dump_path_ / fmt::format("{:%Y%m%d%H%M%S}", fmt::localtime(time));
+    std::tm local{};
+    ::localtime_r(&time, &local);
+    const auto path = dump_path_ / fmt::format("{:%Y%m%d%H%M%S}", local);
     if (std::filesystem::create_directory(path, error)) directory_ = path;
   }
   if (!error) return {};

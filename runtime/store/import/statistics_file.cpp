@@ -108,9 +108,25 @@ Tensor tensor_of_row(CsvRow& row) {
   if (!statistics.mean && norm && std::isnan(*norm)) statistics.mean = norm;
   const bool surely_finite = !is_float || std::isfinite(statistics.mean.value_or(norm.value_or(NAN)));
   tensor.counts_known = (nans && negative && positive) || surely_finite;
-  if (nans || negative || positive || statistics.min || statistics.max || statistics.mean || norm)
+  // A device gives "NA" for the integers that it cannot summarise, which are finite all the same.
+  if (nans || negative || positive || statistics.min || statistics.max || statistics.mean || norm || !is_float)
     tensor.statistics = statistics;
+  // For an empty tensor it repeats the values of the row before.
+  if (element_count(tensor.geometry.shape) == 0 || row.number<std::uint64_t>("data size") == 0) {
+    tensor.statistics = Statistics();
+    tensor.counts_known = true;
+  }
   return tensor;
+}
+
+// Unless it has the default statistics, a device leaves the count out of a row whose statistics are all "NA".
+void restore_count(const std::vector<std::string>& header, std::size_t columns, std::vector<std::string>& cells) {
+  const auto shape = static_cast<std::size_t>(std::ranges::find(header, "shape") - header.begin());
+  const bool is_short =
+      cells.size() + 1 == columns && shape + 1 < cells.size() && std::ranges::count(header, "count") > 0;
+  if (is_short && std::all_of(cells.begin() + static_cast<std::ptrdiff_t>(shape) + 1, cells.end(),
+                              [](const std::string& cell) { return cell == "NA"; }))
+    cells.emplace_back("NA");
 }
 
 Dump dump_of_row(CsvRow& row, const Dump& named) {
@@ -167,6 +183,7 @@ Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dum
   std::vector<Dump> dumps;
   for (auto cells = reader.next(); !cells || !cells->empty(); cells = reader.next()) {
     if (!cells) return cells.error();
+    restore_count(*header, columns, *cells);
     if (cells->size() < columns) {
       return failure(Status::invalid_param, "line {} has {} of {} cells", reader.line(), cells->size(), columns);
     }
