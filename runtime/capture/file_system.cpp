@@ -13,8 +13,14 @@
 namespace datadump::capture {
 namespace {
 
-// glibc has renameat2 only since 2.28, and the portable plugin is built for 2.17.
-constexpr unsigned kNoReplace = 1;
+int rename_unless_taken(const char* from, const char* to) {
+#if __GLIBC_PREREQ(2, 28)
+  return ::renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+#else  // the portable plugin
+  constexpr unsigned kNoReplace = 1;
+  return static_cast<int>(::syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, kNoReplace));
+#endif
+}
 
 template <class Call>
 auto or_errno(Call call) {
@@ -49,9 +55,7 @@ std::int64_t FileSystem::write(int descriptor, std::span<const iovec> pieces) {
 int FileSystem::close(int descriptor) { return ::close(descriptor) == 0 || errno == EINTR ? 0 : -errno; }
 
 int FileSystem::rename_without_replacing(const std::string& from, const std::string& to) {
-  int result = or_errno([&] {
-    return static_cast<int>(::syscall(SYS_renameat2, AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), kNoReplace));
-  });
+  int result = or_errno([&] { return rename_unless_taken(from.c_str(), to.c_str()); });
   if (!is_unsupported(result)) return result;
 
   // NFS and older kernels lack that flag, but a new link does not replace either.

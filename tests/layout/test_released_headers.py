@@ -1,6 +1,7 @@
 """A program that includes any released header still compiles."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -17,10 +18,11 @@ def installed(build, tmp_path):
     plan = json.loads((build / "meson-info/intro-installed.json").read_text())
     for source, destination in plan.items():
         _, found, relative = destination.partition("include/datadump/")
-        if found:
-            link = tmp_path / relative
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(source)
+        if found and Path(source).is_dir():
+            shutil.copytree(source, tmp_path / relative, dirs_exist_ok=True)
+        elif found:
+            (tmp_path / relative).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, tmp_path / relative)
     # store/index_entries.hpp needs flatc's output, which is tied to one version of FlatBuffers and is not installed.
     (tmp_path / "schema/run_index_generated.h").symlink_to(build / "schema/run_index_generated.h")
     return tmp_path

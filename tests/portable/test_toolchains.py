@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 
 def errors_of(*command, **variables):
@@ -20,7 +21,7 @@ def test_an_old_compiler_gets_one_line(root, gcc_7, tmp_path):
     assert "datadump needs -std=c++20, and gcc 12" in line
 
 
-def test_the_newest_fmt_and_cli11(root, conda, tmp_path):
+def test_the_newest_fmt_cli11_and_meson(root, conda, tmp_path):
     prefix = conda("newest", "--no-deps", "fmt>=12", "cli11>=2.7")
     # Header-only, since conda-forge's libfmt needs a newer libstdc++ than Debian's.
     for name, flags in ("fmt", "-DFMT_HEADER_ONLY"), ("CLI11", ""):
@@ -34,7 +35,9 @@ def test_the_newest_fmt_and_cli11(root, conda, tmp_path):
         "-Dpython=disabled",
         f"--pkg-config-path={tmp_path}",
     ]
-    subprocess.run(["meson", "setup", tmp_path / "build", root, *options], check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", tmp_path / "venv"], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", "--ignore-installed", "meson"], check=True)
+    subprocess.run([tmp_path / "venv/bin/meson", "setup", tmp_path / "build", root, *options], check=True)
     subprocess.run(["ninja", "-C", tmp_path / "build", "product"], check=True)
 
     def datadump(*words):

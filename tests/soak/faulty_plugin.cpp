@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "runtime/worker/service.hpp"
+#include "schema/queue_entries.hpp"
 
 namespace datadump::test {
 namespace {
@@ -59,17 +60,34 @@ class FaultyFiles final : public capture::FileSystem {
   std::vector<Buffer> kept_;
 };
 
+hal::SlotOutput last_slot;
+
+hal::Error get_slot(std::uint32_t device, hal::SlotInput* input, hal::SlotOutput* output) {
+  static const auto get = worker::find_driver()->get_command_slot;
+  const hal::Error error = get(device, input, output);
+  last_slot = *output;
+  return error;
+}
+
 hal::Error send_faultily(std::uint32_t device, hal::SendInput* input) {
   static const auto send = worker::find_driver()->send_command;
   static int finishes = 0;
   const bool is_chosen = ++finishes == 10;
   if (is_chosen && has_defect("lost_finish")) return hal::Error::none;
-  if (is_chosen && has_defect("double_finish")) send(device, input);
+  if (is_chosen && has_defect("double_finish")) {
+    std::array<std::byte, sizeof(queue::wire::Finish)> finish{};
+    std::memcpy(finish.data(), last_slot.command, finish.size());
+    send(device, input);
+    hal::SlotInput again{.ts_id = input->ts_id, .sq_id = input->sq_id};
+    get_slot(device, &again, &last_slot);
+    std::memcpy(last_slot.command, finish.data(), finish.size());
+  }
   return send(device, input);
 }
 
 Result<worker::Driver> faulty_driver() {
   auto driver = worker::find_driver();
+  driver->get_command_slot = get_slot;
   driver->send_command = send_faultily;
   if (has_defect("worker_gives_up")) driver->get_reports = [](auto...) { return static_cast<hal::Error>(1); };
   return driver;

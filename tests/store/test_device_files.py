@@ -18,7 +18,7 @@ def put(tree, text):
 
 def test_a_row_of_na_lacks_its_count(cli, tree):
     put(tree, CHOSEN + "Input,0,48,DT_INT64,ND,2x3,NA,NA,NA\nOutput,0,12,DT_FLOAT,ND,3,3,3,1,1\n")
-    assert [(each["count"], each["max"]) for each in cli.json("stats", tree)["tensors"]] == [(6, None), (3, 3)]
+    assert [(each["count"], each["max"]) for each in cli.json("stats", tree)] == [(6, None), (3, 3)]
     assert cli.json("scan", tree, status=1)["first"]["cause"] == "made"
 
 
@@ -42,7 +42,7 @@ def test_only_integers_without_statistics_are_finite(cli, tree, dtype, cause):
 def test_an_empty_tensor_repeats_the_row_before(cli, tree):
     put(tree, DEFAULT + "Output,0,16,DT_FLOAT16,ND,8,inf,-1,inf,8,0,0,5\nOutput,1,0,DT_FLOAT,ND,0,inf,-1,inf,8,0,0,5\n")
     assert [each["index"] for each in cli.json("scan", tree, status=1)["first"]["tensors"]] == [0]
-    assert cli.json("stats", tree)["tensors"][1]["count"] == 0
+    assert cli.json("stats", tree)[1]["count"] == 0
 
 
 @pytest.mark.parametrize("c0", [2, 4, 8])

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <unordered_set>
 
 #include "runtime/analysis/blame/assessment.hpp"
@@ -144,7 +143,7 @@ class Ranking {
     std::ranges::stable_sort(feeds, std::greater(), [&](const Feed& feed) {
       return std::tuple(feed.row == each.row, feed.source.has_value(), rows_[feed.row].error());
     });
-    for (const Feed& feed : feeds | std::views::take(kMaxNeighbours))
+    for (const Feed& feed : std::span(feeds).first(std::min(feeds.size(), kMaxNeighbours)))
       diagnosis.sources.push_back(rows_[feed.source.value_or(feed.row)]);
     if (cause == Cause::overwritten)
       diagnosis.between = dataflow_.between(dump_of(*feeds[0].source), dump_of(each.row));
@@ -169,21 +168,26 @@ class Ranking {
     return found != flow_.assessments.end() && found->row == row ? *found : Assessment{row};
   }
 
+  template <class Holds>
+  [[nodiscard]] std::optional<std::size_t> first_row(Holds holds) const {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (holds(i)) return i;
+    }
+    return std::nullopt;
+  }
+
   // No operator is at fault, but a result may still be past the tolerance.
   void explain_bad_end(Blame& blame) const {
-    const auto numbers = std::views::iota(std::size_t{0}, rows_.size());
-    const auto end =
-        std::ranges::find_if(numbers, [&](std::size_t i) { return flow_.rows[i].is_bad_end && !rows_[i].is_harmless; });
-    if (end == numbers.end()) return;
+    const auto end = first_row([&](std::size_t i) { return flow_.rows[i].is_bad_end && !rows_[i].is_harmless; });
+    if (!end) return;
 
     const Assessment* amplifier = nullptr;
     for (const Assessment& each : flow_.assessments) {
       if (!each.cause || !flow_.rows[each.row].reach.bad_end || is_harmless_[each.row]) continue;
-      if (each.cause != Cause::precision &&
-          is_excluded(each.row)) {  // the difference comes in from outside what is shown
-        const auto next = std::ranges::find_if(
-            numbers, [&](std::size_t i) { return i > each.row && is_mismatch(i) && !is_excluded(i); });
-        blame.diagnosis = diagnosis_of(Cause::input, assessment_of(next != numbers.end() ? *next : *end));
+      // The difference comes in from outside what is shown.
+      if (each.cause != Cause::precision && is_excluded(each.row)) {
+        const auto next = first_row([&](std::size_t i) { return i > each.row && is_mismatch(i) && !is_excluded(i); });
+        blame.diagnosis = diagnosis_of(Cause::input, assessment_of(next.value_or(*end)));
         return;
       }
       if (amplifier == nullptr && each.cause == Cause::precision && !blame.is_quantised) amplifier = &each;

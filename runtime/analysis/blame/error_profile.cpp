@@ -78,7 +78,8 @@ Result<ErrorProfile> profile_errors(const Row& row, const PairReader& reader) {
         note_top(profile, actual, golden, own.squared_errors);
         double& cell = map.cells[flat / map.tensor_columns * map.rows / map.tensor_rows * map.columns +
                                  flat % map.tensor_columns * map.columns / map.tensor_columns];
-        cell = std::max(cell, is_wrong ? std::numeric_limits<double>::infinity() : std::abs(difference));
+        cell = std::max(cell, std::abs(difference));
+        if (is_wrong) cell = std::numeric_limits<double>::infinity();
       }
       for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == profile.shape[axis];) index[axis] = 0;
     }

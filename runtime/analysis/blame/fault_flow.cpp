@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -62,7 +61,7 @@ class FaultFlow {
     if (nodes_.empty()) return {};
     allocations_ = unused_allocations(dataflow_);
     for (Node& node : nodes_) trace_forwards(node);
-    for (Node& node : std::views::reverse(nodes_)) trace_backwards(node);
+    for (std::size_t i = nodes_.size(); i-- > 0;) trace_backwards(nodes_[i]);
     Findings findings;
     for (const Node& node : nodes_) add_findings(node, findings);
     return findings;

@@ -12,12 +12,16 @@ using store::Dump;
 using store::Role;
 using store::Tensor;
 
+std::span<const Tensor> tensors_of(const Dump& dump, Role role) {
+  return {std::ranges::lower_bound(dump.tensors, role, {}, &Tensor::role),
+          std::ranges::upper_bound(dump.tensors, role, {}, &Tensor::role)};
+}
+
 bool has_inputs(const Dump& dump) { return !dump.tensors.empty() && dump.tensors.front().role == Role::input; }
 
 bool holds_result(const Dump& dump, const Tensor& input) {
   if (input.role != Role::input || input.address == 0) return false;
-  const auto outputs = std::ranges::equal_range(dump.tensors, Role::output, {}, &Tensor::role);
-  return std::ranges::any_of(outputs, [&](const Tensor& output) {
+  return std::ranges::any_of(tensors_of(dump, Role::output), [&](const Tensor& output) {
     const bool overlaps = input.address - output.address < output.size || output.address - input.address < input.size;
     return overlaps && output.storage.file == input.storage.file;
   });

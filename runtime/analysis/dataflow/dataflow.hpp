@@ -67,6 +67,7 @@ class Dataflow {
   std::unordered_set<const store::Place*> steps_with_inputs_;
 };
 
+std::span<const store::Tensor> tensors_of(const store::Dump& dump, store::Role role);
 bool has_inputs(const store::Dump& dump);
 
 }  // namespace datadump::analysis

@@ -17,8 +17,6 @@ using store::Tensor;
 
 constexpr std::size_t kMaxNodesSkipped = 64;  // of the graph, in looking for the dumped producers of one operator
 
-auto tensors_of(const Dump& dump, Role role) { return std::ranges::equal_range(dump.tensors, role, {}, &Tensor::role); }
-
 bool are_known_to_differ(const Tensor& input, const Tensor& output) {
   const auto ours = is_whole(input, output) ? fingerprint_of(input) : std::nullopt;
   return ours && fingerprint_of(output).value_or(*ours) != *ours;
@@ -65,15 +63,16 @@ class EdgeFinder {
   // That is not so for a later task of the same stream, nor for one that reads the memory itself.
   void find_next_writers() {
     MemoryMap later;
-    for (auto dump = step_.rbegin(); dump != step_.rend(); ++dump) {
-      for (const Tensor& input : tensors_of(**dump, Role::input)) {
+    for (std::size_t i = step_.size(); i-- > 0;) {
+      const Dump* dump = step_[i];
+      for (const Tensor& input : tensors_of(*dump, Role::input)) {
         const Operand writer = later.holder_of(input);
         if (writer.dump == nullptr || !is_whole(input, *writer.tensor)) continue;
-        if (writer.dump->stream_id == (*dump)->stream_id && writer.dump->task_id > (*dump)->task_id) continue;
+        if (writer.dump->stream_id == dump->stream_id && writer.dump->task_id > dump->task_id) continue;
         if (std::ranges::count(tensors_of(*writer.dump, Role::input), input.address, &Tensor::address) == 0)
           next_writers_[&input] = writer;
       }
-      for (const Tensor& output : tensors_of(**dump, Role::output)) later.write({*dump, &output});
+      for (const Tensor& output : tensors_of(*dump, Role::output)) later.write({dump, &output});
     }
   }
 

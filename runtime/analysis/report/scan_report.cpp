@@ -108,7 +108,7 @@ std::string explanation(const Fault& fault) {
 }
 
 std::string explanation(const FirstFault& fault) {
-  const std::string start = explanation(static_cast<const Fault&>(fault));
+  std::string start = explanation(static_cast<const Fault&>(fault));
   if (!fault.written) return start;
   return fmt::format("{} It was written with {}. {}", start, range_text(*fault.written), between_text(fault.between));
 }

@@ -49,7 +49,7 @@ std::string explain_precision(const Diagnosis& diagnosis) {
 }
 
 std::string explain_accumulated(const Comparison& comparison) {
-  const std::string start =
+  std::string start =
       fmt::format("Each operator stays within its rounding, and together they put the result off by {}.",
                   error_text(comparison.diagnosis->subject.output_error()));
   if (comparison.suspects.empty() || comparison.is_quantised) return start;

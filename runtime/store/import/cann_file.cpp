@@ -41,7 +41,7 @@ void merge_cann_parts(std::vector<Dump>& dumps, std::vector<std::string>& notes)
 
 }  // namespace
 
-extern const Importer kCannImporter{read_cann_file, merge_cann_parts};
-extern const Importer kLastResortImporter{read_unknown_file};
+const Importer kCannImporter{read_cann_file, merge_cann_parts};
+const Importer kLastResortImporter{read_unknown_file};
 
 }  // namespace datadump::store

@@ -24,6 +24,6 @@ Claim read_golden_file(const Candidate& file) {
 
 }  // namespace
 
-extern const Importer kGoldenImporter{read_golden_file};
+const Importer kGoldenImporter{read_golden_file};
 
 }  // namespace datadump::store

@@ -32,6 +32,14 @@ struct Importer {
   void (*merge_parts)(std::vector<Dump>& dumps, std::vector<std::string>& notes) = nullptr;
 };
 
+// Each is defined in the file of its kind.
+extern const Importer kTdumpImporter;
+extern const Importer kNpyImporter;
+extern const Importer kStatisticsImporter;
+extern const Importer kGoldenImporter;
+extern const Importer kCannImporter;
+extern const Importer kLastResortImporter;
+
 inline Claim claim_one(Dump dump) {
   std::vector<Dump> dumps;
   dumps.push_back(std::move(dump));

@@ -7,14 +7,6 @@
 
 namespace datadump::store {
 
-// Each is defined in the file of its kind.
-extern const Importer kTdumpImporter;
-extern const Importer kNpyImporter;
-extern const Importer kStatisticsImporter;
-extern const Importer kGoldenImporter;
-extern const Importer kCannImporter;
-extern const Importer kLastResortImporter;
-
 namespace {
 
 // In order of trust. The first that claims a file reads it.

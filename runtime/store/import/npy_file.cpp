@@ -34,6 +34,6 @@ void merge_npy_parts(std::vector<Dump>& dumps, std::vector<std::string>& /*notes
 
 }  // namespace
 
-extern const Importer kNpyImporter{read_npy_file, merge_npy_parts};
+const Importer kNpyImporter{read_npy_file, merge_npy_parts};
 
 }  // namespace datadump::store

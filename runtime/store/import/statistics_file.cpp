@@ -168,7 +168,7 @@ Claim read_statistics_file(const Candidate& file) {
 
 }  // namespace
 
-extern const Importer kStatisticsImporter{read_statistics_file};
+const Importer kStatisticsImporter{read_statistics_file};
 
 Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named) {
   CsvReader reader(text);

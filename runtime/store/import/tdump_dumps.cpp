@@ -37,7 +37,7 @@ Claim read_tdump_file(const Candidate& file) {
 
 }  // namespace
 
-extern const Importer kTdumpImporter{read_tdump_file, join_operands};
+const Importer kTdumpImporter{read_tdump_file, join_operands};
 
 Tensor view_tensor(const FilePath& path, const tdump::Description& file) {
   Tensor tensor{.data_type = file.data_type(), .size = file.payload_size, .storage = {path, file.head_size}};
