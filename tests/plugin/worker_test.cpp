@@ -107,7 +107,7 @@ TEST_CASE("malformed requests are refused with a reason", "[.fresh]") {
   CHECK(host.dump() == Status::ok);
 }
 
-TEST_CASE("no exception leaves the plugin when memory runs out", "[.fresh]") {
+TEST_CASE("no exception leaves the ordinary plugin when memory runs out", "[.fresh]") {
   StartedHost host;
   const Buffer blob = *encode(load_of({}));
   const abi::DumpInfoRequest request{32, TestHost::kDevice, TestHost::kTs, blob.data(),

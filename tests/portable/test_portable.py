@@ -30,6 +30,7 @@ def readelf(plugin, *flags):
 def test_it_needs_only_glibc_2_17(plugin):
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", readelf(plugin, "--dynamic"))
     assert "libc" in needed
+    assert "PATH" not in readelf(plugin, "--dynamic")
     assert not [name for name in needed if not re.fullmatch("lib(c|m|dl|rt|pthread)|ld-linux.*", name)]
     versions = set(re.findall(r"Name: (\S+)", readelf(plugin, "--version-info")))
     assert max(tuple(map(int, each.removeprefix("GLIBC_").split("."))) for each in versions) <= (2, 17)
@@ -56,14 +57,12 @@ def old_host(root, build, plugin, gcc_7, tmp_path_factory):
     architecture, directory = plugin.parent.name, tmp_path_factory.mktemp("host")
     triplet = f"{architecture}-conda-linux-gnu"
     prefix = gcc_7 if architecture == "x86_64" else plugin.parents[1] / "work/aarch64/compiler"
-    compiler = [prefix / f"bin/{triplet}-g++", "-std=c++14", "-O2", "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{build}"]
+    compiler = [prefix / f"bin/{triplet}-g++", "-std=c++14", "-O2", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{build}"]
     sources = root / "tests/portable"
     subprocess.run(
         [*compiler, sources / "old_host.cpp", "-rdynamic", "-pthread", "-ldl", "-o", directory / "host"], check=True
     )
-    subprocess.run(
-        [*compiler, sources / "old_kernels.cpp", "-shared", "-fPIC", "-o", directory / "kernels.so"], check=True
-    )
+    subprocess.run([*compiler, sources / "old_kernels.cpp", "-shared", "-o", directory / "kernels.so"], check=True)
 
     libraries = prefix / triplet / "sysroot/lib64"
     emulator = [] if architecture == "x86_64" else ["qemu-aarch64", "-cpu", "neoverse-n1"]

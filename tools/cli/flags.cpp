@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
