@@ -11,11 +11,14 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
-oldest = {'gcc': '12', 'clang': '14'}.get(cpp.get_id(), '0')
+oldest = {'gcc': '11', 'clang': '14'}.get(cpp.get_id(), '0')
 if cpp.version().version_compare('<' + oldest)
-  error('@0@ @1@ is too old: datadump needs gcc 12 or clang 14. For an old host, use tools/dev portable elsewhere.'.format(cpp.get_id(), cpp.version()))
+  error('@0@ @1@ is too old: datadump needs gcc 11 or clang 14. For an old host, use tools/dev portable elsewhere.'.format(cpp.get_id(), cpp.version()))
 endif
 string_abi = cpp.get_define('_GLIBCXX_USE_CXX11_ABI', prefix: '#include <string>')
+# A distribution's libfmt has only the new std::string. Programs that link the library need the same.
+public_args = string_abi == '0' ? ['-DFMT_HEADER_ONLY'] : []
+add_project_arguments(public_args, language: 'cpp')
 
 # Only what is marked for export leaves a binary: the plugin shares a process with other people's code.
 add_project_arguments('-fvisibility=hidden', '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: ['c', 'cpp'])

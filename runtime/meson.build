@@ -91,7 +91,7 @@ foreach folder, names : folders
   endif
 endforeach
 worker_dep = declare_dependency(link_with: plugin_libraries, dependencies: runtime_deps)
-datadump_dep = declare_dependency(link_with: runtime_libraries, dependencies: runtime_deps)
+datadump_dep = declare_dependency(link_with: runtime_libraries, compile_args: public_args, dependencies: runtime_deps)
 
 install_data(
   'kernel/ring/producer/debug.hpp',

@@ -14,11 +14,11 @@ def errors_of(*command, **variables):
 def test_an_old_compiler_gets_one_line(root, gcc_7, tmp_path):
     compiler = gcc_7 / "bin/x86_64-conda-linux-gnu-g++"
     [line] = errors_of("meson", "setup", tmp_path, root, CXX=str(compiler))
-    assert "gcc 7.5.0 is too old: datadump needs gcc 12" in line
+    assert "gcc 7.5.0 is too old: datadump needs gcc 11" in line
     [line] = errors_of(
         compiler, "-fsyntax-only", "-fno-diagnostics-show-caret", "-xc++", "-w", root / "tools/install/datadump.hpp"
     )
-    assert "datadump needs -std=c++20, and gcc 12" in line
+    assert "datadump needs -std=c++20, and gcc 11" in line
 
 
 def test_the_newest_fmt_cli11_and_meson(root, conda, tmp_path):

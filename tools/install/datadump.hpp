@@ -2,8 +2,8 @@
 #pragma once
 
 // Without the headers, this is the only error.
-#if __cplusplus < 202002L || (defined(__clang__) ? __clang_major__ < 14 : __GNUC__ < 12)
-#error "datadump needs -std=c++20, and gcc 12 or clang 14"
+#if __cplusplus < 202002L || (defined(__clang__) ? __clang_major__ < 14 : __GNUC__ < 11)
+#error "datadump needs -std=c++20, and gcc 11 or clang 14"
 #else
 
 // Writing: from an executor, or through a plugin.

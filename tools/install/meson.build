@@ -15,6 +15,7 @@ import('pkgconfig').generate(
   description: 'Writes, reads and compares the tensor dumps of Ascend NPUs',
   requires: ['fmt', 'libhwy', 'libxxhash'],
   libraries: ['-L${libdir}', '-ldatadump', '-ldl', '-pthread'],
+  extra_cflags: public_args,
   subdirs: ['.', 'datadump'],
 )
 
@@ -23,7 +24,7 @@ upwards = []
 foreach part : cmake_dir.split('/')
   upwards += '..'
 endforeach
-cmake_values = {'PREFIX_FROM_HERE': '/'.join(upwards), 'VERSION': meson.project_version()}
+cmake_values = {'PREFIX_FROM_HERE': '/'.join(upwards), 'VERSION': meson.project_version(), 'FLAGS': ';'.join(public_args)}
 foreach name, directory : dirs
   cmake_values += {name.to_upper(): directory}
 endforeach
