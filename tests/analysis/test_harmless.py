@@ -207,3 +207,35 @@ def test_a_wrong_scale_that_this_input_hides_is_still_a_bug(device, compare):
     result = compare("run", "golden")
     assert (result["name"], result["suspects"][0]["heals"]) == ("scale", True)
     assert "the error is gone after norm" in result["explanation"]
+
+
+@pytest.mark.parametrize("bound", [np.inf, 65504])
+def test_a_bound_is_harmless_and_a_divisor_is_not(device, scan, bound):
+    x = f16(normal(64))
+    sound = device("sound")
+    sound.ran("clip", [x, sound.ran("bound", [], f16([bound]))], x.clip(0, bound))
+    scan(sound, status=0)
+    (run := device("run")).ran("divide", [x, f16([bound])], x * 0)
+    scan(run)
+
+
+def test_a_mask_by_threshold_may_move_with_rounding_but_no_further(device, compare):
+    x = normal(8, 64)
+    x[0, 0] = 0.9999
+    for name, store, threshold in ("golden", f32, 1), ("sound", f16, 1), ("run", f16, 0.8):
+        d = device(name)
+        logits = d.ran("logits", [], store(x))
+        d.ran("filter", [logits], store(np.where(logits < threshold, -np.inf, logits)))
+    assert [compare(name, "golden")["cause"] for name in ("sound", "run")] == ["precision", "made"]
+
+
+def test_a_cache_that_is_filled_in_place(device, scan, compare):
+    for name, unused in ("golden", 0), ("run", np.nan):
+        d, cache = device(name), np.full((16, 8), unused, "f4")
+        for step in range(3):
+            under, length = f"0/net/1/{step}", np.int32([step + 1])
+            cache[step] = key = d.ran("key", [normal(8)], normal(8, seed=step), under=under)
+            d.ran("update", [cache, key, length], cache, under=under)
+            d.ran("attention", [key, cache, length], cache[: step + 1].sum(0), under=under)
+    scan(d, status=0)
+    assert all(each["harmless"] for each in compare("run", "golden", status=0)["tensors"] if each["verdict"] != "match")

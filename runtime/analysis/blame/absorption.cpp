@@ -80,8 +80,14 @@ bool fills(const CheckedOperator& op, const Checked& input, const Checked& outpu
   return is_in_place ? selects(op) && left < output.statistics->count : left < non_finite_count(*input.statistics);
 }
 
+bool is_given_scalar(const Checked& value, const History& history) {
+  return history.is_from_outside && value.statistics->count == 1 && !has_nan(*value.statistics);
+}
+
 bool absorbs(const CheckedOperator& op, const Checked& input, const History& history) {
   if (history.is_mask) return true;
+  // A bound, as of a clip. As a divisor it would leave only zeros.
+  if (is_given_scalar(input, history) && largest_magnitude(op.outputs) > 0) return true;
   if (!input.is_non_finite() || op.outputs.empty()) return false;
   // Integers have no NaN to show. Flags are a test for it, which is what a guard does.
   if (std::ranges::none_of(op.outputs, is_real)) {

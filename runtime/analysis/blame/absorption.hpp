@@ -43,6 +43,9 @@ struct History {
   bool was_reduced = false;      // one of them has swallowed finite values, as in a sum
 };
 
+// One number, and not NaN, that no dumped operator computed.
+bool is_given_scalar(const Checked& value, const History& history);
+
 // For an operator whose outputs have none of the special values of `input`: whether those outputs are right.
 bool absorbs(const CheckedOperator& op, const Checked& input, const History& history);
 

@@ -32,6 +32,15 @@ double discounted(double score, Certainty certainty, const Row& row) {
   return certainty == Certainty::estimated ? score / kMarginOfEstimate : 0;
 }
 
+// Both sides mask by a threshold, as a filter of logits does, and a few values lay within their error of it.
+bool masks_near_a_threshold(const Row& output, const Inflow& inflow) {
+  const auto& metrics = output.judgement.metrics;
+  if (!metrics || metrics->misplaced == 0 || output.judgement.deviation->has_nan) return false;
+  const double flips = std::ceil(kFlipsPerError * inflow.rms * static_cast<double>(metrics->count));
+  return static_cast<double>(metrics->misplaced) <= flips && output.judgement.outliers == metrics->misplaced &&
+         std::min(metrics->actual.infinities, metrics->golden.infinities) >= 8 * metrics->misplaced;
+}
+
 void assess_indices(const Row& output, const Intake& intake, Assessment& assessment) {
   if (intake.inflow.is_unbounded || !is_mismatch(output)) return;
   const Deviation& own = *output.judgement.deviation;
@@ -81,7 +90,9 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
     if (inflow.rms > kLargestSmallError && !own.is_gross()) assessment.score /= kMarginOfEstimate;
     const double rounding = inflow.rms + rounding_unit(type_of(output));
     if (assessment.score > 1) {
-      assessment.cause = amplifies_rounding(output, intake.inputs, jump.allowed) ? Cause::precision : Cause::made;
+      const bool is_sound =
+          masks_near_a_threshold(output, inflow) || amplifies_rounding(output, intake.inputs, jump.allowed);
+      assessment.cause = is_sound ? Cause::precision : Cause::made;
     } else if (is_mismatch(output) && !inflow.is_unbounded) {
       assessment.is_rounding = is_quantised ? !intake.is_tainted && own.rms <= kQuantised.relative
                                             : is_clean && inflow.rms == 0 && !own.has_other_masks;

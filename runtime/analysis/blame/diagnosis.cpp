@@ -117,8 +117,12 @@ class Ranking {
       rows_[i].is_harmless =
           is_harmless_[i] || is_only_masks || (trace.is_tainted && !trace.reach.end && !may_follow_culprit);
     }
-    // A reader that ignores a difference does not make it harmless.
+    // A reader that ignores a difference does not make it harmless. An input that shows the result goes with that.
     for (const OperatorTrace& op : flow_.operators) {
+      for (std::size_t input = op.first; input < op.first_output; ++input) {
+        if (is_mismatch(input) && holds_result(dump_of(input), *rows_[input].pair.actual.tensor))
+          rows_[input].is_harmless = rows_[op.first_output].is_harmless;
+      }
       for (const Feed& feed : op.feeds) {
         if (feed.source && is_mismatch(*feed.source) && !rows_[*feed.source].is_harmless)
           rows_[feed.row].is_harmless = false;

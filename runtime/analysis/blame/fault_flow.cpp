@@ -184,8 +184,8 @@ class FaultFlow {
     for (SpecialOutput& output : node.outputs) {
       const bool is_unused = output.is_filled || allocations_.contains(output.value.tensor);
       const bool is_result = !output.is_read && !is_unused;
-      output.hurts =
-          strict_ || (!output.history.is_mask && (output.hurts || is_result || !output.value.is_non_finite()));
+      const bool has_saturated = !output.value.is_non_finite() && !is_given_scalar(output.value, output.history);
+      output.hurts = strict_ || (!output.history.is_mask && (output.hurts || is_result || has_saturated));
       outputs_hurt = outputs_hurt || (output.hurts && output.value.is_non_finite());
     }
     const bool has_non_finite_output = std::ranges::any_of(node.checked.outputs, &Checked::is_non_finite);
