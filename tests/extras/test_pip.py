@@ -24,8 +24,6 @@ print(datadump.compare("run", "golden").culprit.op_name, datadump.__version__, *
 def test_a_wheel_gives_the_module_and_both_commands(root, tmp_path):
     def run(command, *arguments, status=0):
         environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "DATADUMP"))}
-        environment |= {"TMPDIR": str(tmp_path), "CCACHE_BASEDIR": str(tmp_path)}  # pip clones into TMPDIR
-        environment["MESON"] = shutil.which("meson")
         options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
         result = subprocess.run([tmp_path / "venv/bin" / command, *arguments], **options)
         assert result.returncode == status, result.stdout[-3000:] + result.stderr[-3000:]
@@ -35,11 +33,9 @@ def test_a_wheel_gives_the_module_and_both_commands(root, tmp_path):
     for words in "init -q", "add .", "-c user.name=a -c user.email=a@example.org commit -qm all":
         subprocess.run(["git", *words.split()], cwd=source, check=True)
 
-    # `pip install URL` takes the same two steps. With the Meson, the directory and the flags of `tools/dev build`,
-    # ccache has most objects already.
+    # `pip install URL` takes the same two steps. Without optimisation, the build takes half the time.
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    settings = "build-dir=build/release", "setup-args=-Db_ndebug=false"
-    run("pip", "wheel", "--no-deps", *(f"--config-settings={each}" for each in settings), f"git+{source.as_uri()}")
+    run("pip", "wheel", "--no-deps", "--config-settings=setup-args=-Doptimization=0", f"git+{source.as_uri()}")
     shutil.rmtree(source)
     [wheel] = tmp_path.glob("datadump-*.whl")
     run("pip", "install", "--no-compile", f"{wheel}[onnx]")

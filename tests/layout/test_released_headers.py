@@ -22,7 +22,7 @@ def installed(build, tmp_path):
             shutil.copytree(source, tmp_path / relative, dirs_exist_ok=True)
         elif found:
             (tmp_path / relative).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, tmp_path / relative)
+            shutil.copy2(source, tmp_path / relative)
     # store/index_entries.hpp needs flatc's output, which is tied to one version of FlatBuffers and is not installed.
     (tmp_path / "schema/run_index_generated.h").symlink_to(build / "schema/run_index_generated.h")
     return tmp_path

@@ -193,7 +193,8 @@ std::uint32_t ExerciseProcessContext(void* /*bytes*/) {
       RegisterEventCallback(1, 2, count, true) == 1 && DoEventCallback(1, 2, &byte) + DoEventCallback(1, 2, &byte) == 0,
       UnRegisterCallback(1, 2) + UnRegisterCallback(1, 2) == 0 && DoEventCallback(1, 2, &byte) == 1 && byte == 2,
       RegisterEventCallback(1, 3, comes_back, true) == 0 && DoEventCallback(1, 3, &byte) == 0,
-      DoEventCallback(1, 3, &byte) == 0 && DoEventCallback(1, 3, &byte) == 1 && byte == 4,
+      DoEventCallback(1, 3, &byte) == 0,
+      DoEventCallback(1, 3, &byte) == 1 && byte == 4,
       (SetStreamDvppBuffBychlType(kVpc, 1, &byte), GetCurTaskDvppChannelId(kVpc) == -1),
       InitStreamDvppChannel(8, kVpc, 5) == 5 && InitStreamDvppChannel(8, kVpc, 6) == 5 &&
           GetCurTaskDvppChannelId(kVpc) == 5,
@@ -203,7 +204,8 @@ std::uint32_t ExerciseProcessContext(void* /*bytes*/) {
        buffer == &byte && number == 7),
       (GetDvppBufAndLenByStreamId(9, kVpc, &buffer), buffer == &byte),
       (SetStreamDvppBuffBychlType(kVpc, 0, nullptr), GetDvppBufAndLenByStreamId(8, kVpc, &buffer), buffer == nullptr),
-      UnInitStreamDvppChannel(8, kVpc) == 5 && UnInitStreamDvppChannel(8, kVpc) == -1,
+      UnInitStreamDvppChannel(8, kVpc) == 5,
+      UnInitStreamDvppChannel(8, kVpc) == -1,
   });
 }
 

@@ -7,7 +7,7 @@ install_subdir(
   meson.project_source_root() / 'runtime',
   install_dir: header_dir,
   exclude_files: [runtime_sources, 'meson.build', 'support/string_abi.hpp.in'],
-  exclude_directories: ['analysis/report/page', 'kernel/ring/producer'],
+  exclude_directories: ['analysis/report/page'],
 )
 
 import('pkgconfig').generate(

@@ -63,8 +63,8 @@ void settle_origins(std::span<PairedOperator> operators, const Dataflow& dataflo
     if (source->golden.tensor != nullptr && source->golden.tensor != result->golden.tensor)
       copy_partner(*source, *result);
   }
-  for (auto each = conversions.rbegin(); each != conversions.rend(); ++each) {
-    const auto [source, result] = *each;
+  for (std::size_t i = conversions.size(); i-- > 0;) {
+    const auto [source, result] = conversions[i];
     if (source->golden.dump != nullptr || result->golden.tensor == nullptr) continue;
     // If another operator computes that value, this conversion only serves it.
     const auto claim = claims.find({result->actual.dump->place, result->golden.tensor});

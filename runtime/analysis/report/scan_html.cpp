@@ -56,7 +56,8 @@ class ScanPage {
 
     std::vector<std::size_t> wanted(findings_.size());
     std::iota(wanted.begin(), wanted.end(), 0);
-    std::ranges::stable_partition(wanted, [&](std::size_t i) { return !findings_[i].flagged->is_harmless; });
+    std::stable_partition(wanted.begin(), wanted.end(),
+                          [&](std::size_t i) { return !findings_[i].flagged->is_harmless; });
     const auto write_row = [&](JsonWriter& to, std::size_t i) { write_finding(to, findings_[i]); };
     json.field("row_count", findings_.size()).key("rows").array([&] {
       for (const std::size_t i : rows_that_fit(wanted, write_row)) write_row(json, i);
