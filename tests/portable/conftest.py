@@ -14,7 +14,7 @@ def conda(root):
         pytest.skip("needs micromamba")
 
     def install(name, *packages):
-        prefix = root / "build/portable/work" / name
+        prefix = root / "build/portable/scratch" / name
         if not (prefix / "complete").exists():
             shutil.rmtree(prefix, ignore_errors=True)
             command = [

@@ -56,7 +56,7 @@ def old_host(root, build, plugin, gcc_7, tmp_path_factory):
     """Runs it on glibc 2.17. conda-forge has gcc 7 only for x86-64, so aarch64 gets the plugin's own compiler."""
     architecture, directory = plugin.parent.name, tmp_path_factory.mktemp("host")
     triplet = f"{architecture}-conda-linux-gnu"
-    prefix = gcc_7 if architecture == "x86_64" else plugin.parents[1] / "work/aarch64/compiler"
+    prefix = gcc_7 if architecture == "x86_64" else plugin.parents[1] / "scratch/aarch64/compiler"
     compiler = [prefix / f"bin/{triplet}-g++", "-std=c++14", "-O2", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0", f"-I{build}"]
     sources = root / "tests/portable"
     subprocess.run(
