@@ -5,6 +5,7 @@
 
 #include "runtime/analysis/blame/jump.hpp"
 #include "runtime/analysis/blame/pair_reader.hpp"
+#include "runtime/analysis/dataflow/contents.hpp"
 
 namespace datadump::analysis {
 namespace {
@@ -120,7 +121,7 @@ bool is_tie(const Row& output, const WorstElement& element, const Row& input, co
   for (std::size_t axis = 0; axis < element.coordinates.size(); ++axis)
     flat = flat * output.judgement.shape[axis] + element.coordinates[axis];
   const auto value_at = [&](const Number& number) {
-    const double index = std::visit([](auto held) { return static_cast<double>(held); }, number);
+    const double index = real_of(number);
     if (!(index >= 0 && index < static_cast<double>(length))) return std::nan("");
     const auto values = reader.read(flat / (indices / rows) * length + static_cast<std::uint64_t>(index), 1);
     return values ? values->golden[0] : std::nan("");

@@ -211,13 +211,12 @@ class Ranking {
   // Tensors that strayed by rounding before the fault do not count.
   [[nodiscard]] std::size_t first_mismatch(const Blame& blame) const {
     const Row& subject = blame.diagnosis->subject.row;
-    std::size_t i = 0;
-    for (; rows_[i].pair.actual.tensor != subject.pair.actual.tensor; ++i) {
+    return *first_row([&](std::size_t i) {
+      if (rows_[i].pair.actual.tensor == subject.pair.actual.tensor) return true;
       const bool counts =
           flow_.rows[i].is_tainted || blame.diagnosis->cause == Cause::accumulated || options_.flow.has_own_tolerance;
-      if (counts && is_mismatch(i) && !rows_[i].is_harmless && rows_[i].is_shown) break;
-    }
-    return i;
+      return counts && is_mismatch(i) && !rows_[i].is_harmless && rows_[i].is_shown;
+    });
   }
 
   void rank_suspects(Blame& blame) const {

@@ -79,14 +79,14 @@ Result<Judgement> judge_statistics(const Pair& pair, const Precision& precision,
   const Statistics& g = **golden;
 
   // A mask is the minimum, most of the mean, and perhaps -Inf. Only the maximum still tells of the data.
-  const bool masked = precision.relative > 0 && is_masked(a) && is_masked(g) && a.min != g.min;
   const bool has_mask = precision.relative > 0 && is_masked(a) && is_masked(g);
+  const bool masks_differ = has_mask && a.min != g.min;
   const double size = std::max(has_mask ? 1 : std::abs(real_of(g.min)), std::abs(real_of(g.max)));
   StatisticsComparer comparer(std::isfinite(size) ? size : 0);
   const Tolerance tolerance = criteria.tolerance(precision, std::isfinite(size) ? size : 0);
   if (ours.counts_known && theirs.counts_known) {
     comparer.check_count("NaN count", a.nans, g.nans);
-    if (!masked) comparer.check_count("-Inf count", a.negative_infinities, g.negative_infinities);
+    if (!masks_differ) comparer.check_count("-Inf count", a.negative_infinities, g.negative_infinities);
     comparer.check_count("+Inf count", a.positive_infinities, g.positive_infinities);
   }
   // Padding that only one side has would be in its extremes and its mean.
@@ -108,7 +108,7 @@ Result<Judgement> judge_statistics(const Pair& pair, const Precision& precision,
                       .reason = differences.empty() ? how : fmt::format("{}; {}", fmt::join(differences, ", "), how),
                       .shape = ours.geometry.shape,
                       .tolerance = tolerance,
-                      .saturated_masks = masked ? 1U : 0U,
+                      .saturated_masks = masks_differ ? 1U : 0U,
                       .deviation = comparer.deviation()};
   judgement.deviation->count = g.count;
   judgement.deviation->has_nan = a.nans != g.nans;
