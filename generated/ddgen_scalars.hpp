@@ -64,6 +64,21 @@ using I16Be = Int<std::int16_t, std::endian::big>;
 using I32Be = Int<std::int32_t, std::endian::big>;
 using I64Be = Int<std::int64_t, std::endian::big>;
 
+// Every pattern of bits is valid, and is written again as it was.
+template <class T, class Bits>
+struct Float : Bits {
+  using View = T;
+  using Value = T;
+  static T view(Cursor cursor) { return std::bit_cast<T>(Bits::view(cursor)); }
+  static T own(T value) { return value; }
+  static bool write(Writer& out, T value) { return Bits::write(out, std::bit_cast<typename Bits::Value>(value)); }
+};
+
+using F32 = Float<float, U32>;
+using F64 = Float<double, U64>;
+using F32Be = Float<float, U32Be>;
+using F64Be = Float<double, U64Be>;
+
 // The number that a `fourcc` field holds for four characters.
 [[nodiscard]] constexpr std::uint32_t fourcc(std::string_view code) {
   std::uint32_t value = 0;

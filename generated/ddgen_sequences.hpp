@@ -154,11 +154,13 @@ class List {
   std::size_t count_ = 0;
 };
 
-// Integers without a rule: a list of them is checked by its size alone.
+// Numbers without a rule: a list of them is checked by its size alone.
 template <class Codec>
 inline constexpr bool kIsPlain = false;
 template <class T, std::endian kOrder>
 inline constexpr bool kIsPlain<Int<T, kOrder>> = true;
+template <class T, class Bits>
+inline constexpr bool kIsPlain<Float<T, Bits>> = true;
 
 template <class Item>
 bool validate_items(Reader& in, std::size_t count) {
@@ -207,10 +209,10 @@ struct Counted {
     if (exact(count) * Item::kMinSize > in.remaining()) {
       return in.fail({.kind = ErrorKind::count_too_large, .found = in.remaining(), .wanted = count}, at);
     }
-    return validate_items<Item>(in, count);
+    return validate_items<Item>(in, static_cast<std::size_t>(count));
   }
-  static View view(Cursor cursor) { return {Count::skip(cursor), Count::view(cursor)}; }
-  static Cursor skip(Cursor cursor) { return view(cursor).cursor_at(Count::view(cursor)); }
+  static View view(Cursor cursor) { return {Count::skip(cursor), static_cast<std::size_t>(Count::view(cursor))}; }
+  static Cursor skip(Cursor cursor) { return view(cursor).cursor_at(view(cursor).size()); }
   static Value own(View list) { return list.to_vector(); }
   static bool write(Writer& out, const Value& values) {
     return out.patch<Count>(out.zeros(kMinSize), values.size()) && write_items<Item>(out, values);

@@ -3,8 +3,13 @@
 // The calls of the Ascend driver that the worker makes.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -430,3 +436,5 @@ inline constexpr ddgen::Symbol<Error(std::uint64_t destination, std::uint64_t ca
 inline constexpr ddgen::Symbol<Error(std::uint64_t address, MemoryAttribute* attribute)> get_memory_attribute{"drvMemGetAttribute"};
 
 }  // namespace datadump::hal
+
+#endif

@@ -3,8 +3,13 @@
 // What the check of an acl.json decides.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -119,3 +125,5 @@ inline constexpr std::array<KindRow, 7> kKindRows{{
 [[nodiscard]] constexpr const auto& rows_of(Kind) { return kKindRows; }
 
 }  // namespace datadump::executor
+
+#endif

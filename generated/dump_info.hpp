@@ -4,8 +4,13 @@
 // the model, an operator and a tensor. At each level the order is free and unknown tags are skipped.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -269,6 +275,8 @@ struct Tlv {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Tlv&) const = default;
 };
 
@@ -308,11 +316,14 @@ struct Tlv::Codec {
   static bool write(ddgen::Writer& out, const Value& value);
 
   using TagNumber = std::uint32_t;
+  using flags_type = ddgen::NoFlags;
+  static flags_type flags_of(View) { return {}; }
   static ddgen::Cursor value_at(ddgen::Cursor at) { return View(at).value_cursor_(); }
   template <class Body>
-  static bool write_frame(ddgen::Writer& out, TagNumber tag, const Body& body) {
+  static bool write_frame(ddgen::Writer& out, TagNumber tag, flags_type, const Body& body) {
     if (!ddgen::U32::write(out, tag)) return false;
-    const std::size_t length_at = out.zeros(4);
+    const std::size_t length_at = out.position();
+    out.zeros(4);
     if (!out.measured<ddgen::U32>(length_at, 0, [&] { return body(); })) return false;
     return true;
   }
@@ -361,6 +372,8 @@ struct Model {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Model&) const = default;
 };
 
@@ -429,6 +442,8 @@ struct Region {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Region> load(std::span<const std::byte, 24> slot);
   bool operator==(const Region&) const = default;
@@ -512,6 +527,8 @@ struct Workspace {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Workspace&) const = default;
 };
 
@@ -577,6 +594,8 @@ struct Buffer {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Buffer&) const = default;
 };
 
@@ -648,6 +667,8 @@ struct Memory {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Memory&) const = default;
 };
 
@@ -750,6 +771,8 @@ struct Output {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Output&) const = default;
 };
 
@@ -831,6 +854,8 @@ struct Input {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Input&) const = default;
 };
 
@@ -935,6 +960,8 @@ struct Op {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const Op&) const = default;
 };
 
@@ -1036,6 +1063,8 @@ struct DumpInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const DumpInfo&) const = default;
 };
 
@@ -1086,3 +1115,5 @@ struct DumpInfo::Codec {
 };
 
 }  // namespace datadump::info
+
+#endif

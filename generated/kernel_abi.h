@@ -2,12 +2,20 @@
 //
 // How the software device calls a kernel: a C function `uint32_t kernel(const DatadumpLaunch *launch)` from a shared
 // library, called once for each sub-block of each block. It returns 0 for success.
-#pragma once
+#ifndef DATADUMP_KERNEL_ABI_H_
+#define DATADUMP_KERNEL_ABI_H_
 
+#if __STDC_HOSTED__
 #include <assert.h>
+#endif
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// C99 has no static_assert.
+#ifndef DDGEN_ASSERT_LAYOUT
+#define DDGEN_ASSERT_LAYOUT(holds) extern char ddgen_layout_differs_from_its_schema[(holds) ? 1 : -1]
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,6 +28,7 @@ typedef uint32_t DatadumpCoreType;
 #define DATADUMP_CORE_TYPE_VECTOR (0)
 #define DATADUMP_CORE_TYPE_CUBE (1)
 
+#ifndef DATADUMP_DATA_TYPE_FLOAT32
 // The type of a tensor's elements.
 typedef int32_t DatadumpDataType;
 #define DATADUMP_DATA_TYPE_FLOAT32 (0)
@@ -65,6 +74,7 @@ typedef int32_t DatadumpDataType;
 #define DATADUMP_DATA_TYPE_FLOAT4_E1M2 (41)
 #define DATADUMP_DATA_TYPE_HIFLOAT4 (42)
 #define DATADUMP_DATA_TYPE_HIFLOAT4_SCALE (43)
+#endif
 
 typedef struct DatadumpTensor DatadumpTensor;
 typedef struct DatadumpLaunch DatadumpLaunch;
@@ -79,12 +89,12 @@ struct DatadumpTensor {
   DatadumpDataType data_type;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(DatadumpTensor) == 32, "layout");
-static_assert(offsetof(DatadumpTensor, data) == 0, "layout");
-static_assert(offsetof(DatadumpTensor, size) == 8, "layout");
-static_assert(offsetof(DatadumpTensor, shape) == 16, "layout");
-static_assert(offsetof(DatadumpTensor, rank) == 24, "layout");
-static_assert(offsetof(DatadumpTensor, data_type) == 28, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(DatadumpTensor) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpTensor, data) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpTensor, size) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpTensor, shape) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpTensor, rank) == 24);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpTensor, data_type) == 28);
 #endif
 
 // Everything that a kernel is given. Valid until the kernel returns.
@@ -118,27 +128,29 @@ struct DatadumpLaunch {
   uint32_t sub_block_count;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(DatadumpLaunch) == 120, "layout");
-static_assert(offsetof(DatadumpLaunch, struct_size) == 0, "layout");
-static_assert(offsetof(DatadumpLaunch, block_index) == 4, "layout");
-static_assert(offsetof(DatadumpLaunch, block_count) == 8, "layout");
-static_assert(offsetof(DatadumpLaunch, input_count) == 12, "layout");
-static_assert(offsetof(DatadumpLaunch, output_count) == 16, "layout");
-static_assert(offsetof(DatadumpLaunch, inputs) == 24, "layout");
-static_assert(offsetof(DatadumpLaunch, outputs) == 32, "layout");
-static_assert(offsetof(DatadumpLaunch, workspace) == 40, "layout");
-static_assert(offsetof(DatadumpLaunch, workspace_size) == 48, "layout");
-static_assert(offsetof(DatadumpLaunch, tiling_data) == 56, "layout");
-static_assert(offsetof(DatadumpLaunch, tiling_size) == 64, "layout");
-static_assert(offsetof(DatadumpLaunch, debug_ring) == 72, "layout");
-static_assert(offsetof(DatadumpLaunch, debug_ring_size) == 80, "layout");
-static_assert(offsetof(DatadumpLaunch, simt_ring) == 88, "layout");
-static_assert(offsetof(DatadumpLaunch, simt_ring_size) == 96, "layout");
-static_assert(offsetof(DatadumpLaunch, core_type) == 104, "layout");
-static_assert(offsetof(DatadumpLaunch, sub_block_index) == 108, "layout");
-static_assert(offsetof(DatadumpLaunch, sub_block_count) == 112, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(DatadumpLaunch) == 120);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, block_index) == 4);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, block_count) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, input_count) == 12);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, output_count) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, inputs) == 24);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, outputs) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, workspace) == 40);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, workspace_size) == 48);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, tiling_data) == 56);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, tiling_size) == 64);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, debug_ring) == 72);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, debug_ring_size) == 80);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, simt_ring) == 88);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, simt_ring_size) == 96);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, core_type) == 104);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, sub_block_index) == 108);
+DDGEN_ASSERT_LAYOUT(offsetof(DatadumpLaunch, sub_block_count) == 112);
 #endif
 
 #ifdef __cplusplus
 }
 #endif
+
+#endif  // DATADUMP_KERNEL_ABI_H_

@@ -4,8 +4,13 @@
 // library, called once for each sub-block of each block. It returns 0 for success.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -143,3 +149,5 @@ static_assert(offsetof(Launch, sub_block_count) == 112);
 }
 
 }  // namespace datadump::kernel
+
+#endif

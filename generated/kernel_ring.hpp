@@ -4,8 +4,13 @@
 // and spare bytes may hold old data.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -370,6 +376,8 @@ struct Marker {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Marker> load(std::span<const std::byte, 12> slot);
   bool operator==(const Marker&) const = default;
@@ -470,6 +478,8 @@ struct BlockHead {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<BlockHead> load(std::span<const std::byte, 56> slot);
   bool operator==(const BlockHead&) const = default;
@@ -566,6 +576,8 @@ struct RecordHead {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<RecordHead> load(std::span<const std::byte, 8> slot);
   bool operator==(const RecordHead&) const = default;
@@ -636,6 +648,8 @@ struct CorePrint {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<CorePrint> load(std::span<const std::byte, 8> slot);
   bool operator==(const CorePrint&) const = default;
@@ -708,6 +722,8 @@ struct ThreadPrint {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ThreadPrint> load(std::span<const std::byte, 40> slot);
   bool operator==(const ThreadPrint&) const = default;
@@ -781,6 +797,8 @@ struct PrintText {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const PrintText&) const = default;
 };
 
@@ -840,6 +858,8 @@ struct FormattedText {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   bool operator==(const FormattedText&) const = default;
 };
 
@@ -902,6 +922,8 @@ struct ShapeInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ShapeInfo> load(std::span<const std::byte, 40> slot);
   bool operator==(const ShapeInfo&) const = default;
@@ -989,6 +1011,8 @@ struct TimestampInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<TimestampInfo> load(std::span<const std::byte, 40> slot);
   bool operator==(const TimestampInfo&) const = default;
@@ -1070,6 +1094,8 @@ struct DroppedInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<DroppedInfo> load(std::span<const std::byte, 8> slot);
   bool operator==(const DroppedInfo&) const = default;
@@ -1154,6 +1180,8 @@ struct StagingHead {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<StagingHead> load(std::span<const std::byte, 20> slot);
   bool operator==(const StagingHead&) const = default;
@@ -1257,6 +1285,8 @@ struct WorkspaceHead {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceHead> load(std::span<const std::byte, 32> slot);
   bool operator==(const WorkspaceHead&) const = default;
@@ -1347,6 +1377,8 @@ struct WorkspaceMeta {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceMeta> load(std::span<const std::byte, 8> slot);
   bool operator==(const WorkspaceMeta&) const = default;
@@ -1435,6 +1467,8 @@ struct WorkspaceTensor {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceTensor> load(std::span<const std::byte, 24> slot);
   bool operator==(const WorkspaceTensor&) const = default;
@@ -1523,6 +1557,8 @@ struct WorkspaceTimestamp {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceTimestamp> load(std::span<const std::byte, 24> slot);
   bool operator==(const WorkspaceTimestamp&) const = default;
@@ -1603,6 +1639,8 @@ struct ReadInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ReadInfo> load(std::span<const std::byte, 24> slot);
   bool operator==(const ReadInfo&) const = default;
@@ -1680,6 +1718,8 @@ struct WriteInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WriteInfo> load(std::span<const std::byte, 24> slot);
   bool operator==(const WriteInfo&) const = default;
@@ -1776,6 +1816,8 @@ struct TensorInfo {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<TensorInfo> load(std::span<const std::byte, 64> slot);
   bool operator==(const TensorInfo&) const = default;
@@ -1846,3 +1888,5 @@ inline bool TensorInfo::Codec::write(ddgen::Writer& out, [[maybe_unused]] const 
 }
 
 }  // namespace datadump::ring
+
+#endif

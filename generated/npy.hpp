@@ -3,8 +3,13 @@
 // The fixed start of a NumPy .npy file. The length of a text header follows it, then that header, then the elements.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -42,6 +48,8 @@ struct Preamble {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Preamble> load(std::span<const std::byte, 8> slot);
   bool operator==(const Preamble&) const = default;
@@ -100,3 +108,5 @@ inline bool Preamble::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Pr
 }
 
 }  // namespace datadump::npy
+
+#endif

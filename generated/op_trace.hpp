@@ -4,8 +4,13 @@
 // tables that go with it.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -684,6 +690,8 @@ struct TaskId {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<TaskId> load(std::span<const std::byte, 4> slot);
   bool operator==(const TaskId&) const = default;
@@ -762,6 +770,8 @@ struct OldTaskId {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<OldTaskId> load(std::span<const std::byte, 4> slot);
   bool operator==(const OldTaskId&) const = default;
@@ -833,6 +843,8 @@ struct AddressEntry {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<AddressEntry> load(std::span<const std::byte, 8> slot);
   bool operator==(const AddressEntry&) const = default;
@@ -885,3 +897,5 @@ inline bool AddressEntry::Codec::write(ddgen::Writer& out, [[maybe_unused]] cons
 }
 
 }  // namespace datadump::trace
+
+#endif

@@ -4,8 +4,13 @@
 // Opdebug.Node_OpDebug, and has one of two forms: a Head and one unit's report, or a ThreeUnitRecord.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -137,6 +143,8 @@ struct Head {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Head> load(std::span<const std::byte, 24> slot);
   bool operator==(const Head&) const = default;
@@ -226,6 +234,8 @@ struct Task {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Task> load(std::span<const std::byte, 32> slot);
   bool operator==(const Task&) const = default;
@@ -299,6 +309,8 @@ struct MoreStatus {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<MoreStatus> load(std::span<const std::byte, 24> slot);
   bool operator==(const MoreStatus&) const = default;
@@ -385,6 +397,8 @@ struct CoreReport {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<CoreReport> load(std::span<const std::byte, 88> slot);
   bool operator==(const CoreReport&) const = default;
@@ -483,6 +497,8 @@ struct CpuReport {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<CpuReport> load(std::span<const std::byte, 64> slot);
   bool operator==(const CpuReport&) const = default;
@@ -578,6 +594,8 @@ struct DmaReport {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<DmaReport> load(std::span<const std::byte, 80> slot);
   bool operator==(const DmaReport&) const = default;
@@ -669,6 +687,8 @@ struct Launch {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Launch> load(std::span<const std::byte, 128> slot);
   bool operator==(const Launch&) const = default;
@@ -771,6 +791,8 @@ struct ThreeUnitRecord {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ThreeUnitRecord> load(std::span<const std::byte, 2048> slot);
   bool operator==(const ThreeUnitRecord&) const = default;
@@ -849,3 +871,5 @@ inline bool ThreeUnitRecord::Codec::write(ddgen::Writer& out, [[maybe_unused]] c
 }
 
 }  // namespace datadump::overflow
+
+#endif

@@ -2,12 +2,20 @@
 //
 // The contract between the CANN runtime and libruntime_thread_aicpu.so. It has no version number: each side states the
 // size of its structs. Revision 1 runs AICPU kernels, 2 adds dumps, 3 adds timeouts.
-#pragma once
+#ifndef RUNTIME_THREAD_AICPU_PLUGIN_ABI_H_
+#define RUNTIME_THREAD_AICPU_PLUGIN_ABI_H_
 
+#if __STDC_HOSTED__
 #include <assert.h>
+#endif
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// C99 has no static_assert.
+#ifndef DDGEN_ASSERT_LAYOUT
+#define DDGEN_ASSERT_LAYOUT(holds) extern char ddgen_layout_differs_from_its_schema[(holds) ? 1 : -1]
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -63,6 +71,7 @@ typedef uint32_t RuntimeThreadAicpuDvppChannelType;
 #define RUNTIME_THREAD_AICPU_DVPP_CHANNEL_TYPE_VPC (0)
 #define RUNTIME_THREAD_AICPU_DVPP_CHANNEL_TYPE_VDEC (1)
 
+#ifndef RUNTIME_THREAD_AICPU_STATUS_OK
 // The result of a plugin call, a hook, a dump or a kernel launch.
 typedef uint32_t RuntimeThreadAicpuStatus;
 #define RUNTIME_THREAD_AICPU_STATUS_OK (0)
@@ -81,6 +90,7 @@ typedef uint32_t RuntimeThreadAicpuStatus;
 #define RUNTIME_THREAD_AICPU_STATUS_DATADUMP_CREATE_DIR_FAILED (13)
 #define RUNTIME_THREAD_AICPU_STATUS_DATADUMP_OPEN_FILE_FAILED (14)
 #define RUNTIME_THREAD_AICPU_STATUS_DATADUMP_WRITE_FILE_FAILED (15)
+#endif
 
 typedef struct RuntimeThreadAicpuStartRequest RuntimeThreadAicpuStartRequest;
 typedef struct RuntimeThreadAicpuDumpInfoRequest RuntimeThreadAicpuDumpInfoRequest;
@@ -99,10 +109,10 @@ struct RuntimeThreadAicpuStartRequest {
   uint32_t ts_id;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuStartRequest) == 12, "layout");
-static_assert(offsetof(RuntimeThreadAicpuStartRequest, struct_size) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuStartRequest, device_id) == 4, "layout");
-static_assert(offsetof(RuntimeThreadAicpuStartRequest, ts_id) == 8, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuStartRequest) == 12);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuStartRequest, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuStartRequest, device_id) == 4);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuStartRequest, ts_id) == 8);
 #endif
 
 struct RuntimeThreadAicpuDumpInfoRequest {
@@ -115,12 +125,12 @@ struct RuntimeThreadAicpuDumpInfoRequest {
   uint32_t length;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuDumpInfoRequest) == 32, "layout");
-static_assert(offsetof(RuntimeThreadAicpuDumpInfoRequest, struct_size) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuDumpInfoRequest, device_id) == 4, "layout");
-static_assert(offsetof(RuntimeThreadAicpuDumpInfoRequest, ts_id) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuDumpInfoRequest, dump_info) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuDumpInfoRequest, length) == 24, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuDumpInfoRequest) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuDumpInfoRequest, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuDumpInfoRequest, device_id) == 4);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuDumpInfoRequest, ts_id) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuDumpInfoRequest, dump_info) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuDumpInfoRequest, length) == 24);
 #endif
 
 struct RuntimeThreadAicpuKernelRequest {
@@ -144,22 +154,22 @@ struct RuntimeThreadAicpuKernelRequest {
   uint32_t kernel_name_offset;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuKernelRequest) == 88, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, struct_size) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, kernel_type) == 4, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, block_dim) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, device_id) == 12, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, ts_id) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, stream_id) == 20, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, stream_handle) == 24, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, so_name) == 32, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, function_name) == 40, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, op_type) == 48, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, args) == 56, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, args_size) == 64, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, cpu_param_head_offset) == 72, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, so_name_offset) == 80, "layout");
-static_assert(offsetof(RuntimeThreadAicpuKernelRequest, kernel_name_offset) == 84, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuKernelRequest) == 88);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, kernel_type) == 4);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, block_dim) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, device_id) == 12);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, ts_id) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, stream_id) == 20);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, stream_handle) == 24);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, so_name) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, function_name) == 40);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, op_type) == 48);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, args) == 56);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, args_size) == 64);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, cpu_param_head_offset) == 72);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, so_name_offset) == 80);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuKernelRequest, kernel_name_offset) == 84);
 #endif
 
 // What the runtime needs to build the task's SQE. The runtime sets the size; the plugin fills in the rest.
@@ -175,15 +185,15 @@ struct RuntimeThreadAicpuPreparedKernel {
   uint64_t fn_data;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuPreparedKernel) == 48, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, struct_size) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, callback_cq_id) == 4, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, callback_group_id) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, event_id) == 12, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, event_handle) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, task_cookie) == 24, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, func_ptr) == 32, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPreparedKernel, fn_data) == 40, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuPreparedKernel) == 48);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, callback_cq_id) == 4);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, callback_group_id) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, event_id) == 12);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, event_handle) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, task_cookie) == 24);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, func_ptr) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPreparedKernel, fn_data) == 40);
 #endif
 
 // What the plugin calls in the runtime. The plugin copies them.
@@ -195,12 +205,14 @@ struct RuntimeThreadAicpuRuntimeHooks {
   RuntimeThreadAicpuStatus (*reserve_group_id)(void *data, uint32_t *group_id);
   // Called only if the worker then fails to start.
   void (*release_group_id)(void *data, uint32_t group_id);
-  RuntimeThreadAicpuStatus (*create_completion_event)(void *data, void *stream_handle, void **event_handle, uint32_t *event_id);
+  RuntimeThreadAicpuStatus (*create_completion_event)(void *data, void *stream_handle, void **event_handle,
+      uint32_t *event_id);
   void (*destroy_completion_event)(void *data, void *event_handle);
   // Revision 3 changed the signature of this slot.
   union {
     void (*before_r3)(void *data, uint32_t device_id, uint32_t ts_id, uint32_t stream_id, uint32_t result);
-    void (*since_r3)(void *data, uint32_t device_id, uint32_t ts_id, uint32_t stream_id, void *stream_handle, RuntimeThreadAicpuErrorType type, uint32_t detail);
+    void (*since_r3)(void *data, uint32_t device_id, uint32_t ts_id, uint32_t stream_id, void *stream_handle,
+        RuntimeThreadAicpuErrorType type, uint32_t detail);
   } set_stream_error;
   // Called before the worker is created.
   void (*monitor_thread_enter)(void *data);
@@ -211,25 +223,26 @@ struct RuntimeThreadAicpuRuntimeHooks {
   uint64_t (*clock_get_time_us)(void *data);
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuRuntimeHooks) == 88, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, struct_size) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, runtime_data) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, reserve_group_id) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, release_group_id) == 24, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, create_completion_event) == 32, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, destroy_completion_event) == 40, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, set_stream_error) == 48, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, monitor_thread_enter) == 56, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, monitor_thread_exit) == 64, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, is_process_exiting) == 72, "layout");
-static_assert(offsetof(RuntimeThreadAicpuRuntimeHooks, clock_get_time_us) == 80, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuRuntimeHooks) == 88);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, runtime_data) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, reserve_group_id) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, release_group_id) == 24);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, create_completion_event) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, destroy_completion_event) == 40);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, set_stream_error) == 48);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, monitor_thread_enter) == 56);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, monitor_thread_exit) == 64);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, is_process_exiting) == 72);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuRuntimeHooks, clock_get_time_us) == 80);
 #endif
 
 // What the runtime calls in the plugin. The table lives as long as the process.
 struct RuntimeThreadAicpuPluginApi {
   // Set to sizeof(RuntimeThreadAicpuPluginApi).
   uint32_t struct_size;
-  RuntimeThreadAicpuStatus (*prepare_kernel)(const RuntimeThreadAicpuKernelRequest *request, RuntimeThreadAicpuPreparedKernel *prepared);
+  RuntimeThreadAicpuStatus (*prepare_kernel)(const RuntimeThreadAicpuKernelRequest *request,
+      RuntimeThreadAicpuPreparedKernel *prepared);
   // Forgets a task that could not be submitted.
   void (*release_prepared_kernel)(uint64_t task_cookie);
   void (*stream_destroyed)(void *stream_handle);
@@ -243,15 +256,15 @@ struct RuntimeThreadAicpuPluginApi {
   void (*monitor_execution_timeout)(void);
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuPluginApi) == 64, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, struct_size) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, prepare_kernel) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, release_prepared_kernel) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, stream_destroyed) == 24, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, start_worker) == 32, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, load_dump_info) == 40, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, set_execute_timeout) == 48, "layout");
-static_assert(offsetof(RuntimeThreadAicpuPluginApi, monitor_execution_timeout) == 56, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuPluginApi) == 64);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, struct_size) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, prepare_kernel) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, release_prepared_kernel) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, stream_destroyed) == 24);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, start_worker) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, load_dump_info) == 40);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, set_execute_timeout) == 48);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuPluginApi, monitor_execution_timeout) == 56);
 #endif
 
 // The second argument of a kernel that is run with blocks.
@@ -260,9 +273,9 @@ struct RuntimeThreadAicpuBlockInfo {
   uint32_t block_index;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuBlockInfo) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuBlockInfo, block_count) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuBlockInfo, block_index) == 4, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuBlockInfo) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuBlockInfo, block_count) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuBlockInfo, block_index) == 4);
 #endif
 
 // The device that a kernel runs for.
@@ -273,11 +286,11 @@ struct RuntimeThreadAicpuAicpuContext {
   uint32_t vf_id;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuAicpuContext) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuAicpuContext, device_id) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuAicpuContext, ts_id) == 4, "layout");
-static_assert(offsetof(RuntimeThreadAicpuAicpuContext, host_pid) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuAicpuContext, vf_id) == 12, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuAicpuContext) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuAicpuContext, device_id) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuAicpuContext, ts_id) == 4);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuAicpuContext, host_pid) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuAicpuContext, vf_id) == 12);
 #endif
 
 // What a thread keeps for the profiler.
@@ -288,16 +301,19 @@ struct RuntimeThreadAicpuProfilingContext {
   uint32_t kernel_type;
 };
 #if UINTPTR_MAX == UINT64_MAX
-static_assert(sizeof(RuntimeThreadAicpuProfilingContext) == 32, "layout");
-static_assert(offsetof(RuntimeThreadAicpuProfilingContext, tick_before_run) == 0, "layout");
-static_assert(offsetof(RuntimeThreadAicpuProfilingContext, submit_tick) == 8, "layout");
-static_assert(offsetof(RuntimeThreadAicpuProfilingContext, schedule_tick) == 16, "layout");
-static_assert(offsetof(RuntimeThreadAicpuProfilingContext, kernel_type) == 24, "layout");
+DDGEN_ASSERT_LAYOUT(sizeof(RuntimeThreadAicpuProfilingContext) == 32);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuProfilingContext, tick_before_run) == 0);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuProfilingContext, submit_tick) == 8);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuProfilingContext, schedule_tick) == 16);
+DDGEN_ASSERT_LAYOUT(offsetof(RuntimeThreadAicpuProfilingContext, kernel_type) == 24);
 #endif
 
 // The plugin's entry point. The hooks of the first call that succeeds are kept.
-RuntimeThreadAicpuStatus RuntimeThreadAicpuGetPluginApi(const RuntimeThreadAicpuRuntimeHooks *hooks, const RuntimeThreadAicpuPluginApi **api);
+RuntimeThreadAicpuStatus RuntimeThreadAicpuGetPluginApi(const RuntimeThreadAicpuRuntimeHooks *hooks,
+    const RuntimeThreadAicpuPluginApi **api);
 
 #ifdef __cplusplus
 }
 #endif
+
+#endif  // RUNTIME_THREAD_AICPU_PLUGIN_ABI_H_

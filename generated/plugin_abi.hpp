@@ -4,8 +4,13 @@
 // size of its structs. Revision 1 runs AICPU kernels, 2 adds dumps, 3 adds timeouts.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -561,3 +567,5 @@ static_assert(offsetof(ProfilingContext, kernel_type) == 24);
 inline constexpr ddgen::Symbol<::datadump::Status(const RuntimeHooks* hooks, const PluginApi** api)> get_plugin_api{"RuntimeThreadAicpuGetPluginApi"};
 
 }  // namespace datadump::abi
+
+#endif

@@ -3,8 +3,13 @@
 // What travels between the runtime, the device and the worker. Tasks go in, reports come out, finishes go back.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -144,6 +150,8 @@ struct SqeHeader {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<SqeHeader> load(std::span<const std::byte, 8> slot);
   bool operator==(const SqeHeader&) const = default;
@@ -194,7 +202,6 @@ struct SqeHeader::Codec {
 inline bool SqeHeader::Codec::validate(ddgen::Reader& in) {
   if (!in.need(sizeof(wire::SqeHeader))) return false;
   if (!in.field<ddgen::U16>("flags")) return false;
-  if (!in.field<ddgen::As<SqeType, ddgen::BitField<ddgen::U16, 0, 6, std::uint8_t>>>("type")) return false;
   if (!in.field<ddgen::U16>("block_dim")) return false;
   if (!in.field<ddgen::U16>("stream_id")) return false;
   if (!in.field<ddgen::U16>("task_id")) return false;
@@ -214,6 +221,322 @@ inline bool SqeHeader::Codec::write(ddgen::Writer& out, [[maybe_unused]] const S
   if (!out.field<ddgen::U16>("block_dim", value.block_dim)) return false;
   if (!out.field<ddgen::U16>("stream_id", value.stream_id)) return false;
   if (!out.field<ddgen::U16>("task_id", value.task_id)) return false;
+  return true;
+}
+
+namespace wire {
+struct [[gnu::packed]] AiCoreTask {
+  std::uint8_t spare_0[4];
+  std::uint16_t scheduling;
+  std::uint8_t kernel_credit;
+  std::uint8_t spare_1[1];
+  std::uint32_t bandwidth;
+  std::uint32_t quality;
+  std::uint64_t stack_base;
+  std::uint64_t entry;
+  std::uint64_t arguments;
+  std::uint8_t spare_2[4];
+  std::uint32_t marks;
+  std::uint8_t spare_3[8];
+};
+static_assert(sizeof(AiCoreTask) == 56);
+static_assert(offsetof(AiCoreTask, spare_0) == 0);
+static_assert(offsetof(AiCoreTask, scheduling) == 4);
+static_assert(offsetof(AiCoreTask, kernel_credit) == 6);
+static_assert(offsetof(AiCoreTask, spare_1) == 7);
+static_assert(offsetof(AiCoreTask, bandwidth) == 8);
+static_assert(offsetof(AiCoreTask, quality) == 12);
+static_assert(offsetof(AiCoreTask, stack_base) == 16);
+static_assert(offsetof(AiCoreTask, entry) == 24);
+static_assert(offsetof(AiCoreTask, arguments) == 32);
+static_assert(offsetof(AiCoreTask, spare_2) == 40);
+static_assert(offsetof(AiCoreTask, marks) == 44);
+static_assert(offsetof(AiCoreTask, spare_3) == 48);
+}  // namespace wire
+
+// Runs a kernel on the AI Cores. It is dumped if both the header's `post_p` and `dump_marker` are set.
+struct AiCoreTask {
+  class View;
+  struct Codec;
+
+  std::uint8_t scheme{};  // 2 bits
+  std::uint8_t kernel_credit{};
+  std::uint8_t icache_prefetch_count{};  // 7 bits
+  bool ai_cache_enable{};  // 1 bit
+  std::uint8_t wrr_ratio_write{};  // 3 bits
+  std::uint8_t wrr_ratio_read{};  // 3 bits
+  std::uint16_t mte_port_aw_outstanding{};  // 9 bits
+  std::uint16_t mte_port_ar_outstanding{};  // 9 bits
+  bool load_monitor_enable{};  // 1 bit
+  std::uint8_t qos{};  // 4 bits
+  bool ai_cache_fm_flag{};  // 1 bit
+  std::uint64_t stack_base{};
+  std::uint64_t kernel_address{};  // 48 bits
+  std::uint64_t argument_address{};  // 52 bits
+  // If the kernel states a minimum stack, its size in units of 16 KiB, less 2.
+  std::uint16_t stack_code{};  // 12 bits
+  bool dump_marker{};  // 1 bit
+
+  // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
+  static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Copies the entry out of shared memory once, then checks the copy.
+  static ddgen::Result<AiCoreTask> load(std::span<const std::byte, 56> slot);
+  bool operator==(const AiCoreTask&) const = default;
+};
+
+// Both compute every count and length, and refuse what parse() would. The second allocates nothing.
+ddgen::Result<ddgen::Buffer> encode(const AiCoreTask& value);
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AiCoreTask& value);
+
+class AiCoreTask::View {
+ public:
+  std::uint8_t scheme() const { return ddgen::BitField<ddgen::U16, 0, 2, std::uint8_t>::view(ddgen::U16::skip(at_.after(offsetof(wire::AiCoreTask, scheduling)))); }
+  std::uint8_t kernel_credit() const { return ddgen::U8::view(at_.after(offsetof(wire::AiCoreTask, kernel_credit))); }
+  std::uint8_t icache_prefetch_count() const { return ddgen::BitField<ddgen::U32, 0, 7, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, bandwidth)))); }
+  bool ai_cache_enable() const { return ddgen::As<bool, ddgen::BitField<ddgen::U32, 7, 1, std::uint8_t>>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, bandwidth)))); }
+  std::uint8_t wrr_ratio_write() const { return ddgen::BitField<ddgen::U32, 8, 3, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, bandwidth)))); }
+  std::uint8_t wrr_ratio_read() const { return ddgen::BitField<ddgen::U32, 11, 3, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, bandwidth)))); }
+  std::uint16_t mte_port_aw_outstanding() const { return ddgen::BitField<ddgen::U32, 14, 9, std::uint16_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, bandwidth)))); }
+  std::uint16_t mte_port_ar_outstanding() const { return ddgen::BitField<ddgen::U32, 23, 9, std::uint16_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, bandwidth)))); }
+  bool load_monitor_enable() const { return ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, quality)))); }
+  std::uint8_t qos() const { return ddgen::BitField<ddgen::U32, 4, 4, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, quality)))); }
+  bool ai_cache_fm_flag() const { return ddgen::As<bool, ddgen::BitField<ddgen::U32, 8, 1, std::uint8_t>>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, quality)))); }
+  std::uint64_t stack_base() const { return ddgen::U64::view(at_.after(offsetof(wire::AiCoreTask, stack_base))); }
+  std::uint64_t kernel_address() const { return ddgen::BitField<ddgen::U64, 0, 48, std::uint64_t>::view(ddgen::U64::skip(at_.after(offsetof(wire::AiCoreTask, entry)))); }
+  std::uint64_t argument_address() const { return ddgen::BitField<ddgen::U64, 0, 52, std::uint64_t>::view(ddgen::U64::skip(at_.after(offsetof(wire::AiCoreTask, arguments)))); }
+  std::uint16_t stack_code() const { return ddgen::BitField<ddgen::U64, 52, 12, std::uint16_t>::view(ddgen::U64::skip(at_.after(offsetof(wire::AiCoreTask, arguments)))); }
+  bool dump_marker() const { return ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>::view(ddgen::U32::skip(at_.after(offsetof(wire::AiCoreTask, marks)))); }
+
+  ddgen::Bytes raw() const { return at_.until(after_spare_3_()); }
+  AiCoreTask to_value() const;
+
+ private:
+  friend struct AiCoreTask::Codec;
+  explicit View(ddgen::Cursor at) : at_(at) {}
+  ddgen::Cursor after_spare_3_() const { return ddgen::Reserved<8>::skip(at_.after(offsetof(wire::AiCoreTask, spare_3))); }
+
+  ddgen::Cursor at_;
+};
+
+struct AiCoreTask::Codec {
+  using View = AiCoreTask::View;
+  using Value = AiCoreTask;
+  static constexpr std::size_t kMinSize = 56;
+  static constexpr bool kFixed = true;
+
+  static bool validate(ddgen::Reader& in);
+  static View view(ddgen::Cursor at) { return View(at); }
+  static ddgen::Cursor skip(ddgen::Cursor at) { return View(at).after_spare_3_(); }
+  static Value own(View view) { return view.to_value(); }
+  static bool write(ddgen::Writer& out, const Value& value);
+};
+
+inline bool AiCoreTask::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::AiCoreTask))) return false;
+  if (!in.field<ddgen::Reserved<4>>("spare_0")) return false;
+  if (!in.field<ddgen::U16>("scheduling")) return false;
+  if (!in.field<ddgen::U8>("kernel_credit")) return false;
+  if (!in.field<ddgen::Reserved<1>>("spare_1")) return false;
+  if (!in.field<ddgen::U32>("bandwidth")) return false;
+  if (!in.field<ddgen::U32>("quality")) return false;
+  if (!in.field<ddgen::U64>("stack_base")) return false;
+  if (!in.field<ddgen::U64>("entry")) return false;
+  if (!in.field<ddgen::U64>("arguments")) return false;
+  if (!in.field<ddgen::Reserved<4>>("spare_2")) return false;
+  if (!in.field<ddgen::U32>("marks")) return false;
+  if (!in.field<ddgen::Reserved<8>>("spare_3")) return false;
+  return true;
+}
+
+inline bool AiCoreTask::Codec::write(ddgen::Writer& out, [[maybe_unused]] const AiCoreTask& value) {
+  ddgen::Reserved<4>::write(out);
+  out.zeros(2);  // scheduling
+  if (!out.field<ddgen::BitField<ddgen::U16, 0, 2, std::uint8_t>>("scheme", value.scheme)) return false;
+  if (!out.field<ddgen::U8>("kernel_credit", value.kernel_credit)) return false;
+  ddgen::Reserved<1>::write(out);
+  out.zeros(4);  // bandwidth
+  if (!out.field<ddgen::BitField<ddgen::U32, 0, 7, std::uint8_t>>("icache_prefetch_count", value.icache_prefetch_count)) return false;
+  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 7, 1, std::uint8_t>>>("ai_cache_enable", value.ai_cache_enable)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 8, 3, std::uint8_t>>("wrr_ratio_write", value.wrr_ratio_write)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 11, 3, std::uint8_t>>("wrr_ratio_read", value.wrr_ratio_read)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 14, 9, std::uint16_t>>("mte_port_aw_outstanding", value.mte_port_aw_outstanding)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 23, 9, std::uint16_t>>("mte_port_ar_outstanding", value.mte_port_ar_outstanding)) return false;
+  out.zeros(4);  // quality
+  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>("load_monitor_enable", value.load_monitor_enable)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 4, 4, std::uint8_t>>("qos", value.qos)) return false;
+  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 8, 1, std::uint8_t>>>("ai_cache_fm_flag", value.ai_cache_fm_flag)) return false;
+  if (!out.field<ddgen::U64>("stack_base", value.stack_base)) return false;
+  out.zeros(8);  // entry
+  if (!out.field<ddgen::BitField<ddgen::U64, 0, 48, std::uint64_t>>("kernel_address", value.kernel_address)) return false;
+  out.zeros(8);  // arguments
+  if (!out.field<ddgen::BitField<ddgen::U64, 0, 52, std::uint64_t>>("argument_address", value.argument_address)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U64, 52, 12, std::uint16_t>>("stack_code", value.stack_code)) return false;
+  ddgen::Reserved<4>::write(out);
+  out.zeros(4);  // marks
+  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>("dump_marker", value.dump_marker)) return false;
+  ddgen::Reserved<8>::write(out);
+  return true;
+}
+
+namespace wire {
+struct [[gnu::packed]] AicpuTask {
+  std::uint8_t placement;
+  std::uint8_t spare_0[7];
+  std::uint16_t callback_cq_id;
+  std::uint16_t callback_group_id;
+  std::uint16_t device_id;
+  std::uint16_t stream_id;
+  std::uint16_t event_id;
+  std::uint16_t is_block;
+  std::uint16_t task_id;
+  std::uint16_t subtype;
+  std::uint64_t func_ptr;
+  std::uint64_t fn_data;
+  std::uint8_t spare_1[8];
+  std::uint32_t topic;
+  std::uint32_t destination_pid;
+};
+static_assert(sizeof(AicpuTask) == 56);
+static_assert(offsetof(AicpuTask, placement) == 0);
+static_assert(offsetof(AicpuTask, spare_0) == 1);
+static_assert(offsetof(AicpuTask, callback_cq_id) == 8);
+static_assert(offsetof(AicpuTask, callback_group_id) == 10);
+static_assert(offsetof(AicpuTask, device_id) == 12);
+static_assert(offsetof(AicpuTask, stream_id) == 14);
+static_assert(offsetof(AicpuTask, event_id) == 16);
+static_assert(offsetof(AicpuTask, is_block) == 18);
+static_assert(offsetof(AicpuTask, task_id) == 20);
+static_assert(offsetof(AicpuTask, subtype) == 22);
+static_assert(offsetof(AicpuTask, func_ptr) == 24);
+static_assert(offsetof(AicpuTask, fn_data) == 32);
+static_assert(offsetof(AicpuTask, spare_1) == 40);
+static_assert(offsetof(AicpuTask, topic) == 48);
+static_assert(offsetof(AicpuTask, destination_pid) == 52);
+}  // namespace wire
+
+// Has the worker run a kernel on the host.
+struct AicpuTask {
+  class View;
+  struct Codec;
+
+  bool pu_hint{};  // 1 bit
+  std::uint8_t pu_core_id{};  // 7 bits
+  std::uint16_t callback_cq_id{};
+  std::uint16_t callback_group_id{};
+  std::uint16_t device_id{};
+  std::uint16_t stream_id{};
+  // The event that the finish records.
+  std::uint16_t event_id{};
+  std::uint16_t task_id{};
+  std::uint64_t func_ptr{};
+  std::uint64_t fn_data{};
+  std::uint16_t sub_topic_id{};  // 12 bits
+  std::uint8_t topic_id{};  // 6 bits
+  std::uint8_t group_id{};  // 6 bits
+  std::uint8_t user_data_length{};  // 8 bits
+  std::uint32_t destination_pid{};
+
+  // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
+  static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Copies the entry out of shared memory once, then checks the copy.
+  static ddgen::Result<AicpuTask> load(std::span<const std::byte, 56> slot);
+  bool operator==(const AicpuTask&) const = default;
+};
+
+// Both compute every count and length, and refuse what parse() would. The second allocates nothing.
+ddgen::Result<ddgen::Buffer> encode(const AicpuTask& value);
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AicpuTask& value);
+
+class AicpuTask::View {
+ public:
+  bool pu_hint() const { return ddgen::As<bool, ddgen::BitField<ddgen::U8, 0, 1, std::uint8_t>>::view(ddgen::U8::skip(at_)); }
+  std::uint8_t pu_core_id() const { return ddgen::BitField<ddgen::U8, 1, 7, std::uint8_t>::view(ddgen::U8::skip(at_)); }
+  std::uint16_t callback_cq_id() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, callback_cq_id))); }
+  std::uint16_t callback_group_id() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, callback_group_id))); }
+  std::uint16_t device_id() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, device_id))); }
+  std::uint16_t stream_id() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, stream_id))); }
+  std::uint16_t event_id() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, event_id))); }
+  std::uint16_t is_block() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, is_block))); }
+  std::uint16_t task_id() const { return ddgen::U16::view(at_.after(offsetof(wire::AicpuTask, task_id))); }
+  SqeSubtype subtype() const { return ddgen::ClosedEnum<SqeSubtype, ddgen::U16>::view(at_.after(offsetof(wire::AicpuTask, subtype))); }
+  std::uint64_t func_ptr() const { return ddgen::U64::view(at_.after(offsetof(wire::AicpuTask, func_ptr))); }
+  std::uint64_t fn_data() const { return ddgen::U64::view(at_.after(offsetof(wire::AicpuTask, fn_data))); }
+  std::uint16_t sub_topic_id() const { return ddgen::BitField<ddgen::U32, 0, 12, std::uint16_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AicpuTask, topic)))); }
+  std::uint8_t topic_id() const { return ddgen::BitField<ddgen::U32, 12, 6, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AicpuTask, topic)))); }
+  std::uint8_t group_id() const { return ddgen::BitField<ddgen::U32, 18, 6, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AicpuTask, topic)))); }
+  std::uint8_t user_data_length() const { return ddgen::BitField<ddgen::U32, 24, 8, std::uint8_t>::view(ddgen::U32::skip(at_.after(offsetof(wire::AicpuTask, topic)))); }
+  std::uint32_t destination_pid() const { return ddgen::U32::view(at_.after(offsetof(wire::AicpuTask, destination_pid))); }
+
+  ddgen::Bytes raw() const { return at_.until(after_destination_pid_()); }
+  AicpuTask to_value() const;
+
+ private:
+  friend struct AicpuTask::Codec;
+  explicit View(ddgen::Cursor at) : at_(at) {}
+  ddgen::Cursor after_destination_pid_() const { return ddgen::U32::skip(at_.after(offsetof(wire::AicpuTask, destination_pid))); }
+
+  ddgen::Cursor at_;
+};
+
+struct AicpuTask::Codec {
+  using View = AicpuTask::View;
+  using Value = AicpuTask;
+  static constexpr std::size_t kMinSize = 56;
+  static constexpr bool kFixed = true;
+
+  static bool validate(ddgen::Reader& in);
+  static View view(ddgen::Cursor at) { return View(at); }
+  static ddgen::Cursor skip(ddgen::Cursor at) { return View(at).after_destination_pid_(); }
+  static Value own(View view) { return view.to_value(); }
+  static bool write(ddgen::Writer& out, const Value& value);
+};
+
+inline bool AicpuTask::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::AicpuTask))) return false;
+  if (!in.field<ddgen::U8>("placement")) return false;
+  if (!in.field<ddgen::Reserved<7>>("spare_0")) return false;
+  if (!in.field<ddgen::U16>("callback_cq_id")) return false;
+  if (!in.field<ddgen::U16>("callback_group_id")) return false;
+  if (!in.field<ddgen::U16>("device_id")) return false;
+  if (!in.field<ddgen::U16>("stream_id")) return false;
+  if (!in.field<ddgen::U16>("event_id")) return false;
+  if (!in.field<ddgen::Constant<ddgen::U16, 1>>("is_block")) return false;
+  if (!in.field<ddgen::U16>("task_id")) return false;
+  if (!in.field<ddgen::Constant<ddgen::U16, 22>>("subtype")) return false;
+  if (!in.field<ddgen::U64>("func_ptr")) return false;
+  if (!in.field<ddgen::U64>("fn_data")) return false;
+  if (!in.field<ddgen::Reserved<8>>("spare_1")) return false;
+  if (!in.field<ddgen::U32>("topic")) return false;
+  if (!in.field<ddgen::U32>("destination_pid")) return false;
+  return true;
+}
+
+inline bool AicpuTask::Codec::write(ddgen::Writer& out, [[maybe_unused]] const AicpuTask& value) {
+  out.zeros(1);  // placement
+  if (!out.field<ddgen::As<bool, ddgen::BitField<ddgen::U8, 0, 1, std::uint8_t>>>("pu_hint", value.pu_hint)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U8, 1, 7, std::uint8_t>>("pu_core_id", value.pu_core_id)) return false;
+  ddgen::Reserved<7>::write(out);
+  if (!out.field<ddgen::U16>("callback_cq_id", value.callback_cq_id)) return false;
+  if (!out.field<ddgen::U16>("callback_group_id", value.callback_group_id)) return false;
+  if (!out.field<ddgen::U16>("device_id", value.device_id)) return false;
+  if (!out.field<ddgen::U16>("stream_id", value.stream_id)) return false;
+  if (!out.field<ddgen::U16>("event_id", value.event_id)) return false;
+  ddgen::Constant<ddgen::U16, 1>::write(out);
+  if (!out.field<ddgen::U16>("task_id", value.task_id)) return false;
+  ddgen::Constant<ddgen::U16, 22>::write(out);
+  if (!out.field<ddgen::U64>("func_ptr", value.func_ptr)) return false;
+  if (!out.field<ddgen::U64>("fn_data", value.fn_data)) return false;
+  ddgen::Reserved<8>::write(out);
+  out.zeros(4);  // topic
+  if (!out.field<ddgen::BitField<ddgen::U32, 0, 12, std::uint16_t>>("sub_topic_id", value.sub_topic_id)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 12, 6, std::uint8_t>>("topic_id", value.topic_id)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 18, 6, std::uint8_t>>("group_id", value.group_id)) return false;
+  if (!out.field<ddgen::BitField<ddgen::U32, 24, 8, std::uint8_t>>("user_data_length", value.user_data_length)) return false;
+  if (!out.field<ddgen::U32>("destination_pid", value.destination_pid)) return false;
   return true;
 }
 
@@ -271,6 +594,8 @@ struct Report {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Report> load(std::span<const std::byte, 32> slot);
   bool operator==(const Report&) const = default;
@@ -410,6 +735,8 @@ struct Finish {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Finish> load(std::span<const std::byte, 64> slot);
   bool operator==(const Finish&) const = default;
@@ -525,7 +852,7 @@ static_assert(offsetof(AiCoreSqe, marks) == 52);
 static_assert(offsetof(AiCoreSqe, spare_3) == 56);
 }  // namespace wire
 
-// Runs a kernel on the AI Cores. It is dumped if both `post_p` and `dump_marker` are set.
+// An Sqe that must hold an AiCoreTask, with the task's fields as its own.
 struct AiCoreSqe {
   class View;
   struct Codec;
@@ -551,6 +878,8 @@ struct AiCoreSqe {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<AiCoreSqe> load(std::span<const std::byte, 64> slot);
   bool operator==(const AiCoreSqe&) const = default;
@@ -605,6 +934,7 @@ struct AiCoreSqe::Codec {
 };
 
 inline bool AiCoreSqe::Codec::validate(ddgen::Reader& in) {
+  [[maybe_unused]] const View self(in.cursor());
   if (!in.need(sizeof(wire::AiCoreSqe))) return false;
   if (!in.field<SqeHeader::Codec>("header")) return false;
   if (!in.field<ddgen::Reserved<4>>("spare_0")) return false;
@@ -619,6 +949,7 @@ inline bool AiCoreSqe::Codec::validate(ddgen::Reader& in) {
   if (!in.field<ddgen::Reserved<4>>("spare_2")) return false;
   if (!in.field<ddgen::U32>("marks")) return false;
   if (!in.field<ddgen::Reserved<8>>("spare_3")) return false;
+  if (!in.check("is_ai_core", ddgen::exact(self.header().type()) == ddgen::exact(SqeType::aicore), self.at_)) return false;
   return true;
 }
 
@@ -691,7 +1022,7 @@ static_assert(offsetof(AicpuSqe, topic) == 56);
 static_assert(offsetof(AicpuSqe, destination_pid) == 60);
 }  // namespace wire
 
-// Has the worker run a kernel on the host.
+// An Sqe that must hold an AicpuTask, with the task's fields as its own.
 struct AicpuSqe {
   class View;
   struct Codec;
@@ -716,6 +1047,8 @@ struct AicpuSqe {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<AicpuSqe> load(std::span<const std::byte, 64> slot);
   bool operator==(const AicpuSqe&) const = default;
@@ -771,6 +1104,7 @@ struct AicpuSqe::Codec {
 };
 
 inline bool AicpuSqe::Codec::validate(ddgen::Reader& in) {
+  [[maybe_unused]] const View self(in.cursor());
   if (!in.need(sizeof(wire::AicpuSqe))) return false;
   if (!in.field<SqeHeader::Codec>("header")) return false;
   if (!in.field<ddgen::U8>("placement")) return false;
@@ -788,6 +1122,7 @@ inline bool AicpuSqe::Codec::validate(ddgen::Reader& in) {
   if (!in.field<ddgen::Reserved<8>>("spare_1")) return false;
   if (!in.field<ddgen::U32>("topic")) return false;
   if (!in.field<ddgen::U32>("destination_pid")) return false;
+  if (!in.check("is_aicpu", ddgen::exact(self.header().type()) == ddgen::exact(SqeType::placeholder), self.at_)) return false;
   return true;
 }
 
@@ -817,4 +1152,85 @@ inline bool AicpuSqe::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Ai
   return true;
 }
 
+namespace wire {
+struct [[gnu::packed]] Sqe {
+  SqeHeader header;
+  std::uint8_t task[56];
+};
+static_assert(sizeof(Sqe) == 64);
+static_assert(offsetof(Sqe, header) == 0);
+static_assert(offsetof(Sqe, task) == 8);
+}  // namespace wire
+
+// A submission queue entry of either kind.
+struct Sqe {
+  class View;
+  struct Codec;
+
+  SqeHeader header{};
+  // Holds what `header.type` selects: ai_core, aicpu.
+  std::variant<AiCoreTask, AicpuTask> task{};
+
+  // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
+  static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Copies the entry out of shared memory once, then checks the copy.
+  static ddgen::Result<Sqe> load(std::span<const std::byte, 64> slot);
+  bool operator==(const Sqe&) const = default;
+};
+
+// Both compute every count and length, and refuse what parse() would. The second allocates nothing.
+ddgen::Result<ddgen::Buffer> encode(const Sqe& value);
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Sqe& value);
+
+class Sqe::View {
+  using task_union_ = ddgen::Union<ddgen::Alternative<"ai_core", AiCoreTask::Codec, 0, 0>, ddgen::Alternative<"aicpu", AicpuTask::Codec, 3, 3>>;
+
+ public:
+  SqeHeader::View header() const { return SqeHeader::Codec::view(at_); }
+  std::variant<AiCoreTask::View, AicpuTask::View> task() const { return task_union_::view(at_.after(offsetof(wire::Sqe, task)), ddgen::exact(header().type())); }
+  std::optional<AiCoreTask::View> ai_core() const { return ddgen::alternative<0>(task()); }
+  std::optional<AicpuTask::View> aicpu() const { return ddgen::alternative<1>(task()); }
+
+  ddgen::Bytes raw() const { return at_.until(after_task_()); }
+  Sqe to_value() const;
+
+ private:
+  friend struct Sqe::Codec;
+  explicit View(ddgen::Cursor at) : at_(at) {}
+  ddgen::Cursor after_task_() const { return task_union_::skip(at_.after(offsetof(wire::Sqe, task)), ddgen::exact(header().type())); }
+
+  ddgen::Cursor at_;
+};
+
+struct Sqe::Codec {
+  using View = Sqe::View;
+  using Value = Sqe;
+  static constexpr std::size_t kMinSize = 64;
+  static constexpr bool kFixed = true;
+
+  static bool validate(ddgen::Reader& in);
+  static View view(ddgen::Cursor at) { return View(at); }
+  static ddgen::Cursor skip(ddgen::Cursor at) { return View(at).after_task_(); }
+  static Value own(View view) { return view.to_value(); }
+  static bool write(ddgen::Writer& out, const Value& value);
+};
+
+inline bool Sqe::Codec::validate(ddgen::Reader& in) {
+  [[maybe_unused]] const View self(in.cursor());
+  if (!in.need(sizeof(wire::Sqe))) return false;
+  if (!in.field<SqeHeader::Codec>("header")) return false;
+  if (!View::task_union_::validate(in, "task", ddgen::exact(self.header().type()))) return false;
+  return true;
+}
+
+inline bool Sqe::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Sqe& value) {
+  if (!out.field<SqeHeader::Codec>("header", value.header)) return false;
+  if (!View::task_union_::write(out, value.task, ddgen::exact(value.header.type))) return false;
+  return true;
+}
+
 }  // namespace datadump::queue
+
+#endif

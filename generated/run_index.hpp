@@ -4,8 +4,13 @@
 // followed by the XXH3 hash of those bytes as a little-endian u64.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -13,6 +18,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -140,3 +146,5 @@ inline constexpr std::array<NumberKindRow, 4> kNumberKindRows{{
 [[nodiscard]] constexpr const auto& rows_of(NumberKind) { return kNumberKindRows; }
 
 }  // namespace datadump::store
+
+#endif

@@ -3,8 +3,13 @@
 // The descriptor through which a NOTILING address gives a tensor's place and shape at run time.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -40,6 +46,8 @@ struct Dimensions {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Dimensions> load(std::span<const std::byte, 264> slot);
   bool operator==(const Dimensions&) const = default;
@@ -135,6 +143,8 @@ struct RuntimeDescriptor {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<RuntimeDescriptor> load(std::span<const std::byte, 1024> slot);
   bool operator==(const RuntimeDescriptor&) const = default;
@@ -207,3 +217,5 @@ inline bool RuntimeDescriptor::Codec::write(ddgen::Writer& out, [[maybe_unused]]
 }
 
 }  // namespace datadump::info
+
+#endif

@@ -3,8 +3,13 @@
 // What the plugin returns, and the error codes of the CANN runtime that a host turns it into.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -211,3 +217,5 @@ inline constexpr std::array<RuntimeErrorRow, 16> kRuntimeErrorRows{{
 }
 
 }  // namespace datadump
+
+#endif

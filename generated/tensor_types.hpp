@@ -3,8 +3,13 @@
 // The data types and formats of tensors, as CANN's graph engine (GE) numbers them.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
+#else
+
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -12,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ddgen.hpp"
@@ -447,6 +453,8 @@ struct PackedFormat {
 
   // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<PackedFormat> load(std::span<const std::byte, 4> slot);
   bool operator==(const PackedFormat&) const = default;
@@ -490,7 +498,6 @@ struct PackedFormat::Codec {
 inline bool PackedFormat::Codec::validate(ddgen::Reader& in) {
   if (!in.need(sizeof(wire::PackedFormat))) return false;
   if (!in.field<ddgen::U32>("word")) return false;
-  if (!in.field<ddgen::As<Format, ddgen::BitField<ddgen::U32, 0, 8, std::uint8_t>>>("primary")) return false;
   return true;
 }
 
@@ -504,3 +511,5 @@ inline bool PackedFormat::Codec::write(ddgen::Writer& out, [[maybe_unused]] cons
 }
 
 }  // namespace datadump
+
+#endif

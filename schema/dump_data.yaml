@@ -1,7 +1,5 @@
 doc: >
-  The head of a classic dump file. The file is a little-endian u64 that gives the length of a DumpData, the DumpData,
-  and then without gaps the bytes of each input, output, buffer and workspace. A version-1 file is a DumpData alone,
-  with the bytes in its `data` fields.
+  A classic dump file and its head. A version-1 file is a DumpData alone, with the bytes in its `data` fields.
 namespace: datadump::dump_data
 root: DumpData
 
@@ -15,6 +13,13 @@ enums:
     open: true
     values:
       log: {value: 0, doc: "Text, padded with NUL bytes."}
+
+structs:
+  ClassicFile:
+    size: 8
+    fields:
+      head: {type: sized(u64) bytes, doc: A DumpData.}
+      payload: {type: bytes, doc: "The bytes of each input, output, buffer and workspace, without gaps."}
 
 x-data-type: &data_type The `dump_code` of a DataType.
 x-format: &format A Format, without sub-format.

@@ -7,8 +7,9 @@ wire_schemas += ['kernel_ring', 'tdump']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 
 schema_files = []
-outputs = ['ddgen.hpp', 'ddgen_error.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp']
-outputs += ['ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_values.hpp']
+support_headers = ['ddgen.hpp', 'ddgen_error.hpp', 'ddgen_exact.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp']
+support_headers += ['ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_values.hpp']
+outputs = support_headers
 foreach name : flatbuffers_schemas + protobuf_schemas + wire_schemas + abi_schemas
   schema_files += files(name + '.yaml')
   outputs += [name + '.hpp', name + '.cpp'] + (name in abi_schemas ? [name + '.h'] : [])

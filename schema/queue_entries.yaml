@@ -1,6 +1,7 @@
 doc: What travels between the runtime, the device and the worker. Tasks go in, reports come out, finishes go back.
 namespace: datadump::queue
 endian: little
+root: Sqe
 
 constants:
   aicpu_topic_group: {type: u8 = 11, doc: The `group_id` of every AICPU task.}
@@ -39,11 +40,10 @@ structs:
       stream_id: u16
       task_id: u16
 
-  AiCoreSqe:
-    doc: Runs a kernel on the AI Cores. It is dumped if both `post_p` and `dump_marker` are set.
-    size: 64
-    fields:
-      header: SqeHeader
+  AiCoreTask:
+    doc: Runs a kernel on the AI Cores. It is dumped if both the header's `post_p` and `dump_marker` are set.
+    size: 56
+    fields: &ai_core_task
       spare_0: reserved(4)
       scheduling:
         bits: u16
@@ -82,11 +82,10 @@ structs:
         lsb_first: {dump_marker: {width: 1, type: bool}, spare: {width: 31, type: reserved}}
       spare_3: reserved(8)
 
-  AicpuSqe:
+  AicpuTask:
     doc: Has the worker run a kernel on the host.
-    size: 64
-    fields:
-      header: SqeHeader
+    size: 56
+    fields: &aicpu_task
       placement:
         bits: u8
         lsb_first: {pu_hint: {width: 1, type: bool}, pu_core_id: 7}
@@ -106,6 +105,29 @@ structs:
         bits: u32
         lsb_first: {sub_topic_id: 12, topic_id: 6, group_id: 6, user_data_length: 8}
       destination_pid: u32
+
+  Sqe:
+    doc: A submission queue entry of either kind.
+    size: 64
+    fields:
+      header: SqeHeader
+      task:
+        by: header.type
+        one_of:
+          ai_core: AiCoreTask @aicore
+          aicpu: AicpuTask @placeholder
+
+  AiCoreSqe:
+    doc: An Sqe that must hold an AiCoreTask, with the task's fields as its own.
+    size: 64
+    fields: {header: SqeHeader, <<: *ai_core_task}
+    checks: {is_ai_core: header.type == aicore}
+
+  AicpuSqe:
+    doc: An Sqe that must hold an AicpuTask, with the task's fields as its own.
+    size: 64
+    fields: {header: SqeHeader, <<: *aicpu_task}
+    checks: {is_aicpu: header.type == placeholder}
 
   Report:
     doc: Asks the worker to dump a task that has run, or to run an AICPU kernel.

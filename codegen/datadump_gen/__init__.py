@@ -1,4 +1,4 @@
-"""Generates C++ codecs, C headers, fixtures and documents from YAML schemas of binary formats."""
+"""Generates C++ and C codecs, fixtures and documents from YAML schemas of binary formats."""
 
 from .breaking import Change, Impact, compare
 from .codec import DescriptionError, MessageError, decode, encode

@@ -2,23 +2,31 @@
 
 import argparse
 import gc
+import mmap
 import os
+import re
+import shlex
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from . import __version__
 from . import model as m
-from .backends import fuzzer_files, reference_files, source_files
-from .breaking import Impact, compare
-from .codec import DescriptionError, MessageError, decode
+from .breaking import Change, Impact, compare
+from .breaking.allowances import Allowance, read_allowances
+from .checks.names import namespace_warning
+from .codec import DescriptionError, MessageError, find_message
 from .codec.files import encode_file
+from .codec.image import Extent, read_messages
+from .codec.listing import listing
+from .codec.values import Sighting
 from .diagnostics import SchemaError, UsageError, printable
-from .fixtures import MANIFEST, listed_files, make_fixtures
+from .fixtures import listed_files, make_fixtures
 from .frontend import load_schema, load_schemas, with_imports
-from .output import json_text, write_depfile, write_files, write_if_changed
+from .output import json_text, refuse_overwriting, write_depfile, write_files, write_if_changed
 
 _STANDARD_STREAM = Path("-")
 _EPILOG = """examples:
@@ -37,6 +45,14 @@ def _read(path: Path) -> bytes:
     return sys.stdin.buffer.read() if path == _STANDARD_STREAM else path.read_bytes()
 
 
+def _read_image(path: Path) -> bytes:
+    """Mapped, since only a few bytes of a memory image may be wanted."""
+    if path == _STANDARD_STREAM or not path.is_file() or not path.stat().st_size:
+        return _read(path)
+    with path.open("rb") as file:
+        return cast(bytes, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
 def _write(path: Path, content: bytes) -> None:
     if path == _STANDARD_STREAM:
         sys.stdout.buffer.write(content)
@@ -44,57 +60,125 @@ def _write(path: Path, content: bytes) -> None:
         write_if_changed(path, content)
 
 
-def _generate(args: argparse.Namespace) -> int:
+def _paths(schemas: Iterable[m.Schema]) -> list[Path]:
+    return [schema.path for schema in with_imports(schemas)]
+
+
+def _write_all(directory: Path, files: Mapping[str, str | bytes], inputs: list[Path], *others: Path) -> None:
+    """`others` are written or removed by the caller."""
+    refuse_overwriting([*(directory / name for name in files), *others], inputs)
+    write_files(directory, files)
+
+
+def _load_for_code(args: argparse.Namespace) -> list[m.Schema]:
     named = load_schemas(args.schemas, args.include)
-    schemas = with_imports(named)
-    files = source_files(schemas) | (fuzzer_files(named) if args.fuzzers else {})
-    write_files(args.output, files)
+    for schema in with_imports(named):
+        if args.language == "c" and (schema.protobuf or schema.flatbuffers):
+            _tell(f"note: the protobuf messages and FlatBuffers tables of {schema.path} have no C codec")
+        elif args.language != "c" and (warning := namespace_warning(schema)):
+            _tell(f"warning: {schema.path}: {warning}")
+    return named
+
+
+def _generate(args: argparse.Namespace) -> int:
+    from . import backends  # only here and below: Jinja2 takes longer to load than most messages take to decode
+
+    named = _load_for_code(args)
+    if args.language == "c":
+        files = backends.c_files(with_imports(named)) | backends.c_fuzzer_files(named if args.fuzzers else [])
+        own = [f"{backends.c_names.file_stem(schema)}{suffix}" for schema in named for suffix in (".h", ".c")]
+    else:
+        files = backends.source_files(with_imports(named)) | backends.fuzzer_files(named if args.fuzzers else [])
+        own = [f"{schema.path.stem}{suffix}" for schema in named for suffix in (".hpp", ".cpp")]
+    _write_all(args.output, files, _paths(named), *filter(None, [args.depfile]))
     if args.depfile:
-        write_depfile(args.depfile, args.output / next(iter(files)), [schema.path for schema in schemas])
+        write_depfile(args.depfile, [args.output / name for name in dict.fromkeys(own)], _paths(named))
     return 0
 
 
 def _check(args: argparse.Namespace) -> int:
-    load_schemas(args.schemas, args.include)
+    from . import backends
+
+    named = _load_for_code(args)
+    if args.language == "c":
+        backends.c_files(with_imports(named))
     return 0
 
 
 def _docs(args: argparse.Namespace) -> int:
-    write_files(args.output, reference_files(with_imports(load_schemas(args.schemas, args.include))))
+    from . import backends
+
+    named = load_schemas(args.schemas, args.include)
+    _write_all(args.output, backends.reference_files(with_imports(named)), _paths(named))
     return 0
+
+
+def _encoded(schema: m.Schema, path: Path, type_: str | None) -> bytes:
+    try:
+        return encode_file(schema, path, _read(path), type_)
+    except (DescriptionError, MessageError) as error:
+        raise UsageError(f"{path}: {error}") from None
 
 
 def _encode(args: argparse.Namespace) -> int:
     schema = load_schema(args.schema, args.include)
     if args.output == _STANDARD_STREAM and sys.stdout.isatty():
         raise UsageError("binary output would garble the terminal; name a file with -o")
-    try:
-        _write(args.output, encode_file(schema, args.file, _read(args.file), args.type))
-    except (DescriptionError, MessageError) as error:
-        raise UsageError(f"{args.file}: {error}") from None
+    refuse_overwriting([args.output], [args.file, *_paths([schema])])
+    _write(args.output, _encoded(schema, args.file, args.type))
     return 0
 
 
 def _decode(args: argparse.Namespace) -> int:
+    """What was read before an error is still printed, with --annotate or --repeat."""
     schema = load_schema(args.schema, args.include)
+    message = find_message(schema, args.type)
+    refuse_overwriting([args.output], [args.blob, *_paths([schema])])
+    extent = Extent(args.offset, args.repeat or args.count is not None, args.count)
+    data = _read(args.blob) if extent == Extent() else _read_image(args.blob)
+    seen: list[Sighting] | None = [] if args.annotate else None
+    described, failure = [], None
     try:
-        _write(args.output, json_text(decode(schema, _read(args.blob), args.type)).encode())
+        for each in read_messages(message, data, extent, seen):
+            described.append(each)
     except MessageError as error:
-        raise UsageError(f"{args.blob}: {error} [{error.kind}]") from None
+        failure = error
+    if seen is not None:
+        _write(args.output, "".join(f"{line}\n" for line in listing(data, args.offset or 0, seen, failure)).encode())
+    elif described or not failure:
+        _write(args.output, json_text(described if extent.repeat else described[0]).encode())
+    if failure:
+        sys.stdout.flush()
+        raise UsageError(f"{args.blob}: {failure} [{failure.kind}]")
     return 0
 
 
 def _fixtures(args: argparse.Namespace) -> int:
-    made = make_fixtures(load_schema(args.schema, args.include), args.type)
-    files = made.files()
-    outdated = listed_files(args.output) - files.keys()
-    write_files(args.output, files)
-    for name in outdated:
-        (args.output / name).unlink(missing_ok=True)
+    from . import backends
+
+    schema = load_schema(args.schema, args.include)
+    base = None
+    if args.base:
+        is_text = args.base.suffix.lower() in (".yaml", ".yml", ".json")
+        base = _encoded(schema, args.base, args.type) if is_text else _read(args.base)
+    try:
+        made = make_fixtures(schema, args.type, base=base, random_count=args.random, seed=args.seed)
+    except MessageError as error:
+        advice = "a description must be named .yaml or .json"
+        raise UsageError(
+            f"{args.base}: {error} [{error.kind}]; the base must be a valid message, and {advice}"
+        ) from None
+    files: Mapping[str, str | bytes] = made.files()
+    outdated = [args.output / name for name in listed_files(args.output) - files.keys()]
+    if args.form == "c":
+        files, outdated = backends.c_fixture_files(find_message(schema, args.type), made.fixtures), []
+    _write_all(args.output, files, [*_paths([schema]), *filter(None, [args.base])], *outdated)
+    for path in outdated:
+        path.unlink(missing_ok=True)
     for rule in made.uncovered:
         _tell(f"note: found no message that breaks only this rule: {rule}")
-    valid = sum(each.valid for each in made.fixtures)
-    _tell(f"{valid} valid and {len(made.fixtures) - valid} invalid messages are listed in {args.output / MANIFEST}")
+    valid, table = sum(each.valid for each in made.fixtures), args.output / list(files)[-1]
+    _tell(f"{valid} valid and {len(made.fixtures) - valid} invalid messages are listed in {table}")
     return 0
 
 
@@ -115,19 +199,40 @@ def _breaking(args: argparse.Namespace) -> int:
         old_imports, new_imports = ({each.path.resolve() for each in side.closure[:-1]} for side in (old, new))
         if shared := ", ".join(sorted(path.name for path in old_imports & new_imports)):
             _tell(f"note: both sides import the same {shared}; to see changes there too, compare two directories")
-    changes = compare(old, new)
-    text = json_text([each.as_json() for each in changes]) if args.json else "".join(f"{each}\n" for each in changes)
+    allowed = [*map(Allowance.parse, args.allow), *(each for path in args.allow_file for each in read_allowances(path))]
+    return _report_changes(compare(old, new), set(allowed), args)
+
+
+def _report_changes(changes: list[Change], allowed: set[Allowance], args: argparse.Namespace) -> int:
+    rows = [(each, Allowance.of(each) in allowed) for each in changes]
+    if args.json:
+        text = json_text([each.as_json() | {"allowed": is_allowed} for each, is_allowed in rows])
+    else:
+        text = "".join(f"{each}{' (allowed)' * is_allowed}\n" for each, is_allowed in rows)
     _write(_STANDARD_STREAM, text.encode())
     sys.stdout.flush()
-    counts = Counter(each.impact for each in changes)
-    _tell(", ".join(f"{count} {impact.value}" for impact, count in counts.items()) or "no changes")
-    return int(any(impact.is_break or (args.strict and impact is Impact.CAUTION) for impact in counts))
+    for unused in sorted(map(str, allowed - set(map(Allowance.of, changes)))):
+        _tell(f"note: {unused} is allowed, but there is no such change")
+    counts = Counter("allowed" if is_allowed else each.impact.value for each, is_allowed in rows)
+    _tell(", ".join(f"{count} {name}" for name, count in counts.items()) or "no changes")
+    failing = {impact for impact in Impact if impact.is_break or (args.strict and impact is Impact.CAUTION)}
+    first = next((each for each, is_allowed in rows if each.impact in failing and not is_allowed), None)
+    if first:
+        _tell(f"to accept a change, name it as in: --allow {shlex.quote(str(Allowance.of(first)))}")
+    return int(first is not None)
+
+
+def _whole_number(text: str) -> int:
+    """Decimal, or hexadecimal as a debugger prints it."""
+    if not re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}|[0-9]{1,20}", text):
+        raise argparse.ArgumentTypeError(f"'{printable(text)}' is not a number like 64 or 0x40")
+    return int(text, 10 if text.isdigit() else 16)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="datadump-gen",
-        description="Turns YAML schemas of binary formats into C++ codecs, C headers, fixtures and\ndocuments.",
+        description="Turns YAML schemas of binary formats into C++ and C codecs, fixtures and documents.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -161,12 +266,19 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help="created if it is missing")
         return sub
 
-    sub = command(_generate, "write the C++ and C of schemas and their imports", "schema/*.yaml -o generated")
-    to_directory(of_schemas(sub))
+    def in_language(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        which = "C++20 by default; c is freestanding C99, which C++17 can use too"
+        sub.add_argument("--language", type=str.lower, choices=["c++", "cpp", "c"], default="c++", help=which)
+        return sub
+
+    examples = "schema/*.yaml -o generated", "png.yaml --language c -o firmware"
+    sub = to_directory(
+        in_language(of_schemas(command(_generate, "write the code of schemas and their imports", *examples)))
+    )
     sub.add_argument("--depfile", type=Path, metavar="FILE", help="also list what the output depends on")
     sub.add_argument("--fuzzers", action="store_true", help="also write a libFuzzer target for each message")
 
-    of_schemas(command(_check, "report the mistakes in schemas", "schema/*.yaml", "draft.yaml -I schema"))
+    in_language(of_schemas(command(_check, "report the mistakes in schemas", "schema/*.yaml", "draft.yaml -I schema")))
 
     summary = "turn a YAML or JSON description into a message, computing its constants, counts and lengths"
     sub = of_message(
@@ -175,13 +287,34 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("file", type=Path, metavar="FILE", help="what it leaves out is 0, empty or absent; - for stdin")
     sub.add_argument("-o", "--output", required=True, type=Path, metavar="BLOB", help="- for stdout")
 
-    sub = of_message(command(_decode, "print a message as JSON that encode takes back", "png.yaml dot.png"))
+    summary = "print a message as JSON that encode takes back"
+    sub = of_message(
+        command(_decode, summary, "png.yaml dot.png --annotate", "nvme.yaml memory.bin --offset 0x4000 --count 16")
+    )
     sub.add_argument("blob", type=Path, metavar="BLOB", help="- for stdin")
     sub.add_argument("-o", "--output", default=_STANDARD_STREAM, type=Path, metavar="FILE", help="by default stdout")
-    sub.add_argument("--json", action="store_true", help="the default, and the only form")
+    sub.add_argument("--json", action="store_true", help="the default")
+    sub.add_argument("--annotate", action="store_true", help="print a hex dump with the fields, up to any error")
+    sub.add_argument(
+        "--offset", type=_whole_number, metavar="N", help="start at this byte, and ignore what follows the message"
+    )
+    sub.add_argument("--repeat", action="store_true", help="read a list of messages, to the end of the file")
+    sub.add_argument("--count", type=_whole_number, metavar="N", help="read a list of this many")
 
     summary = "write valid messages, one invalid message for each rule, and a manifest of the expected errors"
-    to_directory(of_message(command(_fixtures, summary, "png.yaml -o fixtures")))
+    sub = to_directory(
+        of_message(command(_fixtures, summary, "png.yaml -o fixtures", "png.yaml --base dot.png --as c -o tests"))
+    )
+    sub.add_argument(
+        "--base", type=Path, metavar="FILE", help="vary this message: bytes, or a .yaml or .json description"
+    )
+    sub.add_argument(
+        "--random", type=_whole_number, default=0, metavar="N", help="add so many valid messages, drawn at random"
+    )
+    sub.add_argument("--seed", type=_whole_number, default=0, metavar="N", help="of --random; by default 0")
+    sub.add_argument(
+        "--as", dest="form", type=str.lower, choices=["files", "c"], default="files", help="c: one table in C source"
+    )
 
     summary = "tell wire, ABI and source breaks from safe changes"
     sub = command(_breaking, summary, "<(git show HEAD:png.yaml) png.yaml", "released/schema schema --json")
@@ -189,13 +322,28 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("new", type=Path, metavar="NEW", help="an import missing on one side is taken from the other")
     sub.add_argument("--json", action="store_true", help="print the changes as a JSON list")
     sub.add_argument("--strict", action="store_true", help="also fail if old readers refuse something new")
+    sub.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="RULE:PLACE",
+        help="accept one change, such as tag-removed:Tags.title",
+    )
+    sub.add_argument(
+        "--allow-file",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="the same, one a line; # starts a comment",
+    )
 
     to_directory(of_schemas(command(_docs, "write layout tables as Markdown", "schema/*.yaml -o docs/reference")))
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a large message is millions of objects, and none of them is garbage yet
+    gc.set_threshold(10_000_000)  # a large message is millions of objects, and none of them is garbage yet
     args = _parser().parse_args(argv)
     try:
         status = int(args.run(args))

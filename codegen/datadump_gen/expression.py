@@ -2,8 +2,11 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from . import model as m
+
+T = TypeVar("T")
 
 PRECEDENCE = {"or": 1, "and": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 4, "-": 4, "*": 5}
 ARITHMETIC = ("+", "-", "*")
@@ -24,10 +27,17 @@ _OPERATIONS: dict[str, Callable[[int, int], int]] = {
 }
 
 
-def evaluate(expression: m.Expression, read: Callable[[m.Reference], int]) -> int:
+def compiled(expression: m.Expression, getter: Callable[[m.Reference], Callable[[T], int]]) -> Callable[[T], int]:
+    """The expression as a function of whatever holds its references. `getter` gives one for each reference."""
     if isinstance(expression, m.Binary):
-        return _OPERATIONS[expression.operator](evaluate(expression.left, read), evaluate(expression.right, read))
-    return expression.value if isinstance(expression, m.Number) else read(expression)
+        operation = _OPERATIONS[expression.operator]
+        left, right = compiled(expression.left, getter), compiled(expression.right, getter)
+        return lambda holder: operation(left(holder), right(holder))
+    return getter(expression) if isinstance(expression, m.Reference) else lambda _: expression.value
+
+
+def evaluate(expression: m.Expression, read: Callable[[m.Reference], int]) -> int:
+    return compiled(expression, operator.itemgetter)({each: read(each) for each in references(expression)})
 
 
 def nodes(expression: m.Expression) -> Iterator[m.Expression]:
@@ -54,6 +64,13 @@ def bounds(expression: m.Expression) -> tuple[int, int]:
     operation = _OPERATIONS[expression.operator]
     corners = [operation(left, right) for left in bounds(expression.left) for right in bounds(expression.right)]
     return min(corners), max(corners)
+
+
+def foregone(comparison: m.Binary) -> bool | None:
+    """The result of a comparison, if the ranges of its sides leave only one."""
+    low, high = bounds(m.Binary("-", comparison.left, comparison.right))
+    results = {bool(_OPERATIONS[comparison.operator](each, 0)) for each in (low, min(max(low, 0), high), high)}
+    return results.pop() if len(results) == 1 else None
 
 
 def render(expression: m.Expression, leaf: Callable[[m.Number | m.Reference], str]) -> str:

@@ -17,7 +17,7 @@ def fixed_size(type_: m.Type) -> int | None:
     match type_:
         case m.Int() | m.Bool() | m.Enumerated():
             return m.storage(type_).size
-        case m.Reserved(size) | m.CString(size):
+        case m.Reserved(size) | m.CString(size) | m.Float(size):
             return size
         case m.NonEmpty(item):
             return fixed_size(item)
@@ -28,6 +28,9 @@ def fixed_size(type_: m.Type) -> int | None:
         case m.Struct():
             sizes = [None if type_.length_of(each) else fixed_size(each.type) for each in type_.fields]
             return None if None in sizes else sum(size or 0 for size in sizes)
+        case m.Union():
+            distinct = {fixed_size(each.type) for each in type_.alternatives}
+            return distinct.pop() if len(distinct) == 1 else None
     return None
 
 
@@ -45,17 +48,39 @@ def min_size(type_: m.Type) -> int:
             return min_size(item)
         case m.Struct():
             return sum(min_size(each.type) for each in type_.fields if not type_.length_of(each))
+        case m.Union():
+            return min((min_size(each.type) for each in type_.alternatives), default=0)
     return fixed_size(type_) or 0
 
 
+@cache
 def is_greedy(type_: m.Type) -> bool:
-    """Whether a value takes all that is left of its container."""
+    """Whether a value can take all that is left of its container."""
     match type_:
+        case m.Union():
+            return any(is_greedy(each.type) for each in type_.alternatives)
         case m.NonEmpty(item):
             return is_greedy(item)
         case m.Struct(fields=[*_, last]):
             return is_greedy(last.type) and not type_.length_of(last)
     return isinstance(type_, m.String | m.Bytes | m.Repeated | m.Run)
+
+
+@cache
+def least_values(type_: m.Type) -> int:
+    """How many values the smallest message of the type holds. Structs without bytes can make that astronomical."""
+    match type_:
+        case m.Array(item, count):
+            return 1 + count * least_values(item)
+        case m.Sized(item):
+            return least_values(item)
+        case m.Struct():
+            return 1 + sum(least_values(each.type) for each in type_.fields)
+        case m.Union():
+            return max(least_values(each.type) for each in type_.alternatives)
+        case m.Run():
+            return 1 + sum(least_values(tag.type) for tag in type_.tags if tag.required)
+    return 1
 
 
 @dataclass(frozen=True)
@@ -141,6 +166,9 @@ def _contained(type_: m.Type) -> Iterator[Composite]:
     if isinstance(inner, m.Overlay):
         for member in inner.members:
             yield from _contained(member.type)
+    elif isinstance(inner, m.Union):
+        for alternative in inner.alternatives:
+            yield from _contained(alternative.type)
     elif isinstance(inner, Composite):
         yield inner
 
@@ -154,9 +182,10 @@ def parts(composite: Composite) -> list[Composite]:
 
 def reachable(composite: Composite) -> list[Composite]:
     """`composite` and all that it holds at any depth, outermost first."""
-    found = [composite]
+    found, seen = [composite], {composite}
     for each in found:
-        found += [part for part in dict.fromkeys(parts(each)) if part not in found]
+        found += [part for part in dict.fromkeys(parts(each)) if part not in seen]
+        seen.update(parts(each))
     return found
 
 

@@ -35,7 +35,7 @@ def intervals(allowed: tuple[tuple[int, int], ...]) -> str:
 
 def _without_rules(type_: m.Type) -> str:
     match type_:
-        case m.Int() | m.Opaque() | m.Struct() | m.Run() | m.AbiStruct():
+        case m.Int() | m.Float() | m.Opaque() | m.Struct() | m.Run() | m.AbiStruct():
             return type_.name
         case m.Enumerated(enum):
             return enum.name
@@ -61,6 +61,8 @@ def _without_rules(type_: m.Type) -> str:
             return f"({', '.join(f'{arg.name}: {phrase(arg.type)}' for arg in args)}) -> {phrase(returns)}"
         case m.Overlay(members):
             return " or ".join(phrase(member.type) for member in members)
+        case m.Union():
+            return f"union by {'.'.join(type_.selector.path)}"
     return type(type_).__name__.lower()
 
 
@@ -74,7 +76,7 @@ def phrase(type_: m.Type) -> str:
     return " ".join(words)
 
 
-def computed(field: m.Field) -> str:
+def computed(field: m.Field | m.BitField) -> str:
     match field.computed:
         case m.SizeOf(target, bias):
             return f"size({target})" + (f" + {bias}" if bias else "")
@@ -82,6 +84,8 @@ def computed(field: m.Field) -> str:
             return f"count({', '.join(targets)})"
         case m.Crc32(first, last):
             return f"crc32({first}..{last})"
+        case m.CopyOf(source):
+            return f"copy({source})"
         case m.Number(value) if isinstance(field.type, m.Scalar):
             return scalar(field.type, value)
     return ""
@@ -90,6 +94,29 @@ def computed(field: m.Field) -> str:
 def field_phrase(field: m.Field) -> str:
     demand = " nonzero" if isinstance(field.type, m.Scalar) else " nonnull"
     return phrase(field.type) + demand * field.nonzero + (f" = {computed(field)}" if field.computed else "")
+
+
+def bit_phrase(member: m.BitField) -> str:
+    if member.reserved:
+        return "reserved"
+    words = phrase(member.type).replace(member.type.name, "unsigned") if isinstance(member.type, m.Int) else ""
+    return (words or phrase(member.type)) + (f" = {computed(member)}" if member.computed else "")
+
+
+def selection(union: m.Union, alternative: m.Alternative) -> str:
+    """The values of the selector that choose an alternative."""
+    type_ = union.selector.type
+    assert type_
+    ends = (dict.fromkeys(scalar(type_, end) for end in interval) for interval in alternative.selected_by)
+    return "|".join(map("..".join, ends)) or "otherwise"
+
+
+def frame_flags(run: m.Run, tag: m.Tag) -> str:
+    """The flags of a tag that are not 0."""
+    flags = ((each, tag.frame_flags[each.name]) for each in run.frame.frame_flags)
+    return ", ".join(
+        f"{each.name} = {scalar(each.type, n)}" for each, n in flags if n and isinstance(each.type, m.Scalar)
+    )
 
 
 def proto_type(type_: m.ProtoType) -> str:
@@ -101,8 +128,6 @@ def proto_phrase(field: m.ProtoField) -> str:
 
 
 def flat_type(type_: m.FlatType) -> str:
-    if isinstance(type_, m.Float):
-        return f"f{type_.size * 8}"
     return type_.name if isinstance(type_, m.Declaration) else phrase(type_)
 
 

@@ -1,7 +1,3 @@
-#include <algorithm>
-#include <array>
-#include <bit>
-
 #include "runtime/capture/op.hpp"
 
 namespace datadump::capture {
@@ -63,11 +59,7 @@ Result<Buffer> classic_head(const Op& op, std::uint64_t time_us) {
 
   auto bytes = encode(head);
   if (!bytes) return Outcome(Status::datadump_tensor_invalid, bytes.error().message()).in("the file's head");
-  static_assert(std::endian::native == std::endian::little);
-  const auto length = std::bit_cast<std::array<std::byte, sizeof(std::uint64_t)>>(std::uint64_t{bytes->size()});
-  Buffer framed(length.size() + bytes->size());
-  std::ranges::copy(*bytes, std::ranges::copy(length, framed.begin()).out);
-  return framed;
+  return *encode(dump_data::ClassicFile{.head = *std::move(bytes)});  // the tensors follow it
 }
 
 }  // namespace datadump::capture

@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "schema/ddgen_exact.hpp"
 #include "tests/codegen/messages.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
@@ -109,6 +110,58 @@ TEST_CASE("forwarded frames are written before the tag that must be last") {
   CHECK(*encode(loose) ==
         bytes_of({0, 6, 0, 1, 0, 1, 0, 0, 0, 5, 0, 2, 0, 0, 0, 0, 0, 5, 0, 77, 9, 0, 0, 0, 0, 4, 0, 4}));
 }
+
+TEST_CASE("a union is a variant, whose view has an accessor for each alternative") {
+  using namespace datadump::queue;
+  const auto sqe = Sqe::parse(*encode(Sqe{.header = {.type = SqeType::placeholder}, .task = AicpuTask{.fn_data = 7}}));
+  REQUIRE(sqe);
+  CHECK_FALSE(sqe->ai_core());
+  CHECK(sqe->aicpu()->fn_data() == 7);
+  CHECK(std::get<AicpuTask::View>(sqe->task()).raw().size() == 56);
+  CHECK(AicpuSqe::parse(sqe->raw())->fn_data() == 7);
+  CHECK(AiCoreSqe::parse(sqe->raw()).error().message() == "at byte 0: check is_ai_core fails");
+  CHECK(encode(Sqe{.task = AicpuTask{}}).error().message() == "aicpu at byte 8: 0 does not select this alternative");
+}
+
+TEST_CASE("what is parsed from a temporary keeps its bytes") {
+  const auto sheet = *features::Sheet::parse(*encode(features::Sheet{.labels = {{.text = "kept"}}}));
+  const auto parcel = parcels::Parcel::parse(*encode(parcels::Parcel{.content = sheet.raw()}));
+  const ddgen::Buffer takes_freed_memory(sheet.raw().size(), std::byte{0xFF});
+  CHECK(sheet.labels()[0].text() == "kept");
+  CHECK(std::ranges::equal(parcel->content, sheet.raw()));
+}
+
+TEST_CASE("a frame is written with the flags of its tag, unless a kept entry has its own") {
+  netlink::LinkTags::InfoTag info{.value = {.kind = "v"}};
+  const auto type_field = [&] { return std::to_integer<int>((*encode(netlink::Link{.attributes = {info}}))[19]); };
+  CHECK(type_field() == 0x80);
+  info.flags.nested = false;
+  CHECK(type_field() == 0);
+}
+
+TEST_CASE("a length that shares its word is refused above its own width") {
+  const lldp::Tlv frame{.tag = 1, .value = ddgen::Buffer(512)};
+  CHECK(encode(frame).error().message() == "at byte 0: 512 is above the limit of 511");
+}
+
+#ifdef __SIZEOF_INT128__
+TEST_CASE("the 128-bit integer of 32-bit targets computes as the built-in one") {
+  const auto same = [](ddgen::Int128 ours, ddgen::Exact theirs) {
+    const ddgen::Int128 shift = ddgen::Int128(std::uint64_t{1} << 32) * (std::uint64_t{1} << 32);
+    return ours == shift * static_cast<std::int64_t>(theirs >> 64) + static_cast<std::uint64_t>(theirs);
+  };
+  for (const std::int64_t a :
+       {INT64_MIN + 1, std::int64_t{-0x1'2345'6789}, std::int64_t{-1}, std::int64_t{0}, INT64_MAX}) {
+    for (const std::uint64_t b :
+         {std::uint64_t{0}, std::uint64_t{0xFFFF'FFFF}, std::uint64_t{0x9ABC'DEF0'1234'5678}, UINT64_MAX}) {
+      CHECK(same(ddgen::Int128(a) + b, ddgen::exact(a) + b));
+      CHECK(same(ddgen::Int128(a) - b, ddgen::exact(a) - b));
+      CHECK(same(ddgen::Int128(a) * b, ddgen::exact(a) * b));
+      CHECK((ddgen::Int128(a) < b) == (ddgen::exact(a) < b));
+    }
+  }
+}
+#endif
 
 TEST_CASE("a mapping can give the symbols of a header") {
   CHECK(records::to_errno(records::Status::ok) == 0);

@@ -2,16 +2,19 @@
 
 # The schemas here use what those of the product do not. prepare.py generates their code, the fixtures of every
 # message of both kinds, and a header that lists those messages.
+test_schemas = files(
+  'formats/lldp.yaml', 'formats/netlink.yaml', 'formats/nvme.yaml', 'formats/pcapng.yaml', 'png/png.yaml',
+  'schemas/choices.yaml', 'schemas/features.yaml', 'schemas/parcels.yaml', 'schemas/records.yaml',
+)
+test_outputs = ['messages.hpp'] + support_headers
+foreach schema : test_schemas
+  test_outputs += [fs.stem(schema) + '.hpp', fs.stem(schema) + '.cpp']
+endforeach
+
 test_codecs = custom_target(
   'test-codecs',
-  input: [
-    'prepare.py', 'schemas/features.yaml', 'schemas/records.yaml', 'schemas/parcels.yaml', 'png/png.yaml', schema_files,
-  ],
-  output: [
-    'messages.hpp', 'features.hpp', 'features.cpp', 'records.hpp', 'records.cpp', 'png.hpp', 'png.cpp',
-    'parcels.hpp', 'parcels.cpp', 'ddgen_protobuf.hpp', 'ddgen_protobuf_stream.hpp', 'ddgen_protobuf_values.hpp',
-    'ddgen.hpp', 'ddgen_error.hpp', 'ddgen_scalars.hpp', 'ddgen_sequences.hpp', 'ddgen_stream.hpp',
-  ],
+  input: ['prepare.py', test_schemas, schema_files],
+  output: test_outputs,
   depfile: 'test-codecs.d',
   command: [python, '-B', '@INPUT@', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@'],
   env: datadump_gen_env,

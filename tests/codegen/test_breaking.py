@@ -66,7 +66,22 @@ EDITS = [
     ("rest: {width: 7", "up: 2, rest: {width: 5", "safe reserved-used"),
     ("  Ping:", "  Pong: {fields: {n: u8}}\n  Ping:", "safe added"),
     ("  Ping: {", "  Ping: {doc: Words., ", ""),
-    ("title: string @2, spans: counted(u16) Span @3", "spans: counted(u16) Span @3, title: string @2", ""),
+    (
+        "title: string @2, spans: counted(u16) Span @3",
+        "spans: counted(u16) Span @3, title: string @2",
+        "source members-reordered",
+    ),
+    ("number: uint32 @1, text: string @5", "text: string @5, number: uint32 @1", "source members-reordered"),
+    ("u8 = 7", "u8 in 7..8", "caution constant-removed"),
+    ("u8 = 7", "u8 in 8..9", "wire constant-changed"),
+    ("magic: u8 = 7", "word: {bits: u8, msb_first: {magic: 8 = 7}}", ""),
+    ("on: 1, rest: {width: 7", "on: 2, rest: {width: 6", "caution field-widened"),
+    ("serial: u32", "serial: array(1) u32", "source regrouped"),
+    ("serial: u32", "serial: f32", "wire type-changed"),
+    ("cstring(8)\n      room: reserved(9)", "cstring(12)\n      room: reserved(5)", "caution field-widened"),
+    ("length: u16 = size(value), value: bytes", "value: sized(u16) bytes", "source regrouped"),
+    ("title: string", "title: repeated u8", "source type-changed"),
+    (", spans: counted(u16) Span @3}", "}\n    reserved: [3]", "source tag-retired"),
     ("rich: 1}", "rich: 1, bold: 2}", "caution enum-value-added"),
     ("0..100", "0..200", "caution range-widened"),
     (", checks: {ordered: low <= high}", "", "caution check-removed"),
@@ -109,7 +124,7 @@ EDITS = [
     ("      magic: u8 = 7\n", "", "wire field-removed"),
     ("reserved(4)", "reserved(8)", "wire field-moved"),
     ("serial: u32", "serial: u32, pad: align(8)", "wire padding-changed"),
-    ("on: 1, rest: {width: 7", "on: 2, rest: {width: 6", "wire width-changed"),
+    ("on: 1, rest: {width: 7, type: reserved}", "low: {width: 6, type: reserved}, on: 2", "wire width-changed"),
     ("lsb_first", "msb_first", "wire field-moved"),
     ("u8 = 7", "u8 = 8", "wire constant-changed"),
     ("size(value)", "size(value) + 4", "wire range-narrowed, wire constant-changed"),
@@ -217,3 +232,79 @@ def test_dropping_an_unused_import_breaks_only_source(write):
 
 def test_a_mistake_in_either_schema_is_status_2(gen, write):
     assert gen("breaking", write("old.yaml", BASE), write("new.yaml", "structs: 5")).status == 2
+
+
+def changes_between(write, old, new):
+    schemas = (load_schema(write(f"{name}.yaml", f"root: M\n{text}")) for name, text in (("a", old), ("b", new)))
+    return sorted({f"{each.impact.value} {each.rule}" for each in compare(*schemas)} - {"safe added", "source removed"})
+
+
+def struct(fields, others="", checks=""):
+    return f"structs: {{M: {{fields: {{{fields}}}, checks: {{{checks}}}}}, {others}}}"
+
+
+CALL = "Call: {fields: {f: u64, d: u64}}"
+UNION = "kind: u8, body: {by: kind, one_of: {%s}}"
+TLV = "\ntlvs: {T: {frame: F, %s}}"
+FRAMED = struct("t: T", "F: {fields: {tag: u8, urgent: bool, value: sized(u8) bytes}}, " + CALL) + TLV
+
+LAYOUTS = [
+    (struct("f: u64, d: u64"), struct("call: Call", CALL), "source regrouped"),
+    (struct("call: Call", CALL), struct("f: u64, d: u64"), "source regrouped"),
+    (struct("d: u64, f: u64"), struct("call: Call", CALL), "source regrouped, wire field-moved"),
+    (struct("f: u64, d: u64", checks="c: f < d"), struct("call: Call", CALL, "c: call.f < call.d"), "source regrouped"),
+    (struct("f: u64, d: u64", checks="c: f < d"), struct("call: Call", CALL, "c: call.d < call.f"),
+     "caution check-removed, source regrouped, wire check-added"),
+    (struct("a: u16, b: reserved(2)"), struct("a: u32"), "caution field-widened, source type-changed"),
+    (struct("a: i16, b: reserved(2)"), struct("a: i32"), "wire type-changed"),
+    (struct("a: u16, b: reserved(2)") + "\nendian: big", struct("a: u32") + "\nendian: big", "wire type-changed"),
+    (struct("b: reserved(2), a: u16") + "\nendian: big", struct("a: u32") + "\nendian: big",
+     "caution field-widened, source type-changed"),
+    (struct("a: u8, b: u8"), struct("w: {bits: u16, lsb_first: {a: 8, b: 8}}"), ""),
+    (struct("a: u8, b: u8"), struct("w: {bits: u16, msb_first: {b: 8, a: 8}}"), "source members-reordered"),
+    (struct("a: u8, b: u8"), struct("w: {bits: u16, msb_first: {a: 8, b: 8}}"), "wire field-moved"),
+    (struct("a: u8 in 3"), struct("a: u8 = 3"), "source members-changed"),
+    (struct("a: u8, b: u8, c: u32 = crc32(a..b)"), struct("a: u8, b: u8, c: u32 = crc32(b)"), "wire constant-changed"),
+    (struct(UNION % "a: u8 @1"), struct(UNION % "a: u8 @1, b: u16 @2"), "caution alternative-added"),
+    (struct(UNION % "a: u8 @1"), struct(UNION % "a: u8 @1|2"), "caution range-widened"),
+    (struct(UNION % "a: u8 @1, b: u8 @2"), struct(UNION % "a: u8 @1"), "wire alternative-removed"),
+    (struct(UNION % "a: u8 @1, b: u8 @2"), struct(UNION % "a: u8 @2, b: u8 @1"), "wire alternative-narrowed"),
+    (struct(UNION % "a: u8 @1, b: u8 @2"), struct(UNION % "b: u8 @2, a: u8 @1"), "source members-reordered"),
+    (struct(UNION % "z: u8 otherwise"), struct(UNION % "a: u8 @1, z: u8 otherwise"),
+     "caution alternative-added, wire alternative-narrowed"),
+    (struct("n: u8, " + UNION % "a: u8 @1"), struct("n: u8, " + UNION.replace("by: kind", "by: n") % "a: u8 @1"),
+     "wire selector-changed"),
+    (FRAMED % "tags: {a: array(2) u64 @1}", FRAMED % "tags: {a: Call @1}", "source type-changed"),
+    (FRAMED % "tags: {a: u64 @1}", FRAMED % "tags: {a: Call @1}", "wire type-changed"),
+    (FRAMED % "tags: {a: u8 @1}, reserved: [2]", FRAMED % "tags: {a: u8 @1, b: u8 @2}", "wire tag-reused"),
+    (FRAMED % "tags: {a: u8 @1}, reserved: [2]", FRAMED % "tags: {a: u8 @1}", "caution reservation-removed"),
+    (FRAMED % "tags: {a: u8 @1, b: u8 @2}, unknown: refuse",
+     FRAMED % "tags: {a: u8 @1}, reserved: [2], unknown: refuse", "wire tag-removed"),
+    (FRAMED % "tags: {a: u8 @1}", FRAMED % "tags: {a: {type: u8 @1, flags: {urgent: true}}}", "caution flags-changed"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), LAYOUTS)
+def test_layouts_are_compared_not_spellings(write, old, new, expected):
+    assert ", ".join(changes_between(write, old, new)) == expected
+
+
+def test_one_known_break_can_be_allowed_and_the_next_still_fails(gen, write):
+    old, new = write("old.yaml", BASE), write("new.yaml", BASE.replace("string @2", "string @5"))
+    assert "--allow tag-renumbered:Tags.title" in gen("breaking", old, new).stderr
+    outcome = gen("breaking", old, new, "--allow", "tag-renumbered:Tags.title")
+    assert (outcome.status, outcome.stdout.split()[-1]) == (0, "(allowed)")
+    for other in ("tag-removed:Tags.title", "tag-renumbered:Tags.kind"):
+        outcome = gen("breaking", old, new, "--allow", other)
+        assert outcome.status == 1 and f"{other} is allowed, but there is no such change" in outcome.stderr
+    assert gen("breaking", old, new, "--allow", "Tags.title").status == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_allowances_come_from_a_file_as_editors_save_it(gen, write, encoding):
+    old, new = write("old.yaml", BASE), write("new.yaml", BASE.replace("string @2", "string @5"))
+    allowed = write("allowed.txt", "# Agreed\r\n\r\n Tag-Renumbered: Tags.title  # never shipped\r\n".encode(encoding))
+    outcome = gen("breaking", old, new, "--allow-file", allowed, "--json")
+    assert outcome.status == 0
+    assert json.loads(outcome.stdout)[0].items() >= {"place": "Tags.title", "allowed": True}.items()
+    assert "bad.txt:2: 'what'" in gen("breaking", old, new, "--allow-file", write("bad.txt", b"\nwhat")).stderr

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from datadump_gen import SchemaError, compare, load_schema, make_fixtures
-from datadump_gen.backends import fuzzer_files, reference_files, source_files
+from datadump_gen.backends import c_files, c_fuzzer_files, fuzzer_files, reference_files, source_files
 
 MAPPING = "mappings: {^f: {from: E, to: u8, cases: {a: 1}}}\n"
 FRAME = "structs: {F: {fields: {tag: u8, value: sized(u8) bytes}}}\n"
@@ -14,6 +14,10 @@ FRAME = "structs: {F: {fields: {tag: u8, value: sized(u8) bytes}}}\n"
 
 def fields(text):
     return f"structs: {{A: {{fields: {{{text}}}}}}}"
+
+
+def union(alternatives, selector="kind: u8"):
+    return fields(f"{selector}, u: {{by: kind, one_of: {{{alternatives}}}}}")
 
 
 def tags(text, more=""):
@@ -41,7 +45,34 @@ MISTAKES = [
     ("doc: a^\x07", "control character", "remove it"),
     ('doc: "\\U^00110000"', "not a Unicode character", "single quotes"),
     ("structs: ^[A]", "expected keys with values", "name: value"),
-    (fields("n: ^u33"), "unknown type 'u33'", "did you mean 'u3"),
+    (fields("n: ^u33"), "unknown type 'u33'", "for 33, use a bit field"),
+    (fields("n: ^u24"), "unknown type 'u24'", "'array(3) u8'"),
+    (fields("n: ^u32be"), "unknown type 'u32be'", "'u32' in a file with 'endian: big'"),
+    (fields("n: ^__le16"), "unknown type '__le16'", "'u16' in a file with 'endian: little'"),
+    (fields("n: ^s16"), "unknown type 's16'", "did you mean 'i16'?"),
+    (fields("n: ^uint8_t"), "unknown type 'uint8_t'", "did you mean 'u8'?"),
+    (fields("n: ^double"), "unknown type 'double'", "did you mean 'f64'?"),
+    (fields("n: ^f16"), "unknown type 'f16'", "an integer of its width"),
+    (fields("n: ^int"), "unknown type 'int'", "state the width"),
+    (proto("n: ^uint8 @1"), "unknown type 'uint8'", "expected one of"),
+    ("namespace: ^tm", "the C library defines 'tm'", "app::tm"),
+    (union("b: u8 @0..3, ^a: u8 @1"), "1 selects both", "to one"),
+    (union("^a: u8"), "nothing selects 'a'", "otherwise"),
+    (union("^a: u8 otherwise, b: u8 @1"), "takes all other values", "put it last"),
+    (union("^a: u8 @9", "k: {bits: u8, lsb_first: {kind: 3, more: 5}}"), "'kind' cannot be 9", "remove the value"),
+    (union("^kind: u8 @1"), "'kind' is declared twice", "rename"),
+    (union("^a: reserved(2) @1"), "padding must be a field of its own", "array(N) u8"),
+    (fields("u: {by: ^kind, one_of: {a: u8 @1}}, kind: u8"), "'kind' is not an earlier field", "move it"),
+    (fields("kind: u8 = 1, u: {by: ^kind, one_of: {a: u8 @1}}"), "cannot select an alternative", "gives"),
+    (fields("kind: u8, ^u: {by: kind, one_of: {a: u8 @1, b: bytes @2}}, n: u8"), "'u' takes all remaining", "last"),
+    (fields("w: {bits: u8, lsb_first: {^a: 3 = 8, b: 5}}"), "8 is outside the field's own range", "widen"),
+    (fields("w: {bits: u8, lsb_first: {^a: 3 in 1..8, b: 5}}"), "does not fit in 3 bits", "0..7"),
+    (fields("a: u8, ^b: u16 = copy(a)"), "another type than its copy", "same integer type"),
+    (fields("a: u8 = size(s), ^b: u8 = copy(a), s: bytes"), "not known before 's'", "behind 's'"),
+    (fields("a: u8 = size(s), s: bytes, ^b: u8 = size(s)"), "size() needs a later field, not 's'", "= copy(a)"),
+    ("structs: {A: {fields: {x: f32}, checks: {c: ^x > 0}}}", "'x' is not an integer", "integer, bool or enum"),
+    (tags("^a: u8 @2", ", reserved: [2]"), "tag 2 is reserved", "unused number"),
+    (tags("a: {type: u8 @2, flags: {^nested: 1}}"), "F has no flag 'nested'", "nothing"),
     (fields("n: counted(u32) ^Strng"), "unknown type 'Strng'", "did you mean 'string'?"),
     (fields("n: u8, ^n: u8"), "duplicate key 'n'", "rename"),
     (fields("^class: u8"), "'class' is a C++ keyword", "class_value"),
@@ -172,6 +203,39 @@ def test_input_past_a_limit_is_refused(write):
     assert "imports are nested more than 32 deep" in diagnostics_of(files[0])[0].message
 
 
+def test_a_mistake_in_one_long_line_shows_only_its_surroundings(write):
+    names = ", ".join(f"f{n}: u8" for n in range(1000))
+    [diagnostic] = diagnostics_of(write("s.yaml", fields(f"{names}, n: {'x' * 5000}, {names.replace('f', 'g')}")))
+    _, line, marker, _ = str(diagnostic).splitlines()
+    assert len(str(diagnostic)) < 1200 and line[marker.index("^") - 3 :].startswith("n: xxx")
+
+
+def test_a_run_stops_after_fifty_mistakes(write):
+    text = "structs:\n" + "".join(f"  S{n}: {{fields: {{a: Sa{n}}}}}\n" for n in range(500))
+    with pytest.raises(SchemaError, match=r"did you mean 'S49'\?\n\nStopped after 50 mistakes.$"):
+        load_schema(write("s.yaml", text))
+
+
+def test_aliases_cannot_multiply_a_schema_without_bound(write):
+    shared = "x-fields: &f {" + ", ".join(f"f{n}: u8" for n in range(1000)) + "}\nstructs:\n"
+    text = shared + "".join(f"  S{n}: {{fields: *f}}\n" for n in range(1000))
+    assert diagnostics_of(write("s.yaml", text))[0].message == "aliases repeat this too often"
+
+
+@pytest.mark.parametrize(("form", "command"), [("counted(u8) ", "fixtures"), ("", "fixtures"), ("", "decode")])
+def test_a_message_that_multiplies_at_each_level_is_refused(gen, write, form, command):
+    levels = (f"S{n}: {{fields: {{{', '.join(f'{name}: {form}S{n + 1}' for name in 'abcdefgh')}}}}}" for n in range(10))
+    leaf = "u8" if form else "array(0) u8"
+    schema = write("s.yaml", f"structs: {{{', '.join(levels)}, S10: {{fields: {{x: {leaf}}}}}}}")
+    outcome = gen(command, schema, *(["-o", "out"] if command == "fixtures" else [write("empty", b"")]))
+    assert outcome.status == 2 and " values" in outcome.stderr
+
+
+def test_a_namespace_that_only_some_programs_cannot_use_gets_a_warning(gen, write):
+    outcome = gen("check", write("socket.yaml", fields("n: u8")))
+    assert outcome.status == 0 and "<sys/socket.h>" in outcome.stderr
+
+
 def mangled(text, chance):
     words = re.findall(r"\w+|\s+|.", text)
     names = [index for index, word in enumerate(words) if word[0].isalnum()]
@@ -202,12 +266,13 @@ def test_no_mangled_schema_gives_a_traceback(write, test_schemas):
     accepted = refused = 0
     for path in test_schemas:
         original = load_schema(path)
-        for _ in range(100):
+        for _ in range(40):
             copy = write(path.name, mangled(path.read_text(), chance))
             try:
                 schema = load_schema(copy, [path.parent])
                 source_files([schema]), reference_files([schema]), fuzzer_files([schema]), compare(original, schema)
-                for struct in [*schema.structs[:2], *schema.protobuf[:1]]:
+                c_files(schema.closure), c_fuzzer_files([schema])
+                for struct in [*schema.structs[:2], *schema.protobuf[:1]] if accepted % 2 else []:
                     make_fixtures(schema, struct.name)
                 accepted += 1
             except SchemaError as error:

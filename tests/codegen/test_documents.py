@@ -56,3 +56,12 @@ def test_the_python_example_runs(root, monkeypatch, capsys):
     [example] = [text for language, text in code_blocks(root / "docs/generator.md") if language == "python"]
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", example)
+
+
+def test_the_c_example_does_what_it_says(root, gen, write):
+    gen("generate", root / "schema/dump_info.yaml", "--language", "c", "-o", ".")
+    [example] = [text for language, text in code_blocks(root / "docs/c-codec.md") if language == "c"]
+    main = "int main(void) { char b[99]; size_t n; return write_unload(7, b, 99, &n) || count_dumped(b, n, NULL); }"
+    source = write("main.c", example + main)
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", source, "dump_info.c", "tensor_types.c"], check=True)
+    subprocess.run(["./a.out"], check=True)

@@ -1,5 +1,6 @@
 """What the fixtures cover. generated_code_test.cpp holds the C++ parsers to their manifests."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 import pytest
 
-from datadump_gen import SchemaError, decode, layout, load_schema, load_schemas, make_fixtures
+from datadump_gen import SchemaError, decode, encode, layout, load_schema, load_schemas, make_fixtures
 from datadump_gen.codec.parser import violations
 
 
@@ -120,3 +121,73 @@ def test_a_second_run_removes_its_own_outdated_files_only(gen, write, tmp_path):
     gen("fixtures", write("s.yaml", "structs: {A: {fields: {a: u8}}}"), "-o", "out")
     assert not (tmp_path / "out/wrong_constant-a.bin").exists()
     assert mine.exists()
+
+
+def valid_messages(schema, *args, **options):
+    made = make_fixtures(schema, *args, **options).fixtures
+    return {each.file: decode(schema, each.data, *args) for each in made if each.valid}
+
+
+def test_each_optional_tag_is_absent_once_in_a_list_item(dump_info):
+    assert "shape" not in valid_messages(dump_info)["valid-ops_1.inputs_1.shape-absent.bin"]["ops"][1]["inputs"][1]
+
+
+def test_no_two_bit_fields_can_be_swapped_unnoticed(product_schemas):
+    schema = load_schema(next(path for path in product_schemas if path.stem == "queue_entries"))
+    messages = valid_messages(schema, "Report").values()
+    for first, second in itertools.combinations(("phase", "sop", "mop", "eop", "cq_id"), 2):
+        assert any(each[first] != each[second] for each in messages)
+
+
+def test_the_unknown_tag_is_far_from_those_in_use(dump_info):
+    [frame] = valid_messages(dump_info)["valid-unknown_tag.bin"]["unknown"]
+    assert 1 << 30 < frame["tag"] < 3 << 30
+
+
+def test_each_alternative_is_taken_and_damaged(all_schemas):
+    choices = next(schema for schema in all_schemas if schema.path.stem == "choices")
+    assert failures(choices, "Journal") >= {
+        ("no_alternative", "reading.value"), ("out_of_range", "reading.other_digit"),
+        ("out_of_range", "reading.colour.y"), ("wrong_constant", "reading.version"), ("wrong_copy", "size_again"),
+    }  # fmt: skip
+    assert "unknown_tag-frame_4-retired.bin" in make_fixtures(choices, "Log").files()
+
+
+BASE = {
+    "model": {"action": "load", "model_id": 7}, "model_name": "net", "dump_path": "dumps",
+    "ops": [{"name": "add", "type": "Add", "inputs": [{"address_type": "raw", "region": {"size": 4}, "shape": [1]}]}],
+}  # fmt: skip
+
+
+def is_part_of(part, whole):
+    if isinstance(part, dict):
+        return all(key == "unknown" or is_part_of(value, whole[key]) for key, value in part.items())
+    return len(part) == len(whole) and all(map(is_part_of, part, whole)) if isinstance(part, list) else part == whole
+
+
+@pytest.mark.parametrize("name", ["base.json", "base.bin"])
+def test_valid_variants_of_a_base_change_none_of_its_values(gen, write, dump_info, tmp_path, name):
+    blob = encode(dump_info, BASE)
+    base = write(name, blob if name.endswith("bin") else json.dumps(BASE))
+    outcome = gen("fixtures", dump_info.path, "--base", base, "--random", "20", "-o", "out")
+    assert outcome.status == 0 and "any inside Output, which the base lacks" in outcome.stderr
+    rows = json.loads((tmp_path / "out/manifest.json").read_text())
+    valid = [decode(dump_info, (tmp_path / "out" / row["file"]).read_bytes()) for row in rows if row["valid"]]
+    assert len(valid) > 25 and all(is_part_of(each, decode(dump_info, blob)) for each in valid)
+    assert ("check_failed", "ops[0].inputs[0].region") in {(row["error"], row["path"]) for row in rows}
+
+
+def test_an_invalid_base_is_refused(gen, write, dump_info):
+    outcome = gen("fixtures", dump_info.path, "--base", write("base", bytes(8)), "-o", "out")
+    assert outcome.status == 2 and "magic at byte 4" in outcome.stderr
+
+
+def test_random_fixtures_are_valid_distinct_and_follow_the_seed(all_schemas):
+    for schema in (each for each in all_schemas if each.path.stem in ("dump_info", "op_mapping", "lldp")):
+        plain, first, again, other = (
+            make_fixtures(schema, random_count=count, seed=seed).files()
+            for count, seed in ((0, 1), (9, 1), (9, 1), (9, 2))
+        )
+        added = {first[name] for name in first.keys() - plain.keys()}
+        assert len(added) == 9 and all(decode(schema, data) is not None for data in added)
+        assert first == again != other

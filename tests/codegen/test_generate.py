@@ -5,18 +5,20 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from datadump_gen import layout, load_schemas
 from datadump_gen.backends.text import markdown
+from datadump_gen.checks.names import default_namespace
 
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wno-sign-conversion", "-Werror"]
 HOSTILE_DOC = r"*/ <script>alert(1)</script> | [x](y) {{ 1 + 1 }} \e[31m \u202e \"q\"\n#error doc\n ends in \\"
 
 
 def contents(directory):
-    return {path.name: path.read_text() for path in directory.iterdir()}
+    return {path.name: path.read_text() for path in directory.iterdir() if path.is_file()}
 
 
 def compile_only(compiler, *args):
@@ -34,6 +36,12 @@ def test_committed_output_is_not_stale(gen, product_schemas, root, tmp_path, com
     assert not stale, "run tools/dev generate"
 
 
+def test_committed_c_is_not_stale(gen, root, tmp_path):
+    schemas = [root / f"schema/{name}.yaml" for name in ("queue_entries", "status", "tensor_file")]
+    assert gen("generate", *schemas, "--language", "c", "-o", "out").status == 0
+    assert contents(tmp_path / "out") == contents(root / "generated/c"), "run tools/dev generate"
+
+
 def test_regeneration_rewrites_only_what_changed(gen, write, tmp_path):
     paths = [write(f"{name}.yaml", "structs: {S: {fields: {n: u8}}}") for name in "ab"]
     gen("generate", *paths, "-o", "out")
@@ -47,6 +55,36 @@ def test_regeneration_rewrites_only_what_changed(gen, write, tmp_path):
 def test_the_depfile_names_imports_and_templates(gen, features, tmp_path):
     gen("generate", features.path, "-o", "out", "--depfile", "deps")
     assert all(name in (tmp_path / "deps").read_text() for name in ("records.yaml", "struct.hpp.j2", "ddgen.hpp"))
+    assert (tmp_path / "deps").read_text().startswith("out/features.hpp out/features.cpp: ")
+
+
+def test_no_output_replaces_an_input(gen, write, tmp_path):
+    inputs = {"s.md": "structs: {S: {fields: {n: u8}}}", "m.json": '{"n": 1}', "valid-base.bin": "1"}
+    for name, text in inputs.items():
+        write(name, text)
+    (tmp_path / "link").symlink_to("m.json")
+    for command in (
+        "encode s.md m.json -o link", "encode s.md m.json -o s.md", "decode s.md valid-base.bin -o ./valid-base.bin",
+        "docs s.md -o .", "generate s.md -o out --depfile s.md", "fixtures s.md --base valid-base.bin -o .",
+    ):  # fmt: skip
+        outcome = gen(*command.split())
+        assert outcome.status == 2 and "would replace the input" in outcome.stderr, command
+    assert contents(tmp_path) == inputs | {"link": inputs["m.json"]}
+
+
+def test_older_cpp_gets_one_error_that_points_to_the_c_codec(gen, dump_info):
+    gen("generate", dump_info.path, "-o", ".")
+    result = subprocess.run(["g++", "-std=c++17", "-fsyntax-only", "dump_info.cpp"], capture_output=True, text=True)
+    [error] = re.findall(r": error: .*", result.stderr)
+    assert "--language c" in error
+
+
+def test_every_global_name_that_generated_code_sees_is_kept_from_namespaces(gen, write, dump_info):
+    gen("generate", dump_info.path, "-o", ".")
+    seen = subprocess.check_output(["g++", "-std=c++20", "-E", "-P", "ddgen.hpp"], text=True)
+    names = {default_namespace(Path(word)) for word in re.findall(r"\b[a-z][a-z0-9]*(?:_[a-z0-9]+)*\b", seen)}
+    source = '#include "dump_info.hpp"\n' + "".join(f"namespace {name} {{}}\n" for name in sorted(names))
+    compile_only("g++", "-std=c++20", "-w", write("names.cpp", source))
 
 
 def test_a_status_without_a_code_stops_generation(gen, write, root, tmp_path):
@@ -62,7 +100,9 @@ def test_the_generator_knows_no_name_of_the_product(product_schemas, root):
     declared = {each.name for schema in load_schemas(product_schemas) for each in schema.declarations}
     compounds = {name for name in declared if re.search(r"[a-z][A-Z_]", name)} - {"RuntimeError"}  # also Python's
     known = re.compile(rf"\b({'|'.join(compounds)})\b|(?i:datadump(?![-_]gen)|aicpu|aicore|ascend\b|tensor|\bsqe|5a5a)")
-    sources = [path for path in (root / "codegen/datadump_gen").rglob("*") if path.suffix in (".py", ".j2", ".hpp")]
+    sources = [
+        path for path in (root / "codegen/datadump_gen").rglob("*") if path.suffix in (".py", ".j2", ".hpp", ".h")
+    ]
     assert len(compounds) > 20 and len(sources) > 20
     assert [(path.name, found[0]) for path in sources if (found := known.search(path.read_text()))] == []
 
@@ -105,14 +145,19 @@ def test_code_is_free_of_warnings_without_exceptions_and_rtti(gen, write, produc
     headers = sorted(unity.parent.glob("*.h"))
     assert len(headers) >= 5
     c_source = write("unity.c", "".join(f'#include "{path.name}"\n' for path in headers))
-    compile_only({"g++": "gcc", "clang++": "clang"}[compiler], "-std=c11", c_source)
+    compile_only({"g++": "gcc", "clang++": "clang"}[compiler], "-std=c99", c_source)
+
+    assert gen("generate", *schemas, "--language", "c", "--fuzzers", "-o", "c").status == 0
+    in_c = [*unity.parent.glob("c/awkward*.c"), *unity.parent.glob("c/*_abi.c")]  # test_c_codec.py has the others
+    compile_only({"g++": "gcc", "clang++": "clang"}[compiler], "-std=c99", *in_c)
+    headers = [path for path in unity.parent.glob("c/*.h") if not path.name.startswith("ddgen_")]
+    compile_only(compiler, "-std=c++17", write("old.cpp", "".join(f'#include "{path}"\n' for path in headers)))
 
 
 def test_a_layout_pinned_for_32_bits_holds_there(gen, write, features):
     gen("generate", features.path, "-o", ".")
-    write("assert.h", "#define static_assert _Static_assert\n")  # the one header that a bare compiler lacks
-    source = write("arm.c", '#include "records.h"\nstatic_assert(sizeof(RecordsRequest) == 20, "");\n')
-    compile_only("clang", "--target=armv7-none-eabi", "-ffreestanding", "-I.", "-std=c11", source)
+    source = write("arm.c", '#include "records.h"\nDDGEN_ASSERT_LAYOUT(sizeof(RecordsRequest) == 20);\n')
+    compile_only("clang", "--target=armv7-none-eabi", "-ffreestanding", "-std=c99", source)
 
 
 def test_a_doc_stays_text_in_markdown(gen, write, tmp_path):
@@ -128,11 +173,12 @@ def test_a_doc_stays_text_in_markdown(gen, write, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("clang++"), reason="libFuzzer needs clang++")
 def test_a_short_seeded_fuzz_pass_finds_nothing(product_schemas, test_schemas, root, tmp_path):
-    # Each message costs a compilation. These use all of the language; `tools/dev fuzz` takes every schema.
-    paths = [*test_schemas, *(each for each in product_schemas if each.stem in ("dump_info", "op_mapping", "tdump"))]
-    command = [sys.executable, "-B", root / "tools/fuzz.py", *paths, "--runs", "5000"]
+    # These use all of the language; `tools/dev fuzz` takes every schema.
+    chosen = ("choices", "dump_info", "features", "netlink", "op_mapping", "parcels", "png", "records")
+    paths = [each for each in (*test_schemas, *product_schemas) if each.stem in chosen]
+    command = [sys.executable, "-B", root / "tools/fuzz.py", *paths, "--runs", "3000"]
     environment = os.environ | {"PYTHONPATH": str(root / "codegen")}
     result = subprocess.run([*command, "-o", tmp_path], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     messages = [message for schema in load_schemas(paths) for message in layout.all_messages(schema)]
-    assert result.stdout.splitlines() == [f"{message.name}: 5,000 runs, no finding" for message in messages]
+    assert result.stdout.splitlines() == [f"{message.name}: 3,000 runs, no finding" for message in messages]

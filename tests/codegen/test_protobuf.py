@@ -14,7 +14,7 @@ from datadump_gen import model as m
 from datadump_gen.backends import source_files
 from datadump_gen.codec import protobuf
 from datadump_gen.output import write_files
-from support.cpp_codec import ask_cpp, mutated
+from support.codecs import ask_cpp, mutated
 
 google = pytest.importorskip("google.protobuf", reason="python3-protobuf is not installed")
 from google.protobuf import descriptor_pb2, json_format, message_factory  # noqa: E402

@@ -8,6 +8,7 @@ import zlib
 import pytest
 
 from datadump_gen import DescriptionError, MessageError, UsageError, decode, encode, load_schema
+from datadump_gen.output import json_text
 
 SHORT = """
     model: {action: load, model_id: 010, dump_mode: all}
@@ -201,3 +202,38 @@ def test_files_that_cannot_be_read_or_written_are_named(gen, write, dump_info):
     write("d.yaml", "model: {}")
     assert "absent.bin: No such file" in gen("decode", dump_info.path, "absent.bin").stderr
     assert "d.yaml/out.bin: Not a directory" in gen("encode", dump_info.path, "d.yaml", "-o", "d.yaml/out.bin").stderr
+
+
+@pytest.mark.parametrize(
+    ("bits", "text"),
+    [
+        (0x3DCCCCCD, 0.1),
+        (0x80000000, -0.0),
+        (0xFF800000, "-inf"),
+        (0x7FC00000, "nan"),
+        (0xFF800001, {"bits": "0xFF800001"}),
+    ],
+)
+def test_a_float_keeps_its_bits(write, bits, text):
+    schema, blob = (
+        load_schema(write("s.yaml", "endian: big\nstructs: {S: {fields: {x: f32}}}")),
+        bits.to_bytes(4, "big"),
+    )
+    assert (decode(schema, blob), encode(schema, {"x": text})) == ({"x": text}, blob)
+    with pytest.raises(DescriptionError, match="fits in 32 bits"):
+        encode(schema, {"x": "1e39"})
+
+
+def test_an_alternative_and_its_selector_must_agree(root):
+    schema = load_schema(root / "schema/queue_entries.yaml")
+    implied, stated = {"aicpu": {}}, {"header": {"type": "placeholder"}}
+    assert encode(schema, implied) == encode(schema, stated) == encode(schema, implied | stated)
+    with pytest.raises(DescriptionError, match=r"ai_core: header\.type is placeholder, which does not select this"):
+        encode(schema, stated | {"ai_core": {}})
+    with pytest.raises(DescriptionError, match=r"task: header\.type is 9, which selects no alternative"):
+        encode(schema, {"header": {"type": 9}})
+
+
+def test_json_is_printed_as_the_standard_library_indents_it():
+    value = {"a": [1, True, None, 2.5, "é\n", [], {}, [{"b": -3}]], "": {"c": False}}
+    assert json_text(value) == json.dumps(value, indent=2, ensure_ascii=False) + "\n"

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import subprocess
@@ -15,6 +16,12 @@ def conda(root):
 
     def install(name, *packages):
         prefix = root / "build/portable/scratch" / name
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with prefix.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may want the same
+            return installed(prefix, packages)
+
+    def installed(prefix, packages):
         if not (prefix / "complete").exists():
             shutil.rmtree(prefix, ignore_errors=True)
             command = [

@@ -102,7 +102,7 @@ TEST_CASE("after a kernel fails its stream skips tasks until it is synchronized"
 TEST_CASE("an SQE of another type, or a malformed one, is refused") {
   BareDevice rig;
   CHECK(rig.device.submit({std::byte{9}}).status() == Status::not_supported);
-  CHECK(rig.device.submit({std::byte{3}}).reason() == "a malformed SQE: is_block at byte 26: 0 should be 1");
+  CHECK(rig.device.submit({std::byte{3}}).reason() == "cannot run the SQE: aicpu.is_block at byte 26: 0 should be 1");
 }
 
 TEST_CASE("a stream fails instead of hanging when the worker has ended", "[.fresh]") {

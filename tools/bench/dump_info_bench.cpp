@@ -4,6 +4,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include "tools/bench/dump_info.h"
 #include "tools/bench/harness.hpp"
 
 namespace datadump::bench {
@@ -73,6 +74,22 @@ void add_against_memcpy(
   add({.work = work, .baseline = "memcpy of the blob", .target = target, .pairs = 301, .set_up = set_up});
 }
 
+void add_c_row() {
+  add({.work = "Validate them in C",
+       .baseline = "the same in C++",
+       .target = 1.3,
+       .pairs = 301,
+       .set_up = [](const auto& measure) {
+         const Buffer blob = *encode(model(1, 10'000));
+         const auto in_c = [&] {
+           if (datadump_info_dump_info_validate(blob.data(), blob.size(), nullptr) != DDGEN_OK) {
+             throw std::runtime_error("the C codec refuses the blob");
+           }
+         };
+         measure({.subject = in_c, .baseline = [&] { require(info::DumpInfo::parse(blob)); }});
+       }});
+}
+
 // The plugin has one table, which is filled and emptied between the timed calls.
 void add_small_load_row() {
   add({.work = "Load 10 ops beside 100,000",
@@ -111,6 +128,7 @@ void add_small_load_row() {
 void add_dump_info_rows() {
   add_against_memcpy("Validate 10,000 ops (4.7 MB)", 4,
                      [](Subjects& data) { require(info::DumpInfo::parse(data.blob)); });
+  add_c_row();
   add_against_memcpy("Encode them into a buffer", 8,
                      [](Subjects& data) { require(encode_into(data.output, data.message)); });
   add_against_memcpy("Encode them into a new vector", 8, [](Subjects& data) { require(encode(data.message)); });

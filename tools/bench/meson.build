@@ -7,8 +7,17 @@ plain_read = static_library(
   build_by_default: false,
 )
 
+c_codec = custom_target(
+  input: meson.project_source_root() / 'schema/dump_info.yaml',
+  output: ['dump_info.h', 'dump_info.c', 'tensor_types.h', 'tensor_types.c'],
+  depfile: 'c_codec.d',
+  command: [datadump_gen, 'generate', '@INPUT@', '--language', 'c', '-o', '@OUTDIR@', '--depfile', '@DEPFILE@'],
+  env: datadump_gen_env,
+)
+
 executable(
   'datadump-bench',
+  c_codec[0],
   'analysis_bench.cpp',
   'diagnosis_bench.cpp',
   'dump_info_bench.cpp',
@@ -21,7 +30,7 @@ executable(
   'write_bench.cpp',
   cpp_args: ['-DDATADUMP_PLUGIN="@0@"'.format(plugin.full_path()), '-DDATADUMP_CLI="@0@"'.format(cli.full_path())],
   dependencies: [softdev_dep, dependency('benchmark')],
-  link_with: plain_read,
+  link_with: [plain_read, static_library('c_codec', c_codec, override_options: 'unity=off', build_by_default: false)],
   export_dynamic: true,
   build_by_default: false,
 )

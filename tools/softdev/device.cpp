@@ -10,22 +10,14 @@
 namespace datadump::softdev {
 namespace {
 
-using Task = std::variant<queue::AiCoreSqe, queue::AicpuSqe>;
-
-template <class Layout>
-Result<Task> decode_as(const Sqe& sqe) {
-  const auto task = Layout::load(sqe);
-  if (!task) return failure(Status::invalid_param, "a malformed SQE: {}", task.error().message());
-  return Task(*task);
-}
+using Task = queue::Sqe;
 
 Result<Task> decode(const Sqe& sqe) {
-  const queue::SqeType type = queue::SqeHeader::Codec::view(ddgen::Cursor::over(sqe)).type();
-  switch (type) {
-    case queue::SqeType::aicore: return decode_as<queue::AiCoreSqe>(sqe);
-    case queue::SqeType::placeholder: return decode_as<queue::AicpuSqe>(sqe);
-  }
-  return failure(Status::not_supported, "SQE type {} is not supported", static_cast<int>(type));
+  const auto task = Task::load(sqe);
+  if (task) return *task;
+  const bool is_other_type = task.error().kind() == ddgen::ErrorKind::no_alternative;
+  return failure(is_other_type ? Status::not_supported : Status::invalid_param, "cannot run the SQE: {}",
+                 task.error().message());
 }
 
 std::optional<TaskFailure> ask_host(Channel& channel, const queue::Report& report) {
@@ -35,21 +27,22 @@ std::optional<TaskFailure> ask_host(Channel& channel, const queue::Report& repor
   return std::nullopt;
 }
 
-std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* cores, const queue::AiCoreSqe& sqe) {
+std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* cores, const queue::SqeHeader& header,
+                                   const queue::AiCoreTask& sqe) {
   if (sqe.kernel_address != 0) {
     kernel::Launch launch = *pointer_to<const kernel::Launch>(sqe.argument_address);
-    launch.block_count = sqe.header.block_dim;
+    launch.block_count = header.block_dim;
     const std::uint32_t result = kernel::run_blocks(*pointer_to<kernel::Function>(sqe.kernel_address), launch, cores);
-    if (result != 0) return TaskFailure{sqe.header.task_id, TaskFailure::Cause::kernel, result};
+    if (result != 0) return TaskFailure{header.task_id, TaskFailure::Cause::kernel, result};
   }
-  if (!sqe.header.post_p || !sqe.dump_marker) return std::nullopt;
-  return ask_host(channel, {.stream_id = sqe.header.stream_id,
-                            .task_id = sqe.header.task_id,
-                            .is_block = 1,
-                            .type = queue::ReportType::datadump});
+  if (!header.post_p || !sqe.dump_marker) return std::nullopt;
+  return ask_host(
+      channel,
+      {.stream_id = header.stream_id, .task_id = header.task_id, .is_block = 1, .type = queue::ReportType::datadump});
 }
 
-std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* /*cores*/, const queue::AicpuSqe& sqe) {
+std::optional<TaskFailure> execute(Channel& channel, kernel::Cores* /*cores*/, const queue::SqeHeader& /*header*/,
+                                   const queue::AicpuTask& sqe) {
   return ask_host(channel, {.stream_id = sqe.stream_id,
                             .task_id = sqe.task_id,
                             .is_block = 1,
@@ -96,9 +89,10 @@ class Device::Stream {
       if (!failure_) {
         const Task task = tasks_.front();
         lock.unlock();
-        const queue::SqeHeader header = std::visit([](const auto& sqe) { return sqe.header; }, task);
+        const queue::SqeHeader& header = task.header;
         if (observer != nullptr) observer->started(header.stream_id, header.task_id);
-        const auto failure = std::visit([&](const auto& sqe) { return execute(channel, cores, sqe); }, task);
+        const auto failure =
+            std::visit([&](const auto& sqe) { return execute(channel, cores, header, sqe); }, task.task);
         if (observer != nullptr) observer->finished(header.stream_id, header.task_id);
         lock.lock();
         failure_ = failure;
@@ -123,7 +117,7 @@ Device::~Device() = default;
 Outcome Device::submit(const Sqe& sqe) {
   const auto task = decode(sqe);
   if (!task) return task.error();
-  stream(std::visit([](const auto& each) { return each.header.stream_id; }, *task)).push(*task);
+  stream(task->header.stream_id).push(*task);
   return {};
 }
 

@@ -14,7 +14,7 @@
 
 namespace datadump::softdev {
 
-using Sqe = std::array<std::byte, sizeof(queue::wire::AiCoreSqe)>;
+using Sqe = std::array<std::byte, sizeof(queue::wire::Sqe)>;
 
 struct TaskFailure {
   enum class Cause {

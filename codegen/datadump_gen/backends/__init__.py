@@ -1,10 +1,13 @@
 """The back ends: a checked model in, the text of files out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .. import layout, spelling
 from .. import model as m
-from .render import PACKAGE, render
+from ..checks.names import check_unique
+from ..diagnostics import SchemaError
+from . import c, c_names
+from .render import PACKAGE, render, render_c_source
 
 
 def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
@@ -20,12 +23,32 @@ def source_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
         files[f"{stem}.hpp"] = render("header.hpp.j2", schema)
         files[f"{stem}.cpp"] = render("source.cpp.j2", schema)
         if schema.abi or schema.functions:
-            files[f"{stem}.h"] = render("abi.h.j2", schema)
+            files[f"{stem}.h"] = render("c/header.h.j2", schema)
         if schema.protobuf:
             files[f"{stem}.proto"] = render("messages.proto.j2", schema)
         if schema.flatbuffers:
             files[f"{stem}.fbs"] = render("tables.fbs.j2", schema)
     return files
+
+
+def c_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
+    """By file name: the C of each schema, and the support library. Raises SchemaError if two names are one in C."""
+    schemas, names = list(schemas), c_names.Names()
+    files = {path.name: path.read_text("utf-8") for path in sorted((PACKAGE / "support/c").glob("*.h"))}
+    for schema in schemas:
+        header = names.declare(f"{c_names.file_stem(schema)}.h", m.Named(schema.path.name, schema.span, ""))
+        files[header] = render("c/header.h.j2", schema, c=c.C(schema, with_codec=True), declare=names.declare)
+    if clashes := list(check_unique(names.declared)):
+        raise SchemaError(*clashes)
+    taken = {name for name, _ in names.declared}
+    return files | {f"{c_names.file_stem(schema)}.c": render_c_source(schema, taken) for schema in schemas}
+
+
+def c_fixture_files(message: m.Message, fixtures: Sequence[object]) -> dict[str, str]:
+    """By file name: a table of fixtures in C."""
+    stem = c_names.function(message, "fixtures")
+    context = {"message": message, "fixtures": fixtures, "stem": stem}
+    return {f"{stem}.{suffix}": render(f"c/fixtures.{suffix}.j2", message.schema, **context) for suffix in "hc"}
 
 
 def reference_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
@@ -48,3 +71,9 @@ def fuzzer_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
         for schema in schemas
         for message in layout.all_messages(schema)
     }
+
+
+def c_fuzzer_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
+    """The same for the C codec, which has no protobuf."""
+    messages = (message for schema in schemas for message in layout.messages(schema))
+    return {f"{fuzzer_name(each)}.c": render("c/fuzzer.c.j2", each.schema, message=each) for each in messages}

@@ -1,14 +1,17 @@
-"""How the model is spelled in the C header of an ABI."""
+"""How constants, enums and an ABI are spelled in a C header."""
 
+import re
 from dataclasses import dataclass
 
 from .. import model as m
+from ..checks import libc_names
 from ..spelling import snake
 
 
 @dataclass(frozen=True)
 class C:
     schema: m.Schema
+    with_codec: bool = False  # then the header includes those of all imports
 
     @property
     def _used(self) -> list[m.Type]:
@@ -18,15 +21,26 @@ class C:
     def enums(self) -> list[m.Enum]:
         """Every enum that the header needs. It declares them all under its own prefix, so it stands alone."""
         used = (each.enum for each in self._used if isinstance(each, m.Enumerated))
-        return list(dict.fromkeys([*self.schema.enums, *used]))
+        borrowed = (each for each in used if not (self.with_codec and each.schema.c_prefix == self.schema.c_prefix))
+        return list(dict.fromkeys([*self.schema.enums, *borrowed]))
 
     @property
     def included(self) -> list[m.Schema]:
+        if self.with_codec:
+            return self.schema.imports
         owners = (each.schema for each in self._used if isinstance(each, m.AbiStruct))
         return [schema for schema in dict.fromkeys(owners) if schema is not self.schema]
 
     def macro(self, *names: str) -> str:
         return "_".join(snake(name) for name in (self.schema.c_prefix, *names)).upper()
+
+    @property
+    def guard(self) -> str:
+        return self.macro(re.sub(r"[^A-Za-z0-9]+", "_", self.schema.path.stem), "h") + "_"
+
+    def header(self, name: str) -> str:
+        """The C form of a mapping's `include`."""
+        return f"{name[1:]}.h" if name[:1] == "c" and name[1:] in libc_names.HEADERS else name
 
     def declare(self, type_: m.Type, declarator: str = "", *, const: bool = False) -> str:
         match type_:
@@ -38,6 +52,8 @@ class C:
                 return self.function(type_, f"(*{declarator})")
             case m.Int():
                 name = f"{'' if type_.signed else 'u'}int{type_.size * 8}_t"
+            case m.Float(size):
+                name = "float" if size == 4 else "double"
             case m.Enumerated(enum):
                 name = self.schema.c_prefix + enum.name
             case m.AbiStruct():

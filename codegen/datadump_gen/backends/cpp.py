@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from .. import expression, layout, spelling
 from .. import model as m
+from . import shape
+from .shape import located_fields as located_fields  # released here
 from .text import string_literal
 
 
@@ -15,6 +17,10 @@ def int_literal(value: int) -> str:
     if value == -(1 << 63):
         return "INT64_MIN"
     return spelling.number(value) + "U" * (value >= 1 << 63)
+
+
+def _bounds(intervals: tuple[tuple[int, int], ...]) -> list[str]:
+    return [int_literal(bound) for interval in intervals for bound in interval]
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,8 @@ class Cpp:
         if isinstance(value, str):
             return value
         if isinstance(type_, m.Enumerated):
-            return f"{self.name(type_.enum)}::{spelling.scalar(type_, value)}"
+            known = type_.enum.by_value(value)
+            return self.name(type_.enum) + (f"::{known.name}" if known else f"{{{int_literal(value)}}}")
         text = spelling.scalar(type_, value)
         if isinstance(type_, m.Bool):
             return text
@@ -45,8 +52,11 @@ class Cpp:
         match type_:
             case m.Int(allowed=allowed):
                 plain = f"ddgen::{'I' if type_.signed else 'U'}{type_.size * 8}{'Be' * type_.big_endian}"
-                bounds = ", ".join(int_literal(bound) for interval in allowed for bound in interval)
-                return storage or (f"ddgen::In<{plain}, {bounds}>" if allowed else plain)
+                return f"ddgen::In<{storage or plain}, {', '.join(_bounds(allowed))}>" if allowed else storage or plain
+            case m.Float():
+                return f"ddgen::{type_.name.upper()}{'Be' * type_.big_endian}"
+            case m.Union():
+                return f"ddgen::Union<{', '.join(map(self._alternative, type_.alternatives))}>"
             case m.Bool():
                 return f"ddgen::As<bool, {storage}>" if storage else "ddgen::Bool"
             case m.Enumerated(enum, base):
@@ -67,6 +77,10 @@ class Cpp:
                 return f"{self.name(type_)}::Codec"
         return "ddgen::String" if isinstance(type_, m.String) else "ddgen::Blob"
 
+    def _alternative(self, alternative: m.Alternative) -> str:
+        arguments = [f'"{alternative.name}"', self.codec(alternative.type), *_bounds(alternative.selected_by)]
+        return f"ddgen::Alternative<{', '.join(arguments)}>"
+
     def field_codec(self, field: m.Field) -> str:
         if isinstance(field.computed, m.Number) and isinstance(field.type, m.Scalar):
             base = m.storage(field.type)
@@ -75,10 +89,17 @@ class Cpp:
         return self.codec(field.type)
 
     def bit_codec(self, bits: m.Bits, member: m.BitField) -> str:
+        return self.codec(member.type, self._plain_bits(bits, member))
+
+    def bit_rule_codec(self, bits: m.Bits, member: m.BitField) -> str:
+        """As field_codec(), with the constant if there is one."""
+        if isinstance(member.computed, m.Number):
+            return f"ddgen::Constant<{self._plain_bits(bits, member)}, {int_literal(member.computed.value)}>"
+        return self.bit_codec(bits, member)
+
+    def _plain_bits(self, bits: m.Bits, member: m.BitField) -> str:
         number = int_type(m.storage(member.type))
-        return self.codec(
-            member.type, f"ddgen::BitField<{self.codec(bits.word)}, {member.shift}, {member.width}, {number}>"
-        )
+        return f"ddgen::BitField<{self.codec(bits.word)}, {member.shift}, {member.width}, {number}>"
 
     def tag_alias(self, run: m.Run, tag: m.Tag) -> str:
         return f"{self.name(run)}::{spelling.pascal(tag.name)}Tag"
@@ -86,6 +107,13 @@ class Cpp:
     def tag_type(self, run: m.Run, tag: m.Tag) -> str:
         rules = " | ".join(f"ddgen::k{flag.title()}" for flag in spelling.flags(tag))
         arguments = ["Frame", self.literal(run.tag_type, tag.number), f'"{tag.name}"', self.codec(tag.type), rules]
+        if any(tag.frame_flags.values()):
+            flags = (
+                self.literal(f.type, tag.frame_flags[f.name])
+                for f in run.frame.frame_flags
+                if isinstance(f.type, m.Scalar)
+            )
+            arguments[-1:] = rules or "0", f"Frame::flags_type{{{', '.join(flags)}}}"
         return f"ddgen::Tag<{', '.join(filter(None, arguments))}>"
 
     def value_type(self, type_: m.Type) -> str:
@@ -95,6 +123,10 @@ class Cpp:
                 return int_type(inner)
             case m.Bool():
                 return "bool"
+            case m.Float(size):
+                return "float" if size == 4 else "double"
+            case m.Union():
+                return f"std::variant<{', '.join(self.value_type(each.type) for each in inner.alternatives)}>"
             case m.Enumerated(enum):
                 return self.name(enum)
             case m.String() | m.CString():
@@ -116,6 +148,8 @@ class Cpp:
                 return "std::string_view"
             case m.Bytes():
                 return "ddgen::Bytes"
+            case m.Union():
+                return f"std::variant<{', '.join(self.view_type(each.type) for each in inner.alternatives)}>"
             case m.Array(item) | m.Upto(item) | m.Counted(item) | m.Repeated(item):
                 return f"ddgen::List<{self.codec(item)}>"
             case m.Run():
@@ -142,30 +176,41 @@ class Cpp:
             return f"char {slot.name}{extents}[{type_.size}]"
         if isinstance(type_, m.Struct):
             return f"{self.name(type_, 'wire::')} {slot.name}{extents}"
-        if isinstance(type_, m.Reserved):
-            return f"std::uint8_t {slot.name}[{type_.size}]"
+        if isinstance(type_, m.Reserved | m.Union):
+            return f"std::uint8_t {slot.name}[{slot.size}]"
+        type_ = type_.bits if isinstance(type_, m.Float) else type_
         assert isinstance(type_, m.Scalar | m.Bits)
         return f"{int_type(type_.word if isinstance(type_, m.Bits) else m.storage(type_))} {slot.name}{extents}"
 
     def cursor(self, struct: m.Struct, field: m.Field) -> str:
         """Where a field starts, inside a member of the struct's View."""
-        index = struct.fields.index(field)
-        if index == 0:
+        if field is struct.fields[0]:
             return "at_"
-        if slot := next((slot for slot in layout.prefix(struct) if slot.field is field and slot.size), None):
+        if slot := shape.slots(struct).get(field):
             return f"at_.after(offsetof(wire::{struct.name}, {slot.name}))"
-        return f"after_{struct.fields[index - 1].name}_()"
+        return f"after_{shape.predecessors(struct)[field].name}_()"
 
     def covered(self, struct: m.Struct, crc: m.Crc32) -> str:
         """The bytes under a checksum, inside a member of the struct's View."""
-        names = [field.name for field in struct.fields]
-        first, behind = struct.fields[names.index(crc.first)], struct.fields[names.index(crc.last) + 1]
+        first, behind = shape.covered(struct, crc)
         return f"{self.cursor(struct, first)}.until({self.cursor(struct, behind)})"
 
     def cursor_after(self, struct: m.Struct, field: m.Field) -> str:
         if struct.length_of(field):
             return f"{self.cursor(struct, field)}.after({self.length(struct, field)})"
+        if isinstance(field.type, m.Union):
+            return f"{field.name}_union_::skip({self.cursor(struct, field)}, {self.selector(field.type)})"
         return f"{self.codec(field.type)}::skip({self.cursor(struct, field)})"
+
+    def selector(self, union: m.Union, holder: str = "", call: str = "()") -> str:
+        """Through the accessors of a view, or with an empty `call` through the members of an owning struct."""
+        return f"ddgen::exact({holder}{'.'.join(name + call for name in union.selector.path)})"
+
+    def place(self, member: m.Field | m.BitField, limit: int | None = None) -> str:
+        """The last arguments of Writer::patch() for a length or a count; nothing if its whole field is meant."""
+        if isinstance(member, m.BitField):
+            return f", {member.shift}, {int_literal(member.mask if limit is None else limit)}"
+        return "" if limit is None else f", 0, {limit}"
 
     def length(self, struct: m.Struct, field: m.Field, view: str = "") -> str:
         """The byte length that an earlier field gives to `field`."""
@@ -205,10 +250,3 @@ class Cpp:
             args = ", ".join(self.abi_member(arg) for arg in field.type.args)
             return f"{self.abi_type(field.type.returns)} (*{field.name})({args})"
         return f"{self.abi_type(field.type)} {field.name}"
-
-
-def located_fields(struct: m.Struct) -> list[m.Field]:
-    """The fields whose end a View has to find by skipping: for the next field, or for raw()."""
-    placed = {slot.field for slot in layout.prefix(struct) if slot.size}
-    followers = [*struct.fields[1:], None]
-    return [field for field, follower in zip(struct.fields, followers, strict=True) if follower not in placed]

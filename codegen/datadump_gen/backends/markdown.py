@@ -2,11 +2,23 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import quote
 
 from .. import layout, spelling
 from .. import model as m
 from .text import markdown
+
+
+@cache
+def _offsets(struct: m.Struct) -> dict[m.Field, int]:
+    offsets, end = {}, 0
+    for field in struct.fields:
+        offsets[field] = end
+        if struct.length_of(field) or (size := layout.fixed_size(field.type)) is None:
+            break
+        end += size
+    return offsets
 
 
 @dataclass(frozen=True)
@@ -40,8 +52,7 @@ class Markdown:
 
     def offset(self, struct: m.Struct, field: m.Field) -> str:
         """Empty behind a field whose size varies."""
-        sizes = [self.size(struct, each) for each in struct.fields[: struct.fields.index(field)]]
-        return str(sum(map(int, sizes))) if all(map(str.isdigit, sizes)) else ""
+        return str(_offsets(struct).get(field, ""))
 
     def size(self, struct: m.Struct, field: m.Field) -> str:
         if length := struct.length_of(field):

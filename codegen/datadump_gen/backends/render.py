@@ -8,7 +8,7 @@ import jinja2
 
 from .. import layout, spelling
 from .. import model as m
-from . import c, cpp, flatbuffers, markdown, protobuf, text
+from . import c, c_codec, c_names, c_numbers, cpp, flatbuffers, markdown, protobuf, shape, text
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -26,7 +26,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(m=m, layout=layout, spelling=spelling, located_fields=cpp.located_fields)
+    environment.globals.update(m=m, layout=layout, spelling=spelling, shape=shape, names=c_names, numbers=c_numbers)
     environment.filters.update(
         comment=text.comment,
         markdown=text.markdown,
@@ -35,6 +35,7 @@ def _environment() -> jinja2.Environment:
         int_literal=cpp.int_literal,
         pascal=spelling.pascal,
         run_of=m.run_of,
+        format_as=lambda value, form: form % value,
     )
     # `field.type is Bits` in a template is isinstance(field.type, m.Bits).
     for name, kind in vars(m).items():
@@ -47,8 +48,18 @@ def render(template: str, schema: m.Schema, **context: object) -> str:
     spellers = {
         "cpp": cpp.Cpp(schema),
         "c": c.C(schema),
+        "declare": c_names.Names().declare,
         "md": markdown.Markdown(schema),
         "pb": protobuf.Protobuf(schema),
         "fbs": flatbuffers.Fbs(schema),
     }
-    return _environment().get_template(template).render(schema=schema, **spellers, **context)
+    printed = _environment().get_template(template).render({"schema": schema, **spellers, **context})
+    return text.folded_c(printed) if template.startswith("c/") else printed
+
+
+def render_c_source(schema: m.Schema, taken: set[str]) -> str:
+    """`taken` holds the names that headers declare."""
+    source = c_codec.Source(lambda macro, *args: str(getattr(helpers, macro)(*args)), taken)
+    context = {"code": source, "has_rules": c_codec.has_rules}
+    helpers = _environment().get_template("c/helpers.c.j2").make_module(context)
+    return render("c/source.c.j2", schema, **context)

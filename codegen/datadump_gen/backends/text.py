@@ -23,6 +23,30 @@ def comment(text: str, indent: int = 0, marker: str = "//") -> str:
     return "".join(f"{'':{indent}}{marker} {line}{' //' * line.endswith((chr(92), '??/'))}\n" for line in lines)
 
 
+def folded_c(source: str) -> str:
+    """Breaks long lines of C where a person would: before the statement of an `if`, then between arguments."""
+    return "".join(f"{part}\n" for line in source.splitlines() for part in _folded(line))
+
+
+def _folded(line: str) -> list[str]:
+    indent = line[: len(line) - len(line.lstrip())]
+    if len(line) <= COLUMNS or "//" in line or line.startswith("#"):
+        return [line]
+    if guarded := re.fullmatch(r"( *if \(.*?\)) (return .*;)", line):
+        return [*_folded(f"{guarded[1]} {{"), *_folded(f"{indent}  {guarded[2]}"), f"{indent}}}"]
+    breaks, depth, is_quoted = [], 0, False
+    for at, character in enumerate(line[:COLUMNS]):
+        is_quoted ^= character == '"'
+        depth += 0 if is_quoted else (character in "({") - (character in ")}")
+        if not is_quoted and line.endswith((", ", "|| ", "&& ", " = "), 0, at + 1) and at > len(indent) + 24:
+            breaks.append((-depth, at))
+    if not breaks:
+        return [line]
+    _, at = max(breaks)  # the last of the outermost
+    rest = _folded(f"{indent}    {line[at + 1 :]}")
+    return [line[:at], rest[0], *(each.removeprefix("    ") for each in rest[1:])]
+
+
 def markdown(text: str) -> str:
     """One line that renders as `text`, in a paragraph or a table cell. Only simple `code` spans keep their meaning."""
 

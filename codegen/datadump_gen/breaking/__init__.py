@@ -1,6 +1,7 @@
 """Tells what a change to a schema breaks: stored and travelling bytes, built binaries, or only source code."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 
 from .. import layout
 from .. import model as m
@@ -39,6 +40,7 @@ def _compare_roots(c: Comparison, old: m.Message, new: m.Message) -> None:
         protobuf.compare_messages(c, old, new)
 
 
+@cache
 def _content(declaration: m.Declaration) -> Hashable:
     """What a declaration keeps when it is only renamed."""
     match declaration:
@@ -83,10 +85,15 @@ def _abi_only_enums(schemas: list[m.Schema]) -> set[m.Enum]:
     return (enums(in_c) - enums(on_wire)).difference(in_protobuf, in_flatbuffers)
 
 
+@cache
+def _messages(schema: m.Schema) -> set[m.Declaration | None]:
+    return {*layout.all_messages(schema), schema.flat_root}
+
+
 def _report_removal(c: Comparison, old: m.Declaration, *, imported: bool) -> None:
     """What an import declares may only have gone out of sight."""
     subject = Subject(old.name, old.span)
-    if not imported and old in (*layout.all_messages(old.schema), old.schema.flat_root):
+    if not imported and old in _messages(old.schema):
         c.add(Impact.WIRE, "message-removed", subject, "was removed, so its bytes have no reader")
     elif not imported and isinstance(old, m.Function | m.AbiStruct):
         c.add(Impact.ABI, "removed", subject, "was removed")

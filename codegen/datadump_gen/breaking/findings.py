@@ -29,15 +29,16 @@ class Change:
     rule: str
     span: Span  # in the new schema, or in the old one for what was removed
     message: str
+    place: str = ""  # such as "Header.version"; unlike the span, it stays the same when lines move
 
     def __str__(self) -> str:
         label = f"{self.impact.value} break" if self.impact.is_break else self.impact.value
         return f"{self.span}: {label}: {printable(self.message)} [{self.rule}]"
 
     def as_json(self) -> dict[str, object]:
-        place = {"file": str(self.span.source.path), "line": self.span.line, "column": self.span.column}
+        span = {"file": str(self.span.source.path), "line": self.span.line, "column": self.span.column}
         verdict = {"impact": self.impact.value, "breaking": self.impact.is_break, "rule": self.rule}
-        return verdict | place | {"message": self.message}
+        return verdict | span | {"place": self.place, "message": self.message}
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,13 @@ class Comparison:
         self.changes: list[Change] = []
         # What each member of the old schema became, so that rules which name it survive a renaming.
         self.successors: dict[m.Named, m.Named] = {}
+        # The same for a path of members, where structs were grouped anew.
+        self.moves: dict[tuple[m.Named, ...], tuple[m.Named, ...]] = {}
         self.compared: set[tuple[m.Declaration, m.Declaration]] = set()
         self.abi_only_enums: set[m.Enum] = set()
 
     def add(self, impact: Impact, rule: str, subject: Subject, predicate: str) -> None:
-        self.changes.append(Change(impact, rule, subject.span, f"{subject.label} {predicate}"))
+        self.changes.append(Change(impact, rule, subject.span, f"{subject.label} {predicate}", subject.label))
 
     def begin(self, old: m.Declaration, new: m.Declaration) -> bool:
         """Whether this pair is yet to be compared. Uses lead to a pair as well as names do."""
@@ -83,6 +86,23 @@ class Comparison:
                     self.add(Impact.SOURCE, "renamed", subject, f"was called '{old.name}'")
             yield old, new, subject
         yield from ((None, new, Subject(f"{owner}{new.name}", new.span)) for new in news if new not in matched)
+
+    def current_name(self, path: Sequence[m.Named]) -> str:
+        """A path of members of either schema, in the names of the new one."""
+        if not path:
+            return ""
+        stop = next((stop for stop in range(len(path), 0, -1) if tuple(path[:stop]) in self.moves), 0)
+        head = self.moves[tuple(path[:stop])] if stop else (self.successors.get(path[0], path[0]),)
+        return ".".join(filter(None, [*(each.name for each in head), self.current_name(path[stop or 1 :])]))
+
+    def compare_order(self, owner: Subject, olds: Sequence[m.Named], news: Sequence[m.Named]) -> None:
+        """For the members of an owning struct or a variant, once they have been paired."""
+        ranks = {each: rank for rank, each in enumerate(news)}
+        kept = [ranks[now] for each in olds if (now := self.successors.get(each)) in ranks]
+        if kept != sorted(kept):
+            self.add(
+                Impact.SOURCE, "members-reordered", owner, "has its members in another order, which initialisers follow"
+            )
 
     def rule_toggled(self, impact: Impact, rule: str, subject: Subject, what: str, *, had: bool, has: bool) -> None:
         """A new rule refuses what was valid; a dropped one allows what old readers refuse."""

@@ -22,6 +22,7 @@ def compare_messages(c: Comparison, old: m.ProtoMessage, new: m.ProtoMessage) ->
         else:
             c.add(Impact.SAFE, "field-added", subject, "is new")
     whole = Subject(new.name, new.span)
+    c.compare_order(whole, old.fields, new.fields)
     for number in set(old.reserved) - {*new.reserved, *(field.number for field in new.fields)}:
         c.add(Impact.CAUTION, "reservation-removed", whole, f"no longer reserves {number}")
     if old.memory_limit != new.memory_limit:

@@ -5,7 +5,7 @@ from .. import spelling
 from .findings import Comparison, Impact, Subject
 
 
-def _covers(outer: tuple[tuple[int, int], ...], inner: tuple[tuple[int, int], ...]) -> bool:
+def covers(outer: tuple[tuple[int, int], ...], inner: tuple[tuple[int, int], ...]) -> bool:
     return all(any(low <= first and last <= high for low, high in outer) for first, last in inner)
 
 
@@ -23,11 +23,11 @@ def compare_scalars(
         c.add(impact, "byte-order-changed", subject, f"is now {after.byte_order}-endian")
     if isinstance(old, m.Enumerated) and isinstance(new, m.Enumerated):
         compare_enums(c, old.enum, new.enum)
-    elif not width and (before.size != after.size or (before.signed != after.signed and not _covers(has, had))):
+    elif not width and (before.size != after.size or (before.signed != after.signed and not covers(has, had))):
         retyped(c, impact, old, new, subject)
     else:
         ranges = f"from {spelling.intervals(had)} to {spelling.intervals(has)}"
-        if not _covers(has, had):
+        if not covers(has, had):
             c.add(impact, "range-narrowed", subject, f"goes {ranges}")
         elif has != had:
             c.add(Impact.CAUTION, "range-widened", subject, f"goes {ranges}; old readers refuse the new values")

@@ -15,7 +15,7 @@ def _is_c_type(type_: m.Type, *, in_struct: bool) -> bool:
             return isinstance(item, m.Opaque) or _is_c_type(item, in_struct=False)
         case m.Array(item, count):
             return in_struct and count > 0 and _is_c_type(item, in_struct=True)
-    return isinstance(type_, m.Scalar | m.AbiStruct)
+    return isinstance(type_, m.Scalar | m.Float | m.AbiStruct)
 
 
 def _check_type(type_: m.Type, span: Span, *, in_struct: bool) -> Iterator[Diagnostic]:
@@ -28,7 +28,7 @@ def _check_type(type_: m.Type, span: Span, *, in_struct: bool) -> Iterator[Diagn
         if type_.returns != m.Opaque("void"):
             yield from _check_type(type_.returns, span, in_struct=False)
     elif not _is_c_type(type_, in_struct=in_struct):
-        hint = "use integers, bool, enums, 'ptr', other ABI structs, and inside a struct 'array'"
+        hint = "use numbers, bool, enums, 'ptr', other ABI structs, and inside a struct 'array'"
         yield Diagnostic(span, f"'{spelling.phrase(type_)}' is not a C type here", hint)
 
 

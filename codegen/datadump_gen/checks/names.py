@@ -9,6 +9,7 @@ from .. import layout
 from .. import model as m
 from ..diagnostics import Diagnostic, Note
 from ..spelling import pascal, snake
+from . import libc_names
 from .common import clashes
 
 _KEYWORDS = frozenset(
@@ -26,10 +27,6 @@ _MACROS = frozenset(
     sched_priority strdupa strndupa BUFSIZ CSIGNAL EDEADLK EHWPOISON EOF EOPNOTSUPP EWOULDBLOCK NDEBUG NFDBITS NULL
     WCONTINUED WEOF WEXITED WNOHANG WNOWAIT WSTOPPED WUNTRACED""".split()
 ) | frozenset(errno.errorcode.values())
-# Those that read like the name of a format, and so could be taken for a namespace.
-_C_FUNCTIONS = frozenset(
-    "abs clock div exit free index link log main random read remove rename select signal system time write".split()
-)
 _C_TYPEDEFS = re.compile(r"u?int(8|16|32|64)_t|size_t")
 
 # What generated code itself declares in each scope.
@@ -63,7 +60,7 @@ def _check_spelling(item: m.Named, taken: Iterable[str] = (), *, is_type: bool =
         yield Diagnostic(item.span, f"'{name}' is not a valid name", "write it like 'block_count'")
 
 
-def _check_unique(identifiers: Iterable[tuple[str, m.Named]]) -> Iterator[Diagnostic]:
+def check_unique(identifiers: Iterable[tuple[str, m.Named]]) -> Iterator[Diagnostic]:
     """`identifiers` pairs each name of one C++ scope with the item that causes it."""
     reported = set()
     for (name, first), (_, second) in clashes(identifiers, lambda pair: pair[0]):
@@ -81,7 +78,7 @@ def _check_scope(items: Iterable[m.Named], taken: Iterable[str] = ()) -> Iterato
     items = list(items)
     for item in items:
         yield from _check_spelling(item, taken)
-    yield from _check_unique((item.name, item) for item in items)
+    yield from check_unique((item.name, item) for item in items)
 
 
 def _view_identifiers(struct: m.Struct) -> Iterator[tuple[str, m.Named]]:
@@ -97,20 +94,19 @@ def _view_identifiers(struct: m.Struct) -> Iterator[tuple[str, m.Named]]:
 def _check_struct(struct: m.Struct, *, measurable: bool) -> Iterator[Diagnostic]:
     for member in dict.fromkeys([*struct.fields, *struct.members]):
         yield from _check_spelling(member, _TAKEN_MEMBERS)
-    yield from _check_unique(_view_identifiers(struct))
+    yield from check_unique(_view_identifiers(struct))
     runs = [(run, field) for field in struct.fields if (run := m.run_of(field.type))]
     for _, field in runs[1:]:
         yield Diagnostic(field.span, f"'{struct.name}' already holds a TLV", "move this one into a struct of its own")
     if measurable:
-        yield from _check_unique((slot.name, slot.field) for slot in layout.prefix(struct))
+        yield from check_unique((slot.name, slot.field) for slot in layout.prefix(struct))
 
 
-def _check_run(run: m.Run, visible_types: list[m.Declaration]) -> Iterator[Diagnostic]:
+def _check_run(run: m.Run, visible: dict[str, m.Declaration]) -> Iterator[Diagnostic]:
     for tag in run.tags:
         yield from _check_spelling(tag, _TAKEN_MEMBERS)
     aliases: list[tuple[str, m.Named]] = [(f"{pascal(tag.name)}Tag", tag) for tag in run.tags]
-    names = {name for name, _ in aliases}
-    yield from _check_unique([*((each.name, each) for each in visible_types if each.name in names), *aliases])
+    yield from check_unique([*((name, visible[name]) for name, _ in aliases if name in visible), *aliases])
 
 
 def _check_abi_fields(fields: Iterable[m.Field], taken: Iterable[str] = ()) -> Iterator[Diagnostic]:
@@ -125,14 +121,16 @@ def _check_abi_fields(fields: Iterable[m.Field], taken: Iterable[str] = ()) -> I
 def default_namespace(path: Path) -> str:
     """The file's name, made usable: a schema is not at fault for being called new.yaml."""
     word = re.sub(r"[^a-z0-9]+", "_", path.stem.lower()).strip("_")
-    is_usable = word[:1].isalpha() and word not in {*_KEYWORDS, *_MACROS, *_TAKEN_NAMESPACES, *_C_FUNCTIONS}
+    is_usable = (
+        word[:1].isalpha() and word not in {*_KEYWORDS, *_MACROS, *_TAKEN_NAMESPACES} and word not in libc_names.ALWAYS
+    )
     return word if is_usable and not _C_TYPEDEFS.fullmatch(word) else f"schema_{word}".rstrip("_")
 
 
 def check_names(schema: m.Schema, *, measurable: bool) -> Iterator[Diagnostic]:
     for word in schema.namespace.split("::"):
         yield from _check_spelling(m.Named(word, schema.span, ""), _TAKEN_NAMESPACES)
-    if (outermost := schema.namespace.split("::")[0]) in _C_FUNCTIONS:
+    if (outermost := schema.namespace.split("::")[0]) in libc_names.ALWAYS:
         yield Diagnostic(schema.span, f"the C library defines '{outermost}'", f"nest it, as in 'app::{outermost}'")
     for each in schema.declarations:
         if isinstance(each, m.Enum | layout.Composite | m.ProtoMessage | m.FlatStruct | m.FlatTable):
@@ -146,8 +144,9 @@ def check_names(schema: m.Schema, *, measurable: bool) -> Iterator[Diagnostic]:
         yield from _check_scope(enum.attributes, ("value", "name", "doc"))
     for struct in schema.structs:
         yield from _check_struct(struct, measurable=measurable)
+    visible = {each.name: each for file in schema.closure for each in file.declarations}
     for run in schema.runs:
-        yield from _check_run(run, [each for file in schema.closure for each in file.declarations])
+        yield from _check_run(run, visible)
     for message in schema.protobuf:
         yield from _check_scope(message.fields, ("parse",))
     for flat in schema.flatbuffers:
@@ -158,9 +157,19 @@ def check_names(schema: m.Schema, *, measurable: bool) -> Iterator[Diagnostic]:
         yield from _check_abi_fields(function.signature.args)
         if function.symbol in _KEYWORDS | _MACROS:
             yield from _check_spelling(m.Named(function.symbol, function.span, ""))
-    yield from _check_unique((function.symbol, function) for function in schema.functions)
+    yield from check_unique((function.symbol, function) for function in schema.functions)
     if schema.abi or schema.functions:
-        yield from _check_unique(_c_macros(schema))
+        yield from check_unique(_c_macros(schema))
+
+
+def namespace_warning(schema: m.Schema) -> str:
+    """Not a mistake, since a program that never includes the other header compiles."""
+    outermost = schema.namespace.split("::")[0]
+    if not (header := libc_names.ELSEWHERE.get(outermost)):
+        return ""
+    return (
+        f"namespace '{outermost}' cannot be used in a file that includes <{header}>; nest it, as in 'app::{outermost}'"
+    )
 
 
 def _c_macros(schema: m.Schema) -> Iterator[tuple[str, m.Named]]:
@@ -181,7 +190,7 @@ def check_namespaces(schemas: list[m.Schema]) -> Iterator[Diagnostic]:
     """Files that share a namespace share its names."""
     for namespace in dict.fromkeys(schema.namespace for schema in schemas):
         sharing = [schema for schema in schemas if schema.namespace == namespace]
-        yield from _check_unique(pair for schema in sharing for pair in _namespace_identifiers(schema))
+        yield from check_unique(pair for schema in sharing for pair in _namespace_identifiers(schema))
 
 
 def check_file_names(schemas: list[m.Schema]) -> Iterator[Diagnostic]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 from .. import layout, spelling
 from .. import model as m
-from ..diagnostics import Diagnostic, Note, suggest
+from ..diagnostics import Diagnostic, Note
 from .common import clashes, is_whole
+from .computed import check_computed
 
 MAX_DEPTH = 24  # the steps that ddgen::Error has room for
 MAX_FIXED_SIZE = 1 << 20
@@ -20,6 +22,8 @@ def _depth(type_: m.Type) -> int:
         return _depth(type_.item) + (not isinstance(type_, m.Sized | m.NonEmpty))
     if isinstance(type_, m.Struct):
         return max((_depth(each.type) + (not m.run_of(each.type)) for each in type_.fields), default=0)
+    if isinstance(type_, m.Union):
+        return max(_depth(each.type) for each in type_.alternatives)
     if isinstance(type_, m.Run):
         return max([3, *(_depth(tag.type) + 1 + tag.many for tag in type_.tags)])
     return 0
@@ -29,14 +33,14 @@ def too_deep(composite: m.Declaration) -> Diagnostic:
     return Diagnostic(composite.span, f"'{composite.name}' is nested more than {MAX_DEPTH} deep", "flatten it")
 
 
-def _check_type(owner: m.Field | m.Tag) -> Iterator[Diagnostic]:
+def _check_type(owner: m.Field | m.Tag | m.Alternative) -> Iterator[Diagnostic]:
     inner = m.innermost(owner.type)
-    if isinstance(inner, layout.Composite) and not is_whole(inner):
+    if not all(is_whole(leaf) for leaf in m.leaves(inner) if isinstance(leaf, layout.Composite)):
         return
     if isinstance(inner, m.Run) and not (isinstance(owner, m.Field) and m.run_of(owner.type)):
         hint = f"declare a struct with the one field 'tags: {inner.name}', and use that"
         yield Diagnostic(owner.span, "a TLV must be a field of a struct", hint)
-    elif m.is_padding(inner) and (inner is not owner.type or isinstance(owner, m.Tag)):
+    elif m.is_padding(inner) and (inner is not owner.type or not isinstance(owner, m.Field)):
         yield Diagnostic(owner.span, "padding must be a field of its own", "use 'array(N) u8' for plain bytes")
     for layer in m.layers(owner.type):
         if isinstance(layer, m.Pointer | m.Opaque | m.AbiStruct):
@@ -45,7 +49,7 @@ def _check_type(owner: m.Field | m.Tag) -> Iterator[Diagnostic]:
             return
         if isinstance(layer, m.Sized) and m.run_of(layer) and isinstance(layer.item, m.Sized):
             yield Diagnostic(owner.span, "a TLV can have only one length", "remove one 'sized'")
-        if isinstance(layer, m.Upto) and (layer is not owner.type or isinstance(owner, m.Tag)):
+        if isinstance(layer, m.Upto) and (layer is not owner.type or not isinstance(owner, m.Field)):
             yield Diagnostic(owner.span, "'upto' must be a field of its own", "put it in a struct with its count")
         elif isinstance(layer, m.Upto) and not layout.fixed_size(layer.item):
             message = f"'{spelling.phrase(layer.item)}' has no fixed size, so no room can be kept for it"
@@ -60,58 +64,11 @@ def _check_type(owner: m.Field | m.Tag) -> Iterator[Diagnostic]:
         yield Diagnostic(owner.span, f"'{owner.name}' takes more than 1 MiB", "use a counted list instead of arrays")
 
 
-def _check_computed(struct: m.Struct, index: int) -> Iterator[Diagnostic]:
-    field = struct.fields[index]
-    earlier, later = ([each.name for each in part] for part in (struct.fields[:index], struct.fields[index + 1 :]))
-    match field.computed:
-        case m.Number(value) if isinstance(field.type, m.Int) and not field.type.accepts(value):
-            yield Diagnostic(field.span, f"{value} is outside the field's own range", "remove the 'in' rule")
-        case m.SizeOf(name, bias):
-            target = struct.by_name(name)
-            if not target or name not in later:
-                yield Diagnostic(field.span, f"size() needs a later field, not '{name}'", suggest(name, later))
-            elif struct.length_of(target) is not field:
-                yield Diagnostic(field.span, f"'{name}' already has a length field", "remove one of the two")
-            elif target.computed or m.is_padding(target.type) or isinstance(target.type, m.Bits | m.Upto):
-                yield Diagnostic(field.span, f"'{name}' has no length to record", "write the constant instead")
-            elif isinstance(target.type, m.Sized):
-                yield Diagnostic(field.span, f"'{name}' carries its own length", "remove its 'sized'")
-            elif isinstance(field.type, m.Int) and min(field.type.intervals)[0] < bias:
-                yield Diagnostic(field.span, f"the range allows a length below {bias}", f"start it at {bias}")
-        case m.CountOf(names) as count if isinstance(field.type, m.Int):
-            lists = {each.name: each for each in struct.fields[index + 1 :] if isinstance(each.type, m.Upto)}
-            for name in names:
-                if name not in lists:
-                    message = f"count() needs a later 'upto' field, not '{name}'"
-                    yield Diagnostic(field.span, message, suggest(name, lists))
-                    return
-                if struct.count_of(lists[name]) is not field:
-                    yield Diagnostic(field.span, f"'{name}' already has a count", "remove one of the two")
-            most = struct.capacity(count)
-            if any(low < 0 or high > most for low, high in field.type.intervals):
-                yield Diagnostic(field.span, f"the range allows a count outside 0..{most}", "narrow it, or remove it")
-        case None if isinstance(field.type, m.Upto) and not struct.count_of(field):
-            hint = f"add an earlier field 'u32 = count({field.name})'"
-            yield Diagnostic(field.span, f"nothing says how many items of '{field.name}' are used", hint)
-        case m.Crc32(first, last):
-            for name in (first, last):
-                if name not in earlier:
-                    yield Diagnostic(
-                        field.span, f"crc32() needs an earlier field, not '{name}'", suggest(name, earlier)
-                    )
-                    return
-            covered = earlier[earlier.index(first) : earlier.index(last) + 1]
-            if not covered:
-                yield Diagnostic(field.span, f"'{first}' comes after '{last}'", f"write crc32({last}..{first})")
-            for name in later:
-                length = struct.length_of(next(each for each in struct.fields if each.name == name))
-                if length and length.name in covered:
-                    message = f"the checksum covers '{length.name}', which is not known before '{name}' is written"
-                    yield Diagnostic(field.span, message, f"move the checksum behind '{name}'")
-
-
 def _check_bits(bits: m.Bits) -> Iterator[Diagnostic]:
     for member in bits.named:
+        if isinstance(member.type, m.Int) and any(end > member.mask for each in member.type.allowed for end in each):
+            message = f"the range of '{member.name}' does not fit in {member.width} bits"
+            yield Diagnostic(member.span, message, f"keep it within 0..{member.mask}")
         if isinstance(member.type, m.Bool) and member.width != 1:
             yield Diagnostic(member.span, f"a bool takes one bit, not {member.width}", "set the width to 1")
         if isinstance(member.type, m.Enumerated):
@@ -122,6 +79,19 @@ def _check_bits(bits: m.Bits) -> Iterator[Diagnostic]:
                 if not 0 <= value.value < 1 << member.width:
                     message = f"{enum.name}.{value.name} does not fit in {member.width} bits"
                     yield Diagnostic(member.span, message, "widen the field", Note(value.span, "declared here"))
+
+
+def _check_union(union: m.Union) -> Iterator[Diagnostic]:
+    for alternative in union.alternatives:
+        yield from _check_type(alternative)
+    for alternative in union.alternatives[:-1]:
+        if not alternative.selected_by:
+            yield Diagnostic(alternative.span, f"'{alternative.name}' takes all other values", "put it last")
+    claims = sorted(((*ends, each) for each in union.alternatives for ends in each.selected_by), key=lambda c: c[:2])
+    for (_, high, first), (low, _, second) in pairwise(claims):
+        if low <= high and union.selector.type:
+            message = f"{spelling.scalar(union.selector.type, low)} selects both '{first.name}' and '{second.name}'"
+            yield Diagnostic(second.span, message, "give each value to one", Note(first.span, "the other is here"))
 
 
 def _check_extents(struct: m.Struct) -> Iterator[Diagnostic]:
@@ -139,12 +109,14 @@ def _check_extents(struct: m.Struct) -> Iterator[Diagnostic]:
 
 def check_structs(schema: m.Schema) -> Iterator[Diagnostic]:
     for struct in schema.structs:
-        for index, field in enumerate(struct.fields):
+        for field in struct.fields:
             yield from _check_type(field)
             if isinstance(field.type, m.Bits):
                 yield from _check_bits(field.type)
-            if struct.complete:
-                yield from _check_computed(struct, index)
+            elif isinstance(field.type, m.Union) and struct.complete:
+                yield from _check_union(field.type)
+        if struct.complete:
+            yield from check_computed(struct)
         if not is_whole(struct):
             continue
         if not struct.fields:
@@ -152,6 +124,17 @@ def check_structs(schema: m.Schema) -> Iterator[Diagnostic]:
         if _depth(struct) > MAX_DEPTH:
             yield too_deep(struct)
         yield from _check_extents(struct)
+
+
+def _check_frame_flags(run: m.Run, tag: m.Tag) -> Iterator[Diagnostic]:
+    for flag in run.frame.frame_flags:
+        assert isinstance(flag.type, m.Scalar)
+        value = tag.frame_flags[flag.name]
+        if not any(low <= value <= high for low, high in m.accepted_intervals(flag.type, m.width_of(flag))):
+            message = f"'{tag.name}' would be written with {flag.name} = {value}, which the frame does not allow"
+            yield Diagnostic(tag.span, message, f"state another value: {{type: ..., flags: {{{flag.name}: ...}}}}")
+    if tag.name == "frame" and tag.frame_flags and run.unknown == "keep":
+        yield Diagnostic(tag.span, "the text form keeps a frame's flags under 'frame'", "choose another name")
 
 
 def _check_tags(run: m.Run) -> Iterator[Diagnostic]:
@@ -170,6 +153,10 @@ def _check_tags(run: m.Run) -> Iterator[Diagnostic]:
             yield Diagnostic(tag.span, f"'{' '.join(flags)}' contradict each other", "remove one of them")
         if not run.tag_type.accepts(tag.number):
             yield Diagnostic(tag.span, f"the frame does not allow tag {tag.number}", "widen the range of its 'tag'")
+        if tag.number in run.reserved:
+            message = f"tag {spelling.scalar(run.tag_type, tag.number)} is reserved"
+            yield Diagnostic(tag.span, message, "old messages may still hold it; give this tag an unused number")
+        yield from _check_frame_flags(run, tag)
 
 
 def check_runs(schema: m.Schema) -> Iterator[Diagnostic]:

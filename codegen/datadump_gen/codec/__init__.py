@@ -1,9 +1,11 @@
 """A second implementation of every schema's codec, which interprets the model instead of generating code."""
 
+from functools import cache
+
 from .. import layout
 from .. import model as m
 from ..diagnostics import UsageError, suggest
-from . import pieces, protobuf, protobuf_text, text
+from . import protobuf, protobuf_text, text, writer
 from .errors import DescriptionError, MessageError
 from .parser import parse
 from .text import Description
@@ -11,8 +13,24 @@ from .text import Description
 __all__ = ["Description", "DescriptionError", "MessageError", "decode", "encode", "find_message"]
 
 
+MAX_LEAST_VALUES = 1 << 22  # a megabyte of structs that hold one byte each stays below this
+
+
+@cache
 def find_message(schema: m.Schema, name: str | None = None) -> m.Message:
     """The message of that name in the schema or its imports; by default the root, or the only message."""
+    message = _named_message(schema, name)
+    structs = (
+        [each for each in layout.reachable(message) if isinstance(each, m.Struct)]
+        if isinstance(message, m.Struct)
+        else []
+    )
+    if vast := next((each for each in structs if layout.least_values(each) > MAX_LEAST_VALUES), None):
+        raise UsageError(f"even the smallest '{vast.name}' holds more than {MAX_LEAST_VALUES:,} values")
+    return message
+
+
+def _named_message(schema: m.Schema, name: str | None) -> m.Message:
     if name is not None:
         structs = {
             each.name: each for file in schema.closure for each in file.declarations if isinstance(each, m.Message)
@@ -48,6 +66,6 @@ def encode(schema: m.Schema, description: Description, type: str | None = None) 
         data = protobuf.write(message, protobuf_text.interpret(message, description))
         protobuf.parse(message, data)
         return data
-    data = pieces.write(pieces.build_message(message, text.interpret(message, description)))
+    data = writer.write(message, text.interpret(message, description))
     parse(message, data)
     return data

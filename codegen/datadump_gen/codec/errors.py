@@ -41,3 +41,7 @@ class DescriptionError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.summary} ({self.hint})"
+
+
+def too_large(steps: Steps, number: int, limit: int) -> DescriptionError:
+    return DescriptionError(steps, f"a length or count of {number} is above the limit of {limit}", "shorten it")

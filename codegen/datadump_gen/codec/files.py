@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -9,7 +10,7 @@ import yaml
 from .. import model as m
 from ..diagnostics import SchemaError, Span, mistake
 from ..frontend import document
-from ..frontend.document import Node, Report
+from ..frontend.document import GivingUpError, Node, Report
 from . import encode
 from .errors import DescriptionError, MessageError, Steps
 from .text import Description
@@ -58,23 +59,23 @@ class _Plain:
 
 
 def _read_yaml(path: Path, data: bytes) -> Description:
-    report = Report()
+    report = Report(MAX_EXPANSION // _ITEM_WEIGHT)
     top = document.compose(path, data, report)
     try:
         description = _Plain().convert(top)
     except RecursionError:
         raise mistake(top.span, "an alias stands inside its own anchor", "remove it") from None
+    except GivingUpError:
+        description = None
     if report.diagnostics:
         raise SchemaError(*report.diagnostics)
     return description
 
 
 def _without_duplicates(pairs: list[tuple[str, Description]]) -> dict[str, Description]:
-    found: dict[str, Description] = {}
-    for key, value in pairs:
-        if key in found:
-            raise DescriptionError((), f"duplicate key '{key}'", "remove or rename one of the two")
-        found[key] = value
+    if len(found := dict(pairs)) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise DescriptionError((), f"duplicate key '{key}'", "remove or rename one of the two")
     return found
 
 

@@ -1,4 +1,4 @@
-"""Values to bytes, by way of a tree of the pieces that stand on the wire.
+"""A message as a tree of the pieces that stand on the wire, for fixtures.
 
 Writing the tree computes every count, length, checksum and gap. Because it does so afresh each time, a fixture can
 damage one piece and leave the rest of the message sound.
@@ -12,8 +12,8 @@ from dataclasses import KW_ONLY, dataclass
 
 from .. import layout
 from .. import model as m
-from .errors import DescriptionError, Steps
-from .values import Entry, StructValue, Value
+from .errors import Steps, too_large
+from .values import Entry, StructValue, Value, packing
 
 
 @dataclass(eq=False)
@@ -37,34 +37,43 @@ class Piece:
 
 
 class _TooLargeError(Exception):
-    def __init__(self, number: Number) -> None:
+    def __init__(self, number: Number, value: int) -> None:
         self.number = number
+        self.value = value
 
 
 @dataclass(eq=False)
 class Number(Piece):
-    type: m.Scalar
+    type: m.Scalar | m.Float
     value: int = 0
     computed: m.Computed | None = None
     bits: m.BitField | None = None
     forced: int | None = None  # written in place of the value
+    word: Word | None = None  # that holds a bit field
+
+    @property
+    def limit(self) -> int:
+        return (
+            self.bits.mask
+            if self.bits
+            else (self.type.bits if isinstance(self.type, m.Float) else m.storage(self.type)).max
+        )
 
     @property
     def written(self) -> int:
         return self.value if self.forced is None else self.forced
 
     def _bytes(self) -> bytes:
-        storage = m.storage(self.type)
-        return self.written.to_bytes(storage.size, storage.byte_order, signed=storage.signed)
+        return self.word.packed() if self.word else packing(self.type).pack(self.written)
 
     def _write(self, out: bytearray) -> None:
         out += self._bytes()
 
     def settle(self, out: bytearray, value: int) -> None:
         """Fills in a number that was not known when its place was written."""
+        if value > self.limit:
+            raise _TooLargeError(self, value)
         self.value = value
-        if value > m.storage(self.type).max:
-            raise _TooLargeError(self)
         out[self.start : self.end] = self._bytes()
 
 
@@ -73,10 +82,13 @@ class Word(Piece):
     type: m.Int
     members: dict[m.BitField, Number]
 
+    def packed(self) -> bytes:
+        return packing(self.type).pack(sum(number.written << each.shift for each, number in self.members.items()))
+
     def _write(self, out: bytearray) -> None:
         for number in self.members.values():
             number.start, number.end = self.start, self.start + self.type.size
-        Number(self.type, sum(number.written << each.shift for each, number in self.members.items())).write(out)
+        out += self.packed()
 
     def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
         return ((number, (*path[:-1], each.name)) for each, number in self.members.items())
@@ -166,6 +178,21 @@ class Box(Piece):
 
 
 @dataclass(eq=False)
+class Chosen(Piece):
+    """The alternative that a union holds."""
+
+    union: m.Union
+    alternative: m.Alternative
+    content: Piece
+
+    def _write(self, out: bytearray) -> None:
+        self.content.write(out)
+
+    def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
+        yield self.content, (*path[:-1], self.alternative.name)
+
+
+@dataclass(eq=False)
 class Record(Piece):
     struct: m.Struct
     fields: dict[str, Piece]
@@ -175,6 +202,9 @@ class Record(Piece):
             piece.write(out)
             if isinstance(piece, Number) and isinstance(crc := piece.computed, m.Crc32):
                 piece.settle(out, zlib.crc32(out[self.fields[crc.first].start : self.fields[crc.last].end]))
+            elif isinstance(piece, Number) and isinstance(piece.computed, m.CopyOf):
+                source = self.fields[piece.computed.source]
+                piece.settle(out, packing(piece.type).unpack_from(out, source.start)[0])
 
     def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
         for each in self.struct.fields:
@@ -215,7 +245,7 @@ class Run(Piece):
 
 def build(type_: m.Type, value: Value) -> Piece:
     match type_:
-        case m.Int() | m.Bool() | m.Enumerated():
+        case m.Int() | m.Bool() | m.Enumerated() | m.Float():
             return Number(type_, value)
         case m.Struct():
             return Record(type_, _build_fields(type_, value))
@@ -240,31 +270,43 @@ def build(type_: m.Type, value: Value) -> Piece:
 def _build_fields(struct: m.Struct, value: StructValue) -> dict[str, Piece]:
     pieces: dict[str, Piece] = {}
     lengths: dict[str, Number] = {}
+
+    def number(member: m.Field | m.BitField) -> Number:
+        assert isinstance(member.type, m.Scalar)
+        piece = Number(member.type, 0, member.computed, member if isinstance(member, m.BitField) else None)
+        match member.computed:
+            case m.SizeOf(target):
+                lengths[target] = piece
+            case m.CountOf(targets):
+                piece.value = len(value[targets[0]])
+            case m.Number() | None:
+                piece.value = member.computed.value if member.computed else value[member.name]
+        return piece
+
+    def bounded(field: m.Field, type_: m.Type, held: Value) -> Piece:
+        piece = build(type_, held)
+        return Box(piece, type_, lengths[field.name]) if field.name in lengths else piece
+
     for each in struct.fields:
-        type_, computed = each.type, each.computed
+        type_ = each.type
         if isinstance(type_, m.Reserved | m.Align):
             pieces[each.name] = Padding(type_)
         elif isinstance(type_, m.Bits):
-            members = {member: Number(member.type, value[member.name], bits=member) for member in type_.named}
-            pieces[each.name] = Word(type_.word, members)
-        elif computed and isinstance(type_, m.Scalar):
-            pieces[each.name] = number = Number(
-                type_, computed.value if isinstance(computed, m.Number) else 0, computed
-            )
-            if isinstance(computed, m.SizeOf):
-                lengths[computed.target] = number
-            elif isinstance(computed, m.CountOf):
-                number.value = len(value[computed.targets[0]])
+            pieces[each.name] = word = Word(type_.word, {member: number(member) for member in type_.named})
+            for member in word.members.values():
+                member.word = word
+        elif isinstance(type_, m.Union):
+            chosen, held = value[each.name].alternative, value[each.name].value
+            pieces[each.name] = Chosen(type_, chosen, bounded(each, chosen.type, held))
         else:
-            piece = build(type_, value[each.name])
-            pieces[each.name] = Box(piece, type_, lengths[each.name]) if each.name in lengths else piece
+            pieces[each.name] = number(each) if each.computed else bounded(each, type_, value[each.name])
     return pieces
 
 
 def build_frame(run: m.Run, entry: Entry) -> Frame:
     if not entry.tag:
         return Frame(run.frame, _build_fields(run.frame, entry.value), None)
-    frame = Frame(run.frame, _build_fields(run.frame, {"tag": entry.tag.number, "value": b""}), entry.tag)
+    frame = Frame(run.frame, _build_fields(run.frame, entry.frame() | {"value": b""}), entry.tag)
     frame.box.content, frame.box.content_type = build(entry.tag.type, entry.value), entry.tag.type
     return frame
 
@@ -303,6 +345,5 @@ def write(message: Box) -> bytes:
     except _TooLargeError as error:
         number, paths = error.number, {place.piece: place.path for place in places(message)}
         measured = next((box.content for box in paths if isinstance(box, Box) and box.length is number), number)
-        reason = f"a length or count of {number.value} is above the limit of {m.storage(number.type).max}"
-        raise DescriptionError(paths[measured], reason, "shorten it") from None
+        raise too_large(paths[measured], error.value, number.limit) from None
     return bytes(out)

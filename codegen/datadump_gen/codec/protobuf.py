@@ -9,7 +9,7 @@ from enum import IntEnum
 
 from .. import model as m
 from .errors import MessageError, Steps
-from .values import StructValue, Value
+from .values import Sighting, StructValue, Value
 
 MAX_GROUP_DEPTH = 64
 MAX_VARINT_SIZE = 10
@@ -35,6 +35,13 @@ def wire_type(field: m.ProtoField) -> WireType:
     if numeric.coding != "fixed":
         return WireType.VARINT
     return WireType.FIXED32 if numeric.storage.size == 4 else WireType.FIXED64
+
+
+def plain_type(type_: m.ProtoType) -> m.Type | m.ProtoMessage:
+    """The wire type whose text form a protobuf type shares."""
+    if isinstance(type_, m.Enum):
+        return m.Enumerated(type_, type_.storage)
+    return type_.values if isinstance(type_, m.ProtoNumber) else type_
 
 
 def varint(value: int) -> bytes:
@@ -78,9 +85,10 @@ def write(message: m.ProtoMessage, value: StructValue) -> bytes:
 class _Parser:
     """`end` is always that of the innermost container."""
 
-    def __init__(self, data: bytes, memory_limit: int) -> None:
+    def __init__(self, data: bytes, memory_limit: int, start: int, seen: list[Sighting] | None) -> None:
         self._data = data
-        self._at = 0
+        self._at = self._shown = start
+        self._seen = seen
         self._memory_limit = memory_limit
         self._memory_used = 0
 
@@ -96,6 +104,7 @@ class _Parser:
                     self._append(field, items, end, here)
                 else:
                     packed_end = self._length(end, here)
+                    self._show(here)
                     while self._at < packed_end:
                         self._append(field, items, packed_end, here)
             elif field and type_ == wire_type(field):
@@ -103,6 +112,15 @@ class _Parser:
             else:
                 self._at = start
                 self._skip_field(end, path)
+                self._show((*path, f"(unknown field {number})"))
+        return value
+
+    def _show(self, path: Steps, type_: m.Type | m.ProtoMessage | None = None, value: Value = None) -> Value:
+        """Gives `path` to all that was read since the last call, so a value's key and length stand with it."""
+        if self._seen is not None:
+            shown = m.Bytes() if type_ is None or isinstance(type_, m.ProtoMessage) else type_
+            self._seen.append(Sighting(self._shown, self._at, path, shown, value))
+            self._shown = self._at
         return value
 
     def _append(self, field: m.ProtoField, items: list[Value], end: int, path: Steps) -> None:
@@ -111,9 +129,10 @@ class _Parser:
 
     def _value(self, field: m.ProtoField, earlier: Value, end: int, path: Steps) -> Value:
         if field.numeric:
-            return self._number(field.numeric, end, path)
+            return self._show(path, plain_type(field.type), self._number(field.numeric, end, path))
         end = self._length(end, path)
         if isinstance(field.type, m.ProtoMessage):
+            self._show(path)
             return self.message(field.type, earlier or {}, end, path)
         if isinstance(field.type, m.String):
             self._spend(end - self._at, path)
@@ -121,7 +140,7 @@ class _Parser:
                 self._data[self._at : end].decode()
             except UnicodeDecodeError as error:
                 raise MessageError("not_utf8", path, self._at + error.start, "the text is not UTF-8") from None
-        return self._take(end - self._at, end, path)
+        return self._show(path, plain_type(field.type), self._take(end - self._at, end, path))
 
     def _number(self, numeric: m.ProtoNumber, end: int, path: Steps) -> int:
         size, signed = numeric.storage.size, numeric.storage.signed
@@ -201,6 +220,6 @@ def _invalid_key(number: int, type_: int, path: Steps, offset: int) -> MessageEr
     return MessageError("invalid_key", path, offset, f"field {number} with wire type {type_:d} is not valid here")
 
 
-def parse(message: m.ProtoMessage, data: bytes) -> StructValue:
-    """Raises MessageError."""
-    return _Parser(data, message.memory_limit).message(message, {}, len(data), ())
+def parse(message: m.ProtoMessage, data: bytes, start: int = 0, seen: list[Sighting] | None = None) -> StructValue:
+    """Raises MessageError. `seen` gathers each value that is read."""
+    return _Parser(data, message.memory_limit, start, seen).message(message, {}, len(data), ())

@@ -1,11 +1,13 @@
 """The front end: schema files in, a checked model out."""
 
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from .. import model as m
 from ..checks import check_schemas
-from ..diagnostics import SchemaError
+from ..diagnostics import MAX_DIAGNOSTICS, SchemaError
+from .document import GivingUpError
 from .loader import Loader
 
 
@@ -16,10 +18,13 @@ def load_schemas(paths: Iterable[str | Path], include: Iterable[str | Path] = ()
     """
     loader = Loader([Path(directory) for directory in include])
     schemas = []
-    for path in paths:
-        with loader.report.recovering():
-            schemas.append(loader.load(Path(path)))
-    if diagnostics := [*loader.report.diagnostics, *check_schemas(with_imports(schemas))]:
+    try:
+        for path in paths:
+            with loader.report.recovering():
+                schemas.append(loader.load(Path(path)))
+    except GivingUpError:
+        raise SchemaError(*loader.report.diagnostics) from None
+    if diagnostics := [*loader.report.diagnostics, *islice(check_schemas(with_imports(schemas)), MAX_DIAGNOSTICS)]:
         raise SchemaError(*diagnostics)
     return schemas
 

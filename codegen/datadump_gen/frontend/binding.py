@@ -1,6 +1,6 @@
 """Gives each name in a condition its meaning, once every struct and run has been read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from .. import model as m
@@ -11,21 +11,26 @@ from .scope import Scope
 _EXACT_BITS = 127  # generated code evaluates conditions in a signed 128-bit integer
 
 
-def _follow(reference: m.Reference, members: Sequence[m.Member]) -> m.Scalar:
+def scalar_at(reference: m.Reference, members: Mapping[str, m.Member]) -> m.Scalar:
+    """The type of the member that a path leads to. Raises SchemaError unless that is a number which is always there."""
     type_: m.Type = m.Bytes()
     for name in reference.path:
-        member = next((each for each in members if each.name == name), None)
+        member = members.get(name)
         if member is None:
-            raise mistake(reference.span, f"unknown field '{name}'", suggest(name, (each.name for each in members)))
+            raise mistake(reference.span, f"unknown field '{name}'", suggest(name, members))
         if isinstance(member, m.Tag) and (member.many or not member.required):
             hint = "a condition can only use tags that are required and occur once"
             raise mistake(reference.span, f"'{name}' may be absent or repeated", hint)
+        if isinstance(member, m.Alternative):
+            raise mistake(reference.span, f"'{name}' may be absent", "put the rule into the alternative's own struct")
         type_ = m.payload(member.type)
         if isinstance(type_, m.Struct) and not type_.complete:
             raise SchemaError
-        members = type_.members if isinstance(type_, m.Struct) else []
+        members = {each.name: each for each in reversed(type_.members)} if isinstance(type_, m.Struct) else {}
     if not isinstance(type_, m.Scalar):
-        raise mistake(reference.span, f"'{reference.path[-1]}' is not a number", "name an integer, bool or enum field")
+        raise mistake(
+            reference.span, f"'{reference.path[-1]}' is not an integer", "name an integer, bool or enum field"
+        )
     return type_
 
 
@@ -34,7 +39,7 @@ def _is_condition(expression: m.Expression) -> bool:
 
 
 class _Binder:
-    def __init__(self, members: Sequence[m.Member], scope: Scope) -> None:
+    def __init__(self, members: Mapping[str, m.Member], scope: Scope) -> None:
         self._members = members
         self._scope = scope
 
@@ -45,7 +50,7 @@ class _Binder:
         if isinstance(expression, m.Number):
             return expression
         name = ".".join(expression.path)
-        if expression.path[0] not in (member.name for member in self._members):
+        if expression.path[0] not in self._members:
             if isinstance(other_side, m.Reference) and isinstance(other_side.type, m.Enumerated):
                 enum = other_side.type.enum
                 if value := enum.by_name(name):
@@ -57,10 +62,10 @@ class _Binder:
             constant = self._scope.find(name, expression.span)
             if isinstance(constant, m.Constant) and isinstance(constant.value, int):
                 return m.Number(constant.value)
-        return replace(expression, type=_follow(expression, self._members))
+        return replace(expression, type=scalar_at(expression, self._members))
 
 
-def bind_condition(condition: m.Expression, span: Span, members: Sequence[m.Member], scope: Scope) -> m.Expression:
+def bind_condition(condition: m.Expression, span: Span, members: Mapping[str, m.Member], scope: Scope) -> m.Expression:
     bound = _Binder(members, scope).bind(condition)
     well_typed = _is_condition(bound) and all(
         _is_condition(side) == (node.operator in LOGICAL)

@@ -17,22 +17,40 @@ from pathlib import Path
 import yaml
 
 from .. import model as m
-from ..diagnostics import Diagnostic, Note, SchemaError, Source, Span, mistake, suggest
+from ..diagnostics import MAX_DIAGNOSTICS, Diagnostic, Note, SchemaError, Source, Span, mistake, suggest
 
 MAX_SCHEMA_BYTES = 1 << 20
+MAX_ALIASED_ITEMS = 1 << 16
 BOOLEANS = ("True", "TRUE", "true", "False", "FALSE", "false")  # those of YAML 1.2
 _MERGE_KEY = "tag:yaml.org,2002:merge"
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")  # as YAML counts lines
 
 
+class GivingUpError(Exception):
+    """Ends a run whose Report is full. No `recovering` block catches it."""
+
+
 class Report:
     """The mistakes found so far in one run."""
 
-    def __init__(self) -> None:
+    def __init__(self, aliased_items: int = MAX_ALIASED_ITEMS) -> None:
         self.diagnostics: list[Diagnostic] = []
+        # The keys and list items that may still be read. Each file adds its length, so only aliases can use them up.
+        self.items_left = aliased_items
 
     def add(self, span: Span, message: str, hint: str, note: Note | None = None) -> None:
-        self.diagnostics.append(Diagnostic(span, message, hint, note))
+        self.extend([Diagnostic(span, message, hint, note)])
+
+    def extend(self, diagnostics: list[Diagnostic]) -> None:
+        self.diagnostics += diagnostics
+        if len(self.diagnostics) >= MAX_DIAGNOSTICS:
+            raise GivingUpError
+
+    def count_items(self, span: Span, count: int) -> None:
+        self.items_left -= count
+        if self.items_left < 0:
+            self.add(span, "aliases repeat this too often", "declare what they share once, and use it by name")
+            raise GivingUpError
 
     @contextmanager
     def recovering(self, owner: m.Declaration | None = None) -> Iterator[None]:
@@ -40,7 +58,7 @@ class Report:
         try:
             yield
         except SchemaError as error:
-            self.diagnostics += error.diagnostics
+            self.extend(error.diagnostics)
             if owner:
                 owner.complete = False
 
@@ -60,7 +78,8 @@ class Node:
     def span_within(self, start: int, length: int) -> Span:
         """The span of a part of this scalar, or of all of it if escapes or folding hide the place."""
         whole = self.span
-        at = self.source.lines[whole.line - 1].find(self.text(), whole.column - 1)
+        quote = whole.column - 1  # the text starts here, or behind a quote, an anchor or a tag
+        at = self.source.lines[whole.line - 1].find(self.text(), quote, quote + max(whole.length, len(self.text()) + 1))
         return whole if at < 0 else Span(self.source, whole.line, at + start + 1, max(length, 1))
 
     @property
@@ -84,6 +103,7 @@ class Node:
     def items(self) -> list[Node]:
         if not self.is_list:
             raise mistake(self.span, "expected a list", "write the items as [a, b], or one a line after '- '")
+        self.report.count_items(self.span, len(self.raw.value))
         return [self._child(item) for item in self.raw.value]
 
     def entries(self) -> list[tuple[Node, Node]]:
@@ -114,12 +134,15 @@ class Node:
             return entries
         if not self.is_mapping:
             raise mistake(self.span, "expected keys with values", "write 'name: value', one a line")
+        self.report.count_items(self.span, len(self.raw.value))
         written: dict[str, Node] = {}
         for raw_key, raw_value in self.raw.value:
             key, value = self._child(raw_key), self._child(raw_value)
             if raw_key.tag == _MERGE_KEY:
                 for base in value.items() if value.is_list else [value]:
-                    for name, entry in list(base._entries(merged).items()):
+                    inherited = list(base._entries(merged).items())
+                    self.report.count_items(self.span, len(inherited))
+                    for name, entry in inherited:
                         entries.setdefault(name, entry)
             elif (first := written.setdefault(key.text(), key)) is key:
                 entries[key.text()] = key, value
@@ -179,6 +202,7 @@ def compose(path: Path, data: bytes, report: Report) -> Node:
         span = _span_at(source, data[: error.start].decode(errors="replace"))
         raise mistake(span, "this is not UTF-8 text", "save the file as UTF-8") from None
     source = source_of(path, text)
+    report.items_left += len(text)
     try:
         loader = yaml.SafeLoader(text)
         raw = loader.get_single_node()

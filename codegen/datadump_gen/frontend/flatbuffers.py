@@ -5,11 +5,11 @@ import re
 from .. import model as m
 from ..diagnostics import mistake
 from .document import Node, Record, long_form
-from .phrase import INTS, Parser
+from .phrase import FLOATS, INTS, Parser
 from .scope import Scope
 
 KEYS = ("root", "identifier", "structs", "tables")
-_TYPES: dict[str, m.FlatType] = {**INTS, "f32": m.Float(4), "f64": m.Float(8), "bool": m.Bool(), "string": m.String()}
+_TYPES: dict[str, m.FlatType] = {**INTS, **FLOATS, "bool": m.Bool(), "string": m.String()}
 
 
 def _read_default(parser: Parser, field: m.FlatField) -> int:

@@ -39,6 +39,9 @@ class _FileLoader:
         abi_structs = self._declare("abi", m.AbiStruct, schema.abi)
         self._fill(structs, wire.fill_struct)
         self._fill(runs, wire.fill_run)
+        for struct, finish in self._scope.unfinished:
+            with self._report.recovering(struct):
+                finish()
         self._fill(abi_structs, abi.fill_abi_struct)
         self._fill(self._declare("protobuf", m.ProtoMessage, schema.protobuf), protobuf.fill_message)
         if section := self._record.get("flatbuffers"):
@@ -64,7 +67,9 @@ class _FileLoader:
     def _root(self, node: Node) -> m.Struct | m.ProtoMessage:
         found = self._scope.find(node.text(), node.span)
         if not isinstance(found, m.Struct | m.ProtoMessage):
-            raise self._scope.unknown(node.text(), node.span, "struct", self._scope.names(m.Struct, m.ProtoMessage))
+            raise self._scope.unknown(
+                node.text(), node.span, "struct", lambda: self._scope.names(m.Struct, m.ProtoMessage)
+            )
         return found
 
     def _entries(self, section: str) -> list[tuple[Node, Node]]:
@@ -75,14 +80,15 @@ class _FileLoader:
     def _read(self, section: str, read: Callable[[Node, Node, Scope], D], into: list[D]) -> None:
         for key, node in self._entries(section):
             try:
-                into.append(read(key, node, self._scope))
+                self._scope.declare(read(key, node, self._scope), into)
             except SchemaError as error:
-                self._report.diagnostics += error.diagnostics
+                self._report.extend(error.diagnostics)
                 self._scope.dropped.add(key.text())
 
     def _declare(self, section: str, kind: type[D], into: list[D]) -> dict[D, Node]:
         bodies = {kind(key.text(), key.span, "", self._scope.schema): node for key, node in self._entries(section)}
-        into.extend(bodies)
+        for declaration in bodies:
+            self._scope.declare(declaration, into)
         return bodies
 
     def _fill(self, bodies: dict[D, Node], fill: Callable[[D, Node, Scope], None]) -> None:
@@ -91,9 +97,10 @@ class _FileLoader:
                 fill(declaration, node, self._scope)
 
     def _bind(self, owner: m.Declaration, rules: list[m.Check] | list[m.When], members: list[m.Member]) -> None:
+        by_name = {each.name: each for each in reversed(members)}
         for rule in rules if owner.complete else []:
             with self._report.recovering():
-                rule.condition = bind_condition(rule.condition, rule.span, members, self._scope)
+                rule.condition = bind_condition(rule.condition, rule.span, by_name, self._scope)
 
 
 def _setting(record: Record, key: str, pattern: str, example: str, default: str) -> str:

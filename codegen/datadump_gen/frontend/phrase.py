@@ -10,6 +10,7 @@ from ..diagnostics import SchemaError, Span, mistake, suggest
 from ..expression import PRECEDENCE
 from .document import BOOLEANS, Node
 from .scope import Scope
+from .type_hints import number_hint
 
 MAX_TOKENS = 200
 MAX_FIXED_COUNT = 1 << 16
@@ -17,6 +18,7 @@ MAX_FIXED_COUNT = 1 << 16
 _TOKEN = re.compile(r"\w+|\.\.|[=!<>]=|'[^']*'|\S")
 _INTEGER = re.compile(r"0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|[0-9]{1,39}")
 INTS = {f"{'i' if signed else 'u'}{size * 8}": m.Int(size, signed) for signed in (False, True) for size in (1, 2, 4, 8)}
+FLOATS = {each.name: each for each in (m.Float(4), m.Float(8))}
 _SIMPLE: dict[str, m.Type] = {
     "bool": m.Bool(),
     "fourcc": m.Int(4, big_endian=True, fourcc=True),
@@ -64,11 +66,15 @@ class Parser:
 
     def phrase(self, *rules: str, tag_type: m.Int | None = None) -> Phrase:
         """A type followed by any of `rules`, up to the end of the text."""
-        result = Phrase(self.type())
-        while self._peek():
-            match self.word(*rules):
+        return self.rules(self.type(), *rules, tag_type=tag_type)
+
+    def rules(self, type_: m.Type, *rules: str, tag_type: m.Int | None = None, until: tuple[str, ...] = ()) -> Phrase:
+        """Any of `rules` for a type that is known, up to the end of the text or a word of `until`."""
+        result = Phrase(type_)
+        while self._peek() not in ("", *until):
+            match self.word(*rules, *until):
                 case "in":
-                    result.type = _restrict(result.type, self._intervals(m.innermost(result.type)))
+                    result.type = _restrict(result.type, self._range(m.innermost(result.type)))
                 case "=":
                     self._computed(result)
                 case "@":
@@ -124,6 +130,8 @@ class Parser:
                 return m.Pointer(self.type(), const)
         if name in INTS:
             return self._in_file_order(INTS[name])
+        if name in FLOATS:
+            return replace(FLOATS[name], big_endian=self._scope.schema.big_endian)
         if name in _SIMPLE:
             return _SIMPLE[name]
         found = self._scope.find(name, self._span())
@@ -131,8 +139,11 @@ class Parser:
             return m.Enumerated(found, self._in_file_order(found.storage))
         if isinstance(found, m.Struct | m.Run | m.AbiStruct):
             return found
-        declared = self._scope.names(m.Enum, m.Struct, m.Run, m.AbiStruct)
-        raise self._scope.unknown(name, self._span(), "type", [*INTS, *_SIMPLE, *_CONSTRUCTORS, *declared])
+        if not found and name not in self._scope.dropped and (hint := number_hint(name)):
+            raise self._wrong(f"unknown type '{name}'", hint)
+        built_in = [*INTS, *FLOATS, *_SIMPLE, *_CONSTRUCTORS]
+        kinds = m.Enum, m.Struct, m.Run, m.AbiStruct
+        raise self._scope.unknown(name, self._span(), "type", lambda: [*built_in, *self._scope.names(*kinds)])
 
     def named(self, built_in: Mapping[str, T], *kinds: _Kind) -> T:
         """A type of another format: one of its own, or a declaration of one of the `kinds` that it can hold."""
@@ -142,9 +153,14 @@ class Parser:
         found = self._scope.find(name, self._span())
         if isinstance(found, kinds):
             return cast(T, found)
-        choices = [*built_in, *self._scope.names(*kinds)]
+
+        def choices() -> list[str]:
+            return [*built_in, *self._scope.names(*kinds)]
+
         if found:
-            raise self._wrong(f"'{name}' belongs to another format", suggest("", choices))
+            raise self._wrong(f"'{name}' belongs to another format", suggest("", choices()))
+        if hint := number_hint(name, built_in):
+            raise self._wrong(f"unknown type '{name}'", hint)
         raise self._scope.unknown(name, self._span(), "type", choices)
 
     def value(self, type_: m.Scalar) -> int:
@@ -152,6 +168,8 @@ class Parser:
         if isinstance(type_, m.Bool):
             return int(self.word(*BOOLEANS).lower() == "true")
         if isinstance(type_, m.Enumerated):
+            if type_.enum.open and self._peek()[:1].isdigit():
+                return self.value(type_.storage)
             name = self._take()
             if known := type_.enum.by_name(name):
                 return known.value
@@ -183,7 +201,7 @@ class Parser:
             return sign * found.value
         if not token.isidentifier() or not self._scope.names(m.Constant):
             raise self._wrong(f"expected a number, found '{token}'", "write it like 42, -1 or 0x2A")
-        raise self._scope.unknown(token, self._span(), "integer constant", self._scope.names(m.Constant))
+        raise self._scope.unknown(token, self._span(), "integer constant", lambda: self._scope.names(m.Constant))
 
     def expression(self, weakest: int = 1) -> m.Expression:
         """An expression whose names are not bound yet."""
@@ -202,6 +220,10 @@ class Parser:
             return m.Number(self.value(m.Int(4, fourcc=True)))
         if not self._peek().isidentifier() or self._peek(1) == "(":
             return m.Number(self.integer())
+        return self.reference()
+
+    def reference(self) -> m.Reference:
+        """A dotted path that is not bound yet."""
         path, span = [self._take()], self._span()
         while self.accept("."):
             path.append(self._take())
@@ -214,7 +236,12 @@ class Parser:
         if self._peek(1) != "(" or self._peek() in ("min", "max"):
             phrase.computed = m.Number(self.value(type_))
             return
-        function = self.word("size", "count", "crc32")
+        function = self.word("size", "count", "crc32", "copy")
+        if function == "copy" and isinstance(type_, m.Int):
+            self.word("(")
+            phrase.computed = m.CopyOf(self._take())
+            self.word(")")
+            return
         if function == "count" and isinstance(type_, m.Int):
             phrase.computed = m.CountOf(self._names())
             return
@@ -240,9 +267,13 @@ class Parser:
         self.word(")")
         return tuple(dict.fromkeys(names))
 
-    def _intervals(self, type_: m.Type) -> tuple[tuple[int, int], ...]:
+    def _range(self, type_: m.Type) -> tuple[tuple[int, int], ...]:
         if not isinstance(type_, m.Int):
             raise self._wrong("'in' needs an integer type", "remove the rule, or declare an enum")
+        return self.intervals(type_)
+
+    def intervals(self, type_: m.Scalar) -> tuple[tuple[int, int], ...]:
+        """Values and ranges, such as `1|4..8`."""
         intervals: list[tuple[int, int]] = []
         while not intervals or self.accept("|"):
             low = self.value(type_)

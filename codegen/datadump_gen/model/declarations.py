@@ -6,8 +6,8 @@ to each other: a declaration knows its schema, a schema lists every kind of decl
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -39,16 +39,21 @@ def storage(scalar: Scalar) -> Int:
 def accepted_intervals(scalar: Scalar, width: int | None = None) -> tuple[tuple[int, int], ...]:
     """The numbers that a parser accepts, as sorted intervals that do not touch. `width` is that of a bit field."""
     if isinstance(scalar, Enumerated) and not scalar.enum.open:
-        intervals = sorted((each.value, each.value) for each in scalar.enum.values)
-    else:
-        intervals = [(0, (1 << width) - 1)] if width else sorted(storage(scalar).intervals)
-    merged = intervals[:1]
-    for low, high in intervals[1:]:
-        if low <= merged[-1][1] + 1:
-            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        return merged((each.value, each.value) for each in scalar.enum.values)
+    if width and not (isinstance(scalar, Int) and scalar.allowed):
+        return ((0, (1 << width) - 1),)
+    return merged(storage(scalar).intervals)
+
+
+def merged(intervals: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """The same numbers, as sorted intervals that do not touch."""
+    result: list[tuple[int, int]] = []
+    for low, high in sorted(intervals):
+        if result and low <= result[-1][1] + 1:
+            result[-1] = result[-1][0], max(high, result[-1][1])
         else:
-            merged.append((low, high))
-    return tuple(merged)
+            result.append((low, high))
+    return tuple(result)
 
 
 # Wire types that hold others
@@ -98,6 +103,21 @@ class Bits:
     @property
     def named(self) -> tuple[BitField, ...]:
         return tuple(member for member in self.members if not member.reserved)
+
+    @property
+    def given(self) -> tuple[BitField, ...]:
+        return tuple(member for member in self.named if not member.computed)
+
+
+@dataclass(eq=False)
+class Union:
+    """One of several values. The earlier number `selector` says which."""
+
+    selector: Reference
+    alternatives: list[Alternative]
+
+    def choose(self, number: int) -> Alternative | None:
+        return next((each for each in self.alternatives if each.accepts(number)), None)
 
 
 # Types that only an ABI has
@@ -171,7 +191,14 @@ class Crc32:
     last: str
 
 
-Computed: TypeAlias = Number | SizeOf | CountOf | Crc32
+@dataclass(frozen=True)
+class CopyOf:
+    """The value of an earlier field, once more."""
+
+    source: str
+
+
+Computed: TypeAlias = Number | SizeOf | CountOf | Crc32 | CopyOf
 
 
 # Declarations
@@ -217,10 +244,15 @@ class Enum(Declaration):
     values: list[EnumValue] = field(default_factory=list)
 
     def by_name(self, name: str) -> EnumValue | None:
-        return next((value for value in self.values if value.name == name), None)
+        return self._index.get(name) if isinstance(name, str) else None
 
     def by_value(self, number: int) -> EnumValue | None:
-        return next((value for value in self.values if value.value == number), None)
+        return self._index.get(number)
+
+    @cached_property
+    def _index(self) -> dict[str | int, EnumValue]:
+        """For an enum that has been read."""
+        return {key: value for value in reversed(self.values) for key in (value.name, value.value)}
 
 
 @dataclass(eq=False)
@@ -229,6 +261,20 @@ class BitField(Named):
     width: int
     shift: int = 0
     reserved: bool = False
+    computed: Computed | None = None
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.width) - 1
+
+
+@dataclass(eq=False)
+class Alternative(Named):
+    type: Type
+    selected_by: tuple[tuple[int, int], ...] = ()  # inclusive intervals; none means what no other alternative takes
+
+    def accepts(self, number: int) -> bool:
+        return not self.selected_by or any(low <= number <= high for low, high in self.selected_by)
 
 
 @dataclass(eq=False)
@@ -260,17 +306,37 @@ class Struct(Declaration):
     pins: list[Pin] = field(default_factory=list, repr=False)
 
     def by_name(self, name: str) -> Field | None:
-        return next((each for each in self.fields if each.name == name), None)
+        return self._by_name.get(name)
 
-    def length_of(self, target: Field) -> Field | None:
-        """The field that holds the byte length of `target`, if there is one."""
-        lengths = (f for f in self.fields if isinstance(f.computed, SizeOf) and f.computed.target == target.name)
-        return next(lengths, None)
+    def length_of(self, target: Field) -> Field | BitField | None:
+        """The field or bit field that holds the byte length of `target`, if there is one."""
+        return self._measures.get((SizeOf, target.name))
 
-    def count_of(self, target: Field) -> Field | None:
-        """The field that says how many items of `target` are used, if there is one."""
-        counts = (f for f in self.fields if isinstance(f.computed, CountOf) and target.name in f.computed.targets)
-        return next(counts, None)
+    def count_of(self, target: Field) -> Field | BitField | None:
+        """The field or bit field that says how many items of `target` are used, if there is one."""
+        return self._measures.get((CountOf, target.name))
+
+    def holder(self, member: Field | BitField) -> Field:
+        """The word of a bit field, or the field itself."""
+        if isinstance(member, Field):
+            return member
+        return next(each for each in self.fields if isinstance(each.type, Bits) and member in each.type.members)
+
+    # These two are for a struct that has been read. Without them, each pass over the fields would be quadratic.
+
+    @cached_property
+    def _by_name(self) -> dict[str, Field]:
+        return {each.name: each for each in reversed(self.fields)}
+
+    @cached_property
+    def _measures(self) -> dict[tuple[type, str], Field | BitField]:
+        found: dict[tuple[type, str], Field | BitField] = {}
+        for each in reversed(self.unpacked):
+            if isinstance(each.computed, SizeOf):
+                found[SizeOf, each.computed.target] = each
+            elif isinstance(each.computed, CountOf):
+                found |= {(CountOf, target): each for target in each.computed.targets}
+        return found
 
     def capacity(self, count: CountOf) -> int:
         """The most items that every list of `count` has room for."""
@@ -283,20 +349,37 @@ class Struct(Declaration):
         return [each for each in self.fields if not each.computed and not is_padding(each.type)]
 
     @property
+    def unpacked(self) -> list[Field | BitField]:
+        """The fields, with each word of bit fields replaced by its named members."""
+        return [member for each in self.fields for member in unpacked(each)]
+
+    @property
+    def inputs(self) -> list[Field | BitField]:
+        """What `given` holds, with each word of bit fields replaced by its given members."""
+        return [member for each in self.given for member in unpacked(each) if not member.computed]
+
+    @property
+    def frame_flags(self) -> list[Field | BitField]:
+        """Of a frame: the numbers that it carries beside its tag."""
+        return [each for each in self.inputs if each.name not in ("tag", "value")]
+
+    @property
     def can_be_frame(self) -> bool:
-        match {each.name: each.type for each in self.given}:
-            case {"tag": Int(), "value": Bytes() | Sized(Bytes()), **others}:
-                return not others
+        match {each.name: each.type for each in self.inputs}:
+            case {"tag": Int(), "value": Bytes() | Sized(Bytes()), **flags}:
+                return all(isinstance(each, Scalar) for each in flags.values())
         return False
 
     @property
     def members(self) -> list[Member]:
-        """Everything that has a name in this struct's view: fields, bit fields and tags."""
+        """Everything that has a name in this struct's view: fields, bit fields, tags and alternatives."""
         members: list[Member] = []
         for each in self.fields:
-            members += each.type.named if isinstance(each.type, Bits) else [each]
+            members += unpacked(each)
             if run := run_of(each.type):
                 members += run.accepted
+            elif isinstance(each.type, Union):
+                members += each.type.alternatives
         return members
 
 
@@ -309,9 +392,10 @@ class Tag(Named):
     first: bool = False
     last: bool = False
     refused: bool = False
+    frame_flags: dict[str, int] = field(default_factory=dict)  # what an encoder writes; a value for each flag
 
 
-Member: TypeAlias = Field | BitField | Tag
+Member: TypeAlias = Field | BitField | Tag | Alternative
 
 
 @dataclass(eq=False)
@@ -339,17 +423,23 @@ class Run(Declaration):
     forwarding: bool = False
     tags: list[Tag] = field(default_factory=list, repr=False)
     whens: list[When] = field(default_factory=list, repr=False)
+    reserved: list[int] = field(default_factory=list, repr=False)  # the numbers of retired tags
 
     @property
     def tag_type(self) -> Int:
-        tag = self.frame.by_name("tag")
-        assert tag and isinstance(tag.type, Int)
-        return tag.type
+        return number_type(next(each for each in self.frame.inputs if each.name == "tag"))
 
     @property
     def accepted(self) -> list[Tag]:
         """The tags that may occur, in the order in which an encoder writes them."""
         return sorted((tag for tag in self.tags if not tag.refused), key=lambda tag: tag.last - tag.first)
+
+    @property
+    def write_order(self) -> list[Tag | None]:
+        """The accepted tags, and None where an encoder puts unknown or forwarded frames: as late as they can be."""
+        order: list[Tag | None] = [*self.accepted]
+        order.insert(len(order) - any(tag.last for tag in self.accepted), None)
+        return order
 
     def by_number(self, number: int) -> Tag | None:
         return next((tag for tag in self.tags if tag.number == number), None)
@@ -390,8 +480,8 @@ class Function(Declaration):
 
 
 Wrapper: TypeAlias = Array | Upto | Counted | Repeated | Sized | NonEmpty | Pointer
-Leaf: TypeAlias = Scalar | String | CString | Bytes | Reserved | Align | Bits | Opaque | Signature | Overlay
-Type: TypeAlias = Leaf | Wrapper | Struct | Run | AbiStruct
+Leaf: TypeAlias = Scalar | Float | String | CString | Bytes | Reserved | Align | Bits | Opaque | Signature | Overlay
+Type: TypeAlias = Leaf | Wrapper | Union | Struct | Run | AbiStruct
 
 
 # Protobuf messages, as proto3 defines them
@@ -410,7 +500,7 @@ class ProtoNumber:
     @property
     def storage(self) -> Int:
         """The integer that holds a value, or its bits."""
-        return Int(self.values.size) if isinstance(self.values, Float) else storage(self.values)
+        return self.values.bits if isinstance(self.values, Float) else storage(self.values)
 
 
 PROTO_NUMBERS = {
@@ -586,6 +676,8 @@ def leaves(type_: Type) -> Iterator[Type]:
         yield from (leaf for each in (inner.returns, *(arg.type for arg in inner.args)) for leaf in leaves(each))
     elif isinstance(inner, Overlay):
         yield from (leaf for member in inner.members for leaf in leaves(member.type))
+    elif isinstance(inner, Union):
+        yield from (leaf for each in inner.alternatives for leaf in leaves(each.type))
     else:
         yield inner
 
@@ -598,6 +690,29 @@ def payload(type_: Type) -> Type:
 def run_of(type_: Type) -> Run | None:
     inner = payload(type_)
     return inner if isinstance(inner, Run) else None
+
+
+def flattened_run(type_: Type) -> Run | None:
+    """The run, if its tags stand as members in the struct that holds it. One that keeps unknown tags is a list."""
+    run = run_of(type_)
+    return run if run and run.unknown != "keep" else None
+
+
+def unpacked(each: Field) -> Sequence[Field | BitField]:
+    """The named members of a word of bit fields, or any other field itself."""
+    return each.type.named if isinstance(each.type, Bits) else (each,)
+
+
+def width_of(member: Member) -> int | None:
+    return member.width if isinstance(member, BitField) else None
+
+
+def number_type(member: Field | BitField) -> Int:
+    """The integer of a tag, length or count, with the range that its place has room for."""
+    assert isinstance(member.type, Int)
+    if isinstance(member, BitField) and not member.type.allowed and member.mask < member.type.max:
+        return replace(member.type, allowed=((0, member.mask),))
+    return member.type
 
 
 def follow(members: Sequence[Member], path: Sequence[str]) -> list[Member]:

@@ -33,7 +33,10 @@ class Int:
         return self.allowed or ((self.min, self.max),)
 
     def accepts(self, value: int) -> bool:
-        return any(low <= value <= high for low, high in self.intervals)
+        for low, high in self.intervals:  # noqa: SIM110  (a generator takes thrice the time, and the parser calls this)
+            if low <= value <= high:
+                return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,19 @@ class Bool:
 
 @dataclass(frozen=True)
 class Float:
-    """An IEEE 754 number. Only protobuf and FlatBuffers have them."""
+    """An IEEE 754 number."""
 
     size: int
+    big_endian: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"f{self.size * 8}"
+
+    @property
+    def bits(self) -> Int:
+        """The integer that has the same bytes."""
+        return Int(self.size, big_endian=self.big_endian)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-// The library that code from datadump-gen stands on. This file adds runs of tagged frames to its parts.
+// The library that code from datadump-gen stands on. This file adds runs of tagged frames, and unions.
 // Guards, not #pragma once: every output directory has a copy, and one program may include several.
 #ifndef DDGEN_HPP
 #define DDGEN_HPP
@@ -36,6 +36,11 @@ inline constexpr unsigned kRefused = 16;
 
 enum class Unknown : std::uint8_t { skip, keep, refuse };
 
+// The flags of a frame that has only a tag and a value.
+struct NoFlags {
+  bool operator==(const NoFlags&) const = default;
+};
+
 // The values of every frame with one tag, in order.
 template <class Tag>
 class Occurrences {
@@ -72,9 +77,10 @@ class Occurrences {
 };
 
 // One known tag of a run. An object is one occurrence of it, in a run that keeps its frames in order.
-// A frame's codec adds TagNumber, value_at(Cursor) and write_frame(Writer&, tag, body) to the usual members.
+// A frame's codec adds TagNumber, flags_type, flags_of(View), value_at(Cursor) and write_frame(Writer&, tag, flags,
+// body) to the usual members.
 template <class FrameCodec, typename FrameCodec::TagNumber kTagNumber, Name kName, class ValueCodec,
-          unsigned kRules = 0>
+          unsigned kRules = 0, typename FrameCodec::flags_type kFlags = typename FrameCodec::flags_type{}>
 struct Tag {
   using Frame = FrameCodec;
   using Codec = ValueCodec;
@@ -83,6 +89,7 @@ struct Tag {
   static constexpr auto kNumber = kTagNumber;
 
   Value value{};
+  [[no_unique_address]] typename Frame::flags_type flags = kFlags;
   bool operator==(const Tag&) const = default;
 
   static constexpr const char* name() { return kName.text.data(); }
@@ -122,8 +129,8 @@ struct Tag {
     }
   }
 
-  static bool write_frame(Writer& out, const Value& one) {
-    return Frame::write_frame(out, kNumber, [&] { return Codec::write(out, one); });
+  static bool write_frame(Writer& out, const Value& one, typename Frame::flags_type own_flags = kFlags) {
+    return Frame::write_frame(out, kNumber, own_flags, [&] { return Codec::write(out, one); });
   }
 
   template <class Member>
@@ -188,7 +195,8 @@ class Run : public Greedy {
     for (auto at = frames.begin(); at != frames.end(); ++at) {
       const auto number = (*at).tag();
       const bool known =
-          ((number == Tags::kNumber && (entries.push_back(Tags{Tags::Codec::own(Tags::view_at(at.cursor()))}), true)) ||
+          ((number == Tags::kNumber &&
+            (entries.push_back(Tags{Tags::Codec::own(Tags::view_at(at.cursor())), Frame::flags_of(*at)}), true)) ||
            ...);
       if (!known) entries.push_back(Frame::own(*at));
     }
@@ -201,7 +209,7 @@ class Run : public Greedy {
         if constexpr (std::is_same_v<Kind, typename Frame::Value>) {
           return Frame::write(out, entry) || out.within_item(index) || out.within("frame");
         } else {
-          return Kind::write_frame(out, entry.value) || out.within(Kind::name());
+          return Kind::write_frame(out, entry.value, entry.flags) || out.within(Kind::name());
         }
       };
       if (!std::visit(write_entry, entries[index])) return false;
@@ -241,6 +249,83 @@ class Run : public Greedy {
            (Known::is(kMany) && in.within_item(occurrence)) || in.within(Known::name());
   }
 };
+
+// One alternative of a union. `kBounds` are pairs of lowest and highest value that select it; without any, all do.
+template <Name kName, class ValueCodec, auto... kBounds>
+struct Alternative {
+  using Codec = ValueCodec;
+  static constexpr const char* name() { return kName.text.data(); }
+  static constexpr bool accepts(Exact selector) {
+    constexpr std::array<Exact, sizeof...(kBounds)> kPairs{exact(kBounds)...};
+    for (std::size_t i = 0; i != kPairs.size(); i += 2) {
+      if (kPairs[i] <= selector && selector <= kPairs[i + 1]) return true;
+    }
+    return kPairs.empty();
+  }
+};
+
+// The first alternative that accepts the selector. Unlike other codecs it needs that number, which its struct passes.
+template <class... Alternatives>
+class Union {
+ public:
+  using View = std::variant<typename Alternatives::Codec::View...>;
+  using Value = std::variant<typename Alternatives::Codec::Value...>;
+
+  // `length` is that of an earlier field, if one gives it.
+  template <class... Length>
+  static bool validate(Reader& in, const char* name, Exact selector, Length... length) {
+    const std::size_t chosen = choose(selector);
+    if (chosen == kCount) {
+      return in.fail({.kind = ErrorKind::no_alternative, .found = selector}, in.cursor()) || in.within(name);
+    }
+    return with(chosen, [&]<class One>(auto, One) { return in.field<typename One::Codec>(One::name(), length...); });
+  }
+  static View view(Cursor cursor, Exact selector) {
+    return with(choose(selector),
+                [&]<class One>(auto index, One) { return View(std::in_place_index<index>, One::Codec::view(cursor)); });
+  }
+  static Cursor skip(Cursor cursor, Exact selector) {
+    return with(choose(selector), [&]<class One>(auto, One) { return One::Codec::skip(cursor); });
+  }
+  static Value own(const View& view) {
+    return with(view.index(), [&]<class One>(auto index, One) {
+      return Value(std::in_place_index<index>, One::Codec::own(*std::get_if<index>(&view)));
+    });
+  }
+  static bool write(Writer& out, const Value& value, Exact selector) {
+    return with(value.index(), [&]<class One>(auto index, One) {
+      if (choose(selector) == index) return out.field<typename One::Codec>(One::name(), *std::get_if<index>(&value));
+      return out.fail({.kind = ErrorKind::wrong_alternative, .found = selector}, out.position()) ||
+             out.within(One::name());
+    });
+  }
+
+ private:
+  static constexpr std::size_t kCount = sizeof...(Alternatives);
+
+  // kCount if none accepts it.
+  static std::size_t choose(Exact selector) {
+    std::size_t index = 0;
+    static_cast<void>(((Alternatives::accepts(selector) || (++index, false)) || ...));
+    return index;
+  }
+
+  // Calls `use` with the index as a constant, and that alternative.
+  template <std::size_t kIndex = 0, class Use>
+  static auto with(std::size_t index, const Use& use) {
+    if constexpr (kIndex + 1 < kCount) {
+      if (index != kIndex) return with<kIndex + 1>(index, use);
+    }
+    return use(std::integral_constant<std::size_t, kIndex>(),
+               std::variant_alternative_t<kIndex, std::variant<Alternatives...>>());
+  }
+};
+
+template <std::size_t kIndex, class Variant>
+std::optional<std::variant_alternative_t<kIndex, Variant>> alternative(const Variant& variant) {
+  if (const auto* held = std::get_if<kIndex>(&variant)) return *held;
+  return std::nullopt;
+}
 
 }  // namespace ddgen
 

@@ -12,10 +12,18 @@
 #include <utility>
 #include <variant>
 
+#ifndef __SIZEOF_INT128__
+#include "ddgen_exact.hpp"
+#endif
+
 namespace ddgen {
 
 // Holds every value of every wire integer, so that rules are checked without wrapping.
+#ifdef __SIZEOF_INT128__
 __extension__ using Exact = __int128;
+#else
+using Exact = Int128;
+#endif
 
 enum class ErrorKind : std::uint8_t {
   truncated,        // the bytes end inside a part of fixed size
@@ -38,19 +46,23 @@ enum class ErrorKind : std::uint8_t {
   not_utf8,
   too_deep,
   memory_limit,
-  does_not_fit,    // encoding only: a length, count or bit field is too large for its place
-  unequal_counts,  // encoding only: lists that share a count differ in length
-  inner_nul,       // encoding only: a C string holds a NUL
-  no_room,         // encoding only: the caller's buffer is too small
+  does_not_fit,       // encoding only: a length, count or bit field is too large for its place
+  unequal_counts,     // encoding only: lists that share a count differ in length
+  inner_nul,          // encoding only: a C string holds a NUL
+  no_room,            // encoding only: the caller's buffer is too small
+  no_alternative,     // the selector of a union chooses none
+  wrong_alternative,  // encoding only: a union holds another alternative than its selector chooses
+  wrong_copy,         // a field differs from the one that it repeats
 };
 
 [[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
-  constexpr std::array kNames{"truncated",      "overrun",        "count_too_large", "trailing_bytes", "wrong_constant",
-                              "wrong_checksum", "out_of_range",   "unknown_enum",    "empty",          "check_failed",
-                              "duplicate_tag",  "missing_tag",    "refused_tag",     "unknown_tag",    "misplaced_tag",
-                              "long_varint",    "invalid_key",    "not_utf8",        "too_deep",       "memory_limit",
-                              "does_not_fit",   "unequal_counts", "inner_nul",       "no_room"};
-  static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::no_room) + 1);
+  constexpr std::array kNames{
+      "truncated",      "overrun",           "count_too_large", "trailing_bytes", "wrong_constant", "wrong_checksum",
+      "out_of_range",   "unknown_enum",      "empty",           "check_failed",   "duplicate_tag",  "missing_tag",
+      "refused_tag",    "unknown_tag",       "misplaced_tag",   "long_varint",    "invalid_key",    "not_utf8",
+      "too_deep",       "memory_limit",      "does_not_fit",    "unequal_counts", "inner_nul",      "no_room",
+      "no_alternative", "wrong_alternative", "wrong_copy"};
+  static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::wrong_copy) + 1);
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -116,7 +128,7 @@ class Error {
   static std::string pattern(Exact value) {
     if (value <= 0xFFFF) return decimal(value);
     std::string digits;
-    for (; value != 0; value /= 16) digits += "0123456789ABCDEF"[static_cast<std::size_t>(value % 16)];
+    for (auto left = static_cast<std::uint64_t>(value); left != 0; left /= 16) digits += "0123456789ABCDEF"[left % 16];
     return std::string("0x").append(digits.rbegin(), digits.rend());
   }
 
@@ -140,6 +152,7 @@ class Error {
       case ErrorKind::count_too_large: return "count " + wanted + " cannot fit in the " + found + " bytes that remain";
       case ErrorKind::trailing_bytes: return found + (problem_.found == 1 ? " byte is" : " bytes are") + " left over";
       case ErrorKind::wrong_constant:
+      case ErrorKind::wrong_copy:
       case ErrorKind::wrong_checksum: return pattern(problem_.found) + " should be " + pattern(problem_.wanted);
       case ErrorKind::out_of_range: return found + " is not in " + intervals();
       case ErrorKind::unknown_enum:
@@ -159,6 +172,8 @@ class Error {
       case ErrorKind::does_not_fit: return found + " is above the limit of " + wanted;
       case ErrorKind::unequal_counts: return "has a length of " + found + ", but " + subject + " of " + wanted;
       case ErrorKind::inner_nul: return "a NUL would end the text early";
+      case ErrorKind::no_alternative: return found + " selects no alternative";
+      case ErrorKind::wrong_alternative: return found + " does not select this alternative";
     }
     return {};
   }

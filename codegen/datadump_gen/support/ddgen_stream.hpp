@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -58,9 +59,9 @@ struct Cursor {
 
   [[nodiscard]] std::size_t offset() const { return static_cast<std::size_t>(at - origin); }
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end - at); }
-  [[nodiscard]] Cursor after(std::size_t size) const { return {origin, at + size, end}; }
+  [[nodiscard]] Cursor after(std::uint64_t size) const { return {origin, at + static_cast<std::size_t>(size), end}; }
   [[nodiscard]] Cursor before(std::size_t size) const { return {origin, at - size, end}; }
-  [[nodiscard]] Cursor first(std::size_t size) const { return {origin, at, at + size}; }
+  [[nodiscard]] Cursor first(std::uint64_t size) const { return {origin, at, after(size).at}; }
   [[nodiscard]] Bytes rest() const { return {at, end}; }
   [[nodiscard]] Bytes until(Cursor later) const { return {at, later.at}; }
 };
@@ -114,9 +115,15 @@ class Reader {
 
   template <class Codec>
   [[nodiscard]] bool checksum(const char* name, Bytes covered) {
+    return derived<Codec>(name, ErrorKind::wrong_checksum, crc32(covered));
+  }
+
+  // A number that follows from earlier fields.
+  template <class Codec>
+  [[nodiscard]] bool derived(const char* name, ErrorKind kind, Exact wanted) {
     const Cursor at = cursor_;
     if (!field<Codec>(name)) return false;
-    const Problem problem{.kind = ErrorKind::wrong_checksum, .found = Codec::view(at), .wanted = crc32(covered)};
+    const Problem problem{.kind = kind, .found = Codec::view(at), .wanted = wanted};
     return problem.found == problem.wanted || fail(problem, at) || within(name);
   }
 
@@ -194,11 +201,12 @@ class Writer {
            within(name);
   }
 
-  // Writes a body, then puts its length plus `bias` into the zeros at `length_at`.
+  // Writes a body, then puts its length plus `bias` into the zeros at `length_at`, as patch() does.
   template <class Int, class Body>
-  [[nodiscard]] bool measured(std::size_t length_at, std::uint64_t bias, const Body& body) {
+  [[nodiscard]] bool measured(std::size_t length_at, std::uint64_t bias, const Body& body, unsigned shift = 0,
+                              std::uint64_t limit = std::numeric_limits<typename Int::Value>::max()) {
     const std::size_t start = position_;
-    return body() && patch<Int>(length_at, exact(position_ - start) + bias);
+    return body() && patch<Int>(length_at, exact(position_ - start) + bias, shift, limit);
   }
 
   template <class Int, class Body>
@@ -209,6 +217,12 @@ class Writer {
   template <class Int>
   void checksum(std::size_t begin, std::size_t end) {
     put<Int>(holds(end) ? crc32({buffer_ + begin, end - begin}) : 0);
+  }
+
+  // Writes the integer at `source` once more.
+  template <class Int>
+  void copy(std::size_t source) {
+    put<Int>(holds(source + Int::kMinSize) ? Int::load(buffer_ + source) : 0);
   }
 
   [[nodiscard]] bool fail(const Problem& problem, std::size_t at) const {
@@ -277,6 +291,24 @@ Result<Buffer> encode(const typename Codec::Value& value) {
   const auto written = encode_into<Codec>(buffer, value);
   if (!written) return written.error();
   return buffer;
+}
+
+// What parse() gives for a buffer that would not outlive the call: a view, together with the bytes that it borrows.
+template <class View>
+class Owning : public View {
+ public:
+  Owning(View view, Buffer bytes) : View(std::move(view)), bytes_(std::move(bytes)) {}  // moving keeps their address
+  Owning(Owning&&) noexcept = default;
+  Owning& operator=(Owning&&) noexcept = default;
+
+ private:
+  Buffer bytes_;
+};
+
+template <class View>
+Result<Owning<View>> owning(Result<View> parsed, Buffer&& bytes) {
+  if (!parsed) return parsed.error();
+  return Owning<View>(*std::move(parsed), std::move(bytes));
 }
 
 // Copies a fixed-size entry out of memory that someone else may be changing, then checks the copy.

@@ -13,9 +13,10 @@
 namespace datadump::store {
 namespace {
 
-constexpr std::size_t kLengthSize = sizeof(info::wire::TensorFile);  // both kinds begin with their head's length
-constexpr std::size_t kFirstRead = 1024;                             // holds most heads whole
-constexpr std::uint64_t kMaxLegacySize = std::uint64_t{2} << 30;     // protobuf's own limit
+static_assert(sizeof(dump_data::wire::ClassicFile) == sizeof(info::wire::TensorFile));
+constexpr std::size_t kLengthSize = sizeof(dump_data::wire::ClassicFile);  // both kinds begin with their head's length
+constexpr std::size_t kFirstRead = 1024;                                   // holds most heads whole
+constexpr std::uint64_t kMaxLegacySize = std::uint64_t{2} << 30;           // protobuf's own limit
 
 // NCHW is 0, which is also what a writer leaves when it knows nothing of the original.
 void set_origin(Tensor& tensor, std::string_view name, std::uint32_t index, Format format) {
@@ -133,10 +134,10 @@ Outcome read_any_head(const InputFile& file, Dump& dump) {
   if (file.size() == 0) return refuse("the file is empty");
   std::array<std::byte, kFirstRead> start{};
   if (Outcome read = file.read_at(0, std::span(start).first(std::min(file.size(), kFirstRead))); !read) return read;
-  std::uint64_t head_size = 0;
-  std::uint32_t magic = 0;
-  std::memcpy(&head_size, start.data(), sizeof(head_size));
-  std::memcpy(&magic, &start[kLengthSize], sizeof(magic));
+  dump_data::wire::ClassicFile framing{};
+  std::memcpy(&framing, start.data(), sizeof(framing));
+  const std::uint64_t head_size = framing.head_size;
+  const std::uint32_t magic = info::Head::Codec::view(ddgen::Cursor::over(start).after(kLengthSize)).magic();
 
   if (file.size() < kLengthSize || head_size > file.size() - kLengthSize) {
     // Other protobufs parse as a version-1 file too: the tasks of a dump info would pass for workspaces.
