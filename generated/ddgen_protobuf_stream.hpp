@@ -101,7 +101,7 @@ class Reader : public ddgen::Reader {
     if (!varint(length)) return false;
     if (length > remaining()) return fail({.kind = ErrorKind::overrun, .found = remaining(), .wanted = length}, start);
     content = cursor().first(length);
-    return skip(length);
+    return skip(static_cast<std::size_t>(length));
   }
 
   // Counts memory before it is allocated: two bytes of input can stand for a struct of hundreds.

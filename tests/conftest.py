@@ -50,6 +50,7 @@ def golden(tmp_path):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sanitized: also run against the sanitized builds")
+    config.addinivalue_line("markers", "cross: needs a cross compiler; tools/dev test-targets runs it")
 
 
 def pytest_collect_file(parent, file_path):

@@ -11,6 +11,7 @@
 #include "tests/codegen/messages.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/test_host.hpp"
 
 namespace {
 
@@ -51,6 +52,17 @@ TEST_CASE("every parser gives each of its fixtures the result that the manifest 
   const auto check = []<class Message>(const char* message) { check_fixtures(message, outcome<Message>); };
   for_each_message(check);
   for_each_protobuf_message(check);
+}
+
+TEST_CASE("the plugin loads each valid variant of a dump info that it loads, and no invalid one") {
+  datadump::test::TestHost host;
+  REQUIRE(host.connect() == datadump::Status::ok);
+  const auto directory = std::filesystem::path(kFixtureDirectory) / "varied";
+  for (const nlohmann::json& fixture : nlohmann::json::parse(std::ifstream(directory / "manifest.json"))) {
+    const std::string file = fixture["file"];
+    INFO(file);
+    CHECK((host.load(read_file(directory / file)) == datadump::Status::ok) == fixture["valid"]);
+  }
 }
 
 TEST_CASE("views find tags in any order, and tell an absent one from an empty one") {

@@ -7,6 +7,7 @@ from datadump_gen import layout, load_schemas, make_fixtures
 from datadump_gen import model as m
 from datadump_gen.backends import source_files
 from datadump_gen.backends.text import string_literal
+from datadump_gen.codec.files import encode_file
 from datadump_gen.output import write_depfile, write_files
 
 HEADER = """\
@@ -41,6 +42,11 @@ fixtures = args.output.resolve() / "fixtures"
 for name, message in messages.items():
     write_files(fixtures / name, make_fixtures(message.schema, message.name).files())
 
+base = Path(__file__).with_name("dump_info_base.yaml")
+dump_info = messages["datadump::info::DumpInfo"].schema
+varied = make_fixtures(dump_info, base=encode_file(dump_info, base, base.read_bytes()), random_count=20)
+write_files(fixtures / "varied", varied.files())
+
 
 def visits(kind):
     names = (name for name, message in messages.items() if isinstance(message, kind))
@@ -54,4 +60,4 @@ header = HEADER.format(
     protobuf_visits=visits(m.ProtoMessage),
 )
 write_files(args.output, source_files(own) | {"messages.hpp": header})
-write_depfile(args.depfile, args.output / "messages.hpp", args.schemas)
+write_depfile(args.depfile, args.output / "messages.hpp", [*args.schemas, base])

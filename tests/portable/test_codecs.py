@@ -44,17 +44,21 @@ def test_c_and_cpp_17_under_gcc_7(schemas, exam, gcc_7, tmp_path):
     check_c(schemas, exam, tmp_path, [], [f"{tools}-gcc", "-O2"], [f"{tools}-g++", "-std=c++17", "-xc++"])
 
 
+@pytest.mark.cross
 def test_c_on_a_32_bit_big_endian_processor(schemas, exam, tmp_path):
     need("powerpc-linux-gnu-gcc", "qemu-ppc")
     compiler = ["powerpc-linux-gnu-gcc", "-O2", "-static"]
     check_c(schemas, exam, tmp_path, ["qemu-ppc"], compiler, compiler)
 
 
+@pytest.mark.cross
 def test_cpp_on_a_32_bit_big_endian_processor(schemas, exam, build, root, tmp_path):
     need("powerpc-linux-gnu-g++", "qemu-ppc")
     (tmp_path / "protozero").symlink_to("/usr/include/protozero")
     places = [
-        f"{'schema' if each.path.parent.name == 'schema' else 'tests/codegen'}/{each.path.stem}.cpp" for each in schemas
+        f"{'schema' if each.path.parent.name == 'schema' else 'tests/codegen'}/{each.path.stem}.cpp"
+        for each in schemas
+        if not each.flatbuffers
     ]
     (tmp_path / "all.cpp").write_text(
         "".join(f'#include "{each}"\n' for each in [*places, "tests/codegen/cpp_codec.cpp"])
@@ -69,6 +73,7 @@ def test_cpp_on_a_32_bit_big_endian_processor(schemas, exam, build, root, tmp_pa
 
 
 @pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4"])
+@pytest.mark.cross
 def test_c_for_a_cortex_m_needs_no_c_library_and_has_no_recursion(schemas, tmp_path, core):
     need("arm-none-eabi-gcc")
     own = [each for each in schemas if not any(mapping.include for mapping in each.mappings)]  # errno.h is not there

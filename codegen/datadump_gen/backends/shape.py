@@ -63,15 +63,16 @@ def under_checksums(struct: m.Struct) -> set[m.Field]:
 
 
 @cache
+def copied(struct: m.Struct) -> set[str]:
+    """The names of the fields that a later one repeats."""
+    return {field.computed.source for field in struct.fields if isinstance(field.computed, m.CopyOf)}
+
+
+@cache
 def marks(struct: m.Struct) -> set[m.Field]:
     """The fields whose start an encoder needs again: to fill in a length, or to read what it wrote."""
-    found = set(under_checksums(struct))
-    for field in struct.fields:
-        if any(isinstance(each.computed, m.SizeOf) for each in m.unpacked(field)):
-            found.add(field)
-        elif isinstance(field.computed, m.CopyOf) and (source := struct.by_name(field.computed.source)):
-            found.add(source)
-    return found
+    lengths = (f for f in struct.fields if any(isinstance(each.computed, m.SizeOf) for each in m.unpacked(f)))
+    return {*lengths, *under_checksums(struct), *(field for field in struct.fields if field.name in copied(struct))}
 
 
 def word_of(struct: m.Struct, member: m.Field | m.BitField) -> m.Int:

@@ -1,6 +1,6 @@
 """Tells what a change to a schema breaks: stored and travelling bytes, built binaries, or only source code."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 
 from .. import layout
@@ -10,6 +10,8 @@ from . import abi, flatbuffers, protobuf, values, wire
 from .findings import Change, Comparison, Impact, Subject
 
 __all__ = ["Change", "Impact", "compare"]
+
+_Key = Callable[[m.Declaration], Hashable]
 
 
 def _compare_declarations(c: Comparison, old: m.Declaration, new: m.Declaration) -> None:
@@ -58,19 +60,23 @@ def _content(declaration: m.Declaration) -> Hashable:
 def _match(c: Comparison, olds: list[m.Declaration], news: list[m.Declaration]) -> dict[m.Declaration, m.Declaration]:
     """By full name; what is left by name alone, then by a use that led to both, then by content."""
     matches: dict[m.Declaration, m.Declaration] = {}
-    for is_same in (
-        lambda old, new: (old.schema.namespace, old.name) == (new.schema.namespace, new.name),
-        lambda old, new: old.name == new.name,
-        lambda old, new: (old, new) in c.compared,
-        lambda old, new: _content(old) == _content(new),
-    ):
+
+    def match_by(old_key: _Key, new_key: _Key | None = None) -> None:
         taken = set(matches.values())
-        free = [new for new in news if new not in taken]
+        free: dict[Hashable, list[m.Declaration]] = {}
+        for new in (new for new in reversed(news) if new not in taken):
+            free.setdefault((type(new), (new_key or old_key)(new)), []).append(new)
         for old in (old for old in olds if old not in matches):
-            if new := next((new for new in free if type(new) is type(old) and is_same(old, new)), None):
-                matches[old] = new
-                free.remove(new)
-                _compare_declarations(c, old, new)
+            if candidates := free.get((type(old), old_key(old))):
+                matches[old] = candidates.pop()
+                _compare_declarations(c, old, matches[old])
+
+    match_by(lambda each: (each.schema.namespace, each.name))
+    match_by(lambda each: each.name)
+    taken = set(matches.values())
+    used_as = {old: new for old, new in sorted(c.compared, key=lambda pair: pair[1].name) if new not in taken}
+    match_by(used_as.get, lambda new: new)
+    match_by(_content)
     return matches
 
 
