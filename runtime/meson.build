@@ -52,9 +52,9 @@ folders = {
   ],
   'analysis/pairing': ['alignment', 'origins', 'pairing', 'place_keys'],
   'analysis/blame': [
-    'absorption', 'amplification', 'assessment', 'compare', 'diagnosis', 'error_flow', 'error_profile', 'fault_flow',
-    'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'masks', 'pair_reader', 'pattern', 'run_statistics',
-    'scan', 'statistics_judgement',
+    'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
+    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'local_error', 'masks', 'pair_reader',
+    'pattern', 'run_statistics', 'scan', 'statistics_judgement',
   ],
   'analysis/report': [
     'compare_job', 'csv_report', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report',

@@ -33,7 +33,8 @@ struct Storage {
   std::uint64_t offset = 0;
   bool big_endian = false;
   bool column_major = false;
-  std::vector<Slice> slices = {};  // if there are any, these hold the bytes
+  std::vector<Slice> slices = {};             // if there are any, these hold the bytes
+  std::shared_ptr<const Buffer> memory = {};  // if there is one, it holds the bytes and `file` only names their source
 };
 
 struct Tensor {
@@ -111,6 +112,11 @@ struct Dump {
   // The second field of `name` if that is `op_name` without its scope; else `op_name`.
   [[nodiscard]] std::string_view op_name_in_file() const;
 };
+
+// Whether it only keeps the place of an operand that was absent, or of a type that no dump can hold.
+inline bool is_placeholder(const Tensor& tensor) {
+  return tensor.data_type == DataType::float32 && tensor.geometry.shape == Shape{0};
+}
 
 // "float16", or the number of a type that has no name.
 std::string type_label(DataType type);

@@ -12,7 +12,7 @@ Result<std::optional<MappedArray>> map_array(const Tensor& tensor, const Layout&
   const bool is_strided = layout.groups().count == 1 && std::ranges::all_of(layout.axes(), [](const Axis& axis) {
                             return axis.tile == 0 || axis.extent <= axis.tile;
                           });
-  if (!is_strided || layout.count() == 0 || !tensor.storage.slices.empty() ||
+  if (!is_strided || layout.count() == 0 || !tensor.storage.slices.empty() || tensor.storage.memory ||
       describe(held_as)->bits != describe(type)->bits) {
     return std::optional<MappedArray>();
   }

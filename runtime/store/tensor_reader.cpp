@@ -39,6 +39,7 @@ TensorReader::TensorReader(const Tensor& tensor, Layout layout)
 
 Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
   TensorReader reader(tensor, std::move(layout));
+  if (tensor.storage.memory) return reader;
   const auto& slices = tensor.storage.slices;
   for (std::size_t i = 0; i < std::max<std::size_t>(slices.size(), 1); ++i) {
     const std::string& path = slices.empty() ? *tensor.storage.file : *slices[i].file;
@@ -102,7 +103,10 @@ Outcome TensorReader::read_from_file(std::size_t file, std::uint64_t first, std:
   const std::uint64_t offset = (sliced ? storage_->slices[file].offset : storage_->offset) + first * bits / 8;
   const std::size_t skipped = first * bits % 8 / bits;
   Buffer packed(bits < 8 ? ((skipped + codes.size()) * bits + 7) / 8 : 0);
-  if (const Outcome read = files_[file].read_at(offset, bits < 8 ? packed : codes); !read) {
+  if (storage_->memory) {
+    const std::span<std::byte> into = bits < 8 ? packed : codes;
+    std::ranges::copy(std::span(*storage_->memory).subspan(offset, into.size()), into.begin());
+  } else if (const Outcome read = files_[file].read_at(offset, bits < 8 ? packed : codes); !read) {
     return read.in(sliced ? *storage_->slices[file].file : *storage_->file);
   }
   if (bits < 8) unpack_codes(type_, packed, skipped, codes);

@@ -93,7 +93,7 @@ def test_the_examples_of_datadump(shell, root, tmp_path):
 
     examples = examples_of(shell, "datadump")
     assert examples.keys() >= {"datadump scan", "datadump replay", "datadump trace hung", "datadump kernel export"}
-    del examples["datadump onnx"]  # they need the extra; tests/extras/test_onnx.py runs them
+    del examples["datadump onnx"], examples["datadump check"]  # they need the extra; tests/extras runs them
     run_examples(shell, examples)
 
 

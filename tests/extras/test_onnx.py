@@ -14,28 +14,19 @@ pytest.importorskip("onnxruntime", reason="tools/dev test-extras installs it")
 import ml_dtypes
 import onnx
 from onnx import TensorProto, numpy_helper
-from onnx.helper import make_function, make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
+from onnx.helper import make_function, make_graph, make_node, make_opsetid
 
 import datadump.onnx
+from support.onnx_models import save_model, value
 
 X = np.float32([[1, -2, 3], [4, 5, -6]])
 W = np.arange(900, dtype=np.float32).reshape(3, 300)
 
 
-def value(name, shape=None, type=TensorProto.FLOAT):
-    return make_tensor_value_info(name, type, shape)
-
-
 @pytest.fixture
 def save(tmp_path):
-    def save(nodes, inputs=None, weights=None, functions=(), name="model.onnx", **options):
-        initializers = [numpy_helper.from_array(array, key) for key, array in (weights or {}).items()]
-        graph = make_graph(nodes, "g", inputs or [value("x", ["batch", 3])], [value("y")], initializers)
-        opsets = [make_opsetid("", 21), make_opsetid("own", 1)]
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        onnx.save(make_model(graph, ir_version=10, opset_imports=opsets, functions=functions), path, **options)
-        return path
+    def save(nodes, inputs=None, weights=None, name="model.onnx", **options):
+        return save_model(tmp_path / name, nodes, inputs or [value("x", ["batch", 3])], weights or {}, **options)
 
     return save
 
@@ -122,10 +113,86 @@ def test_it_says_what_it_cannot_reach(cli, save, tmp_path):
     warnings = cli("onnx", model, "any name.npy", "-o", "golden", cwd=tmp_path).stderr.splitlines()
     assert [line.split(": ")[2] for line in warnings] == [
         "cannot reach the node inside call (Twice)",
-        "cannot reach the 2 nodes inside choose (If)",
         "cannot reach the value list",
     ]
-    np.testing.assert_equal(arrays(tmp_path / "golden")["unpack", "output.0"], np.abs(2 * X))
+    dumped = arrays(tmp_path / "golden", side="output")
+    assert [name for name, _ in dumped] == ["x", "call", "choose/then_branch/Abs_0", "choose", "pack", "unpack"]
+    np.testing.assert_equal(dumped["unpack", "output.0"], np.abs(2 * X))
+
+
+def test_each_turn_of_a_loop_and_the_branch_that_it_took(save, tmp_path):
+    def branch(op_type):  # both have a value of one name
+        return make_graph([make_node(op_type, ["s", "x"], ["r"], op_type)], op_type, [], [value("r")])
+
+    nodes = [
+        make_node("Less", ["i", "two"], ["again"], "less"),
+        make_node("If", ["again"], ["t"], "choose", then_branch=branch("Add"), else_branch=branch("Mul")),
+    ]
+    inputs = [value("i", [], TensorProto.INT64), value("go", [], TensorProto.BOOL), value("s")]
+    body = make_graph(nodes, "body", inputs, [value("again", [], TensorProto.BOOL), value("t")])
+    model = save(
+        [make_node("Loop", ["", "yes", "x"], ["y"], "loop", body=body)], None, {"two": np.int64(2), "yes": np.True_}
+    )
+    assert datadump.onnx.dump(model, {"x": X}, tmp_path / "golden").unreachable == ()
+    outputs = datadump.open_run(tmp_path / "golden").select(op=["Add", "Mul", "loop"], side="output")
+    assert [(each.op_name, each.numpy()[1, 0]) for each in outputs] == [
+        ("Add", 8),
+        ("Add", 12),
+        ("Mul", 48),
+        ("loop", 48),
+    ]
+
+
+def test_a_float16_node_reads_what_was_dumped(save, tmp_path):
+    nodes = [make_node("Mul", ["x", "x"], ["s"], "square"), make_node("Sqrt", ["s"], ["y"], "root")]
+    datadump.onnx.dump(save(nodes, [value("x", [2], TensorProto.FLOAT16)]), {"x": np.float16([2, 300])}, tmp_path / "a")
+    np.testing.assert_equal(arrays(tmp_path / "a")["root", "output.0"], [2, np.inf])
+
+
+@pytest.mark.parametrize(("file", "name"), [("input_1.pb", ""), ("other.PB", "z"), ("z.pb", "")])
+def test_inputs_as_tensor_protos(cli, save, tmp_path, file, name):
+    model = save([make_node("Sub", ["x", "z"], ["y"], "sub")], [value("x"), value("z")])
+    onnx.save_tensor(numpy_helper.from_array(3 * X), tmp_path / "input_0.pb")
+    onnx.save_tensor(numpy_helper.from_array(X, name), tmp_path / file)
+    cli("onnx", model, file, "input_0.pb", "-o", "golden", cwd=tmp_path)
+    np.testing.assert_equal(arrays(tmp_path / "golden")["sub", "output.0"], 2 * X)
+
+
+@pytest.mark.parametrize("places", [[1, 5], [[0, 1], [1, 2]]])
+def test_a_sparse_weight(save, tmp_path, places):
+    model = onnx.load(path := save([make_node("Add", ["x", "w"], ["y"], "add")]))
+    parts = numpy_helper.from_array(np.float32([7, 9]), "w"), numpy_helper.from_array(np.int64(places))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(*parts, [2, 3]))
+    onnx.save(model, path)
+    datadump.onnx.dump(path, {"x": X}, tmp_path / "golden")
+    np.testing.assert_equal(arrays(tmp_path / "golden")["add", "input.1"], [[0, 7, 0], [0, 0, 9]])
+
+
+def test_an_input_of_four_bits(save, tmp_path):
+    nodes = [make_node("DequantizeLinear", ["x", "s"], ["y"], "widen")]
+    model = save(nodes, [value("x", [3], TensorProto.INT4)], {"s": np.float32(2)})
+    result = datadump.onnx.dump(model, {"x": [-8, 1, 7]}, tmp_path / "a")
+    assert result.unreachable == ("the input x: a dump cannot hold int4",)
+    np.testing.assert_equal(arrays(tmp_path / "a")["widen", "output.0"], [-16, 2, 14])
+    with pytest.raises(datadump.Error, match="cannot hold the int64 values"):
+        datadump.onnx.dump(model, {"x": [8, 1, 7]}, tmp_path / "b")
+
+
+def test_a_scale_of_eight_exponent_bits(save, tmp_path):
+    model = save([make_node("Cast", ["x"], ["y"], "scale", to=TensorProto.FLOAT8E8M0)], [value("x")], opset=24)
+    datadump.onnx.dump(model, {"x": np.float32([0.25, 8])}, tmp_path / "a")
+    scale = datadump.open_run(tmp_path / "a").tensor("scale")
+    assert (scale.dtype, scale.numpy().tolist()) == ("float8_e8m0", [0.25, 8])
+
+
+def test_a_value_that_cannot_be_dumped_is_not_at_fault(save, tree, tmp_path):
+    model = save([make_node("Cast", ["x"], ["y"], "cast", to=TensorProto.FLOAT8E4M3FNUZ)])
+    datadump.onnx.dump(model, {"x": X}, tmp_path / "ours")
+    tree.add("x", outputs=[X], type="Data")
+    tree.add("cast", outputs=[X])
+    for sides in (tmp_path / "ours", tree), (tree, tmp_path / "ours"):
+        result = datadump.compare(*sides, side="output")
+        assert (result.culprit, [each.verdict for each in result.tensors]) == (None, ["match", "unpaired"])
 
 
 def test_types_that_numpy_lacks(cli, save, tmp_path):

@@ -39,7 +39,7 @@ def directory(root, build, tmp_path_factory):
 
     directory = tmp_path_factory.mktemp("tutorial")
     environment = os.environ | {
-        "PATH": f"{build / 'tools/cli'}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join([str(build / "tools/cli"), str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PYTHONPATH": str(build / "tools/python"),
     }
 

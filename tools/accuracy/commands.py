@@ -59,4 +59,12 @@ def _compare_arguments(trial: Trial, view: View) -> list[str | Path]:
     return [trial.golden_dump, "--allow-unpaired"] if view.fused else [trial.golden_dump]
 
 
+def _check_arguments(trial: Trial, _: View) -> list[str | Path]:
+    if trial.model_file is None:
+        raise CommandError(f"{trial.model} has no ONNX file to check a run against")
+    return [trial.model_file]
+
+
 COMPARE = Command("compare", _compare_arguments, unfused_targets=Targets(0.95, 0.60), fused_targets=Targets(0.85, 0.50))
+CHECK = Command("check", _check_arguments, unfused_targets=Targets(0.99, 0.76), fused_targets=Targets(0.97, 0.72))
+COMMANDS = {command.name: command for command in (COMPARE, CHECK)}

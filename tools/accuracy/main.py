@@ -20,7 +20,7 @@ import datadump
 from accuracy import cache
 from accuracy.bugs import BUGS
 from accuracy.cases import SOUND
-from accuracy.commands import CommandError
+from accuracy.commands import COMMANDS, CommandError
 from accuracy.device import VIEWS
 from accuracy.precisions import PRECISIONS
 from accuracy.scoring import Plan, Result, score
@@ -37,7 +37,9 @@ def main(arguments: Sequence[str]) -> int:
         print(f"Not yet exported to {cache.directory()}: {' '.join(missing)}", file=sys.stderr)
         return NOT_EXPORTED
 
-    plan = Plan(options.datadump, options.precisions, options.bugs, options.views)
+    plan = Plan(
+        options.datadump, options.precisions, options.bugs, options.views, [COMMANDS[name] for name in options.commands]
+    )
     results = []
     try:
         if options.export:
@@ -66,6 +68,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
     text = f"any of {', '.join(cache.MODELS)}, or another model in the cache; all that are listed by default"
     parser.add_argument("--models", nargs="+", default=cache.MODELS, metavar="X", help=text)
+    add_filter("--commands", list(COMMANDS))
     add_filter("--inputs", cache.INPUT_NUMBERS, int)
     add_filter("--precisions", list(PRECISIONS))
     add_filter("--bugs", [SOUND, *BUGS])

@@ -24,13 +24,14 @@ class Plan:
     precisions: Sequence[str] = tuple(PRECISIONS)
     bugs: Sequence[str] = (SOUND, *BUGS)
     views: Sequence[str] = tuple(VIEWS)
-    command: Command = COMPARE
+    commands: Sequence[Command] = (COMPARE,)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """Of one case in one view."""
 
+    command: str = COMPARE.name
     outcome: Outcome
     precision: str
     view: str
@@ -66,18 +67,20 @@ def score(trial: Trial, plan: Plan, dump: Path) -> Iterator[Result]:
                 flags += f" --bugs {case.bug} --views {view.name}"
                 shutil.rmtree(dump, ignore_errors=True)
                 device.dump(case.run, view, dump)
-                try:
-                    answer = plan.command.ask(plan.program, dump, trial, view)
-                except CommandError as error:
-                    raise CommandError(f"{error}; {flags}") from None
                 operators = view.operators(trial.graph)
                 planted = next((each.name for each in operators if case.run.faulty in each.nodes), None)
-                yield Result(
-                    outcome=judge(answer, planted, case, device.precision),
-                    precision=precision,
-                    view=view.name,
-                    material=case.material,
-                    planted=planted,
-                    named=answer.culprit,
-                    flags=flags,
-                )
+                for command in plan.commands:
+                    try:
+                        answer = command.ask(plan.program, dump, trial, view)
+                    except CommandError as error:
+                        raise CommandError(f"{error}; {flags}") from None
+                    yield Result(
+                        command=command.name,
+                        outcome=judge(answer, planted, case, device.precision),
+                        precision=precision,
+                        view=view.name,
+                        material=case.material,
+                        planted=planted,
+                        named=answer.culprit,
+                        flags=f"--commands {command.name} {flags}",
+                    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from accuracy.commands import Targets
+from accuracy.commands import Command, Targets
 from accuracy.device import VIEWS
 from accuracy.precisions import FP32
 from accuracy.scoring import Outcome, Plan, Result
@@ -53,16 +53,24 @@ def figures_of(results: Sequence[Result], targets: Targets) -> list[Figure]:
 
 
 def report(results: Sequence[Result], plan: Plan, scope: str) -> int:
-    """Prints the table in Markdown, then each missed target. Returns the exit status: 1 if there is one.
+    """Prints each command's table in Markdown, and its missed targets. Returns the exit status: 1 if there is one.
 
     `scope` tells the caption which models and inputs were run.
     """
+    status = 0
+    for number, command in enumerate(plan.commands):
+        print(end="\n" if number else "")
+        status |= _report(command, [each for each in results if each.command == command.name], plan, scope)
+    return status
+
+
+def _report(command: Command, results: Sequence[Result], plan: Plan, scope: str) -> int:
     rows = {
-        view.title: figures_of([each for each in results if each.view == view.name], plan.command.targets(view))
+        view.title: figures_of([each for each in results if each.view == view.name], command.targets(view))
         for view in (VIEWS[name] for name in plan.views)
     }
     titles = [figure.title for figure in next(iter(rows.values()))]
-    print(f"Planted bugs for which `datadump {plan.command.name}` names the right operator, on a simulated device")
+    print(f"Planted bugs for which `datadump {command.name}` names the right operator, on a simulated device")
     print(f"({scope}):\n")
     print(_line(["View", *titles]))
     print("|---" * (1 + len(titles)) + "|")

@@ -57,11 +57,6 @@ Examples:
   }
 
  private:
-  static void print_json(const Comparison& comparison) {
-    JsonWriter json(stdout);
-    json.object([&] { analysis::write_json_fields(json, comparison); });
-  }
-
   std::string actual_;
   std::string golden_;
   std::string graph_;

@@ -5,7 +5,7 @@
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/words.hpp"
 #include "runtime/support/text.hpp"
-#include "tools/cli/run_source.hpp"
+#include "tools/cli/tensor_text.hpp"
 
 namespace datadump::cli {
 namespace {
@@ -126,6 +126,11 @@ void print_rows(const Comparison& comparison, bool all, Wanted wanted) {
 }
 
 }  // namespace
+
+void print_json(const Comparison& comparison) {
+  JsonWriter json(stdout);
+  json.object([&] { analysis::write_json_fields(json, comparison); });
+}
 
 void print_comparison(const Comparison& comparison, const std::string& run, bool all) {
   print_line("{}", analysis::headline(comparison));

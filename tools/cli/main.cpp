@@ -11,13 +11,14 @@ namespace {
 struct Entry {
   const char* name;
   const char* summary;
-  std::unique_ptr<Command> (*make)();  // null for a group, such as "trace" before "trace races", and for "onnx"
+  std::unique_ptr<Command> (*make)();  // null for a group, such as "trace" before "trace races", and for Python's
 };
 
 // In the order of the help.
 constexpr Entry kCommands[] = {
     {"scan", "Name the first operator with NaN or Inf", make_scan_command},
     {"compare", "Name the operator where a run leaves the golden one", make_compare_command},
+    {"check", "Name the operator that computes wrongly, from one run and its ONNX model", nullptr},
     {"ls", "List operators and their tensors", make_ls_command},
     {"stats", "Print each tensor's extremes, mean, and counts of NaN and Inf", make_stats_command},
     {"show", "Decode a file, with the values of its tensors", make_show_command},
@@ -37,7 +38,8 @@ constexpr Entry kCommands[] = {
 };
 
 int dispatch(std::vector<std::string> arguments) {
-  if (!arguments.empty() && arguments[0] == "onnx") return run_onnx_command({arguments.begin() + 1, arguments.end()});
+  if (!arguments.empty() && (arguments[0] == "onnx" || arguments[0] == "check"))
+    return run_onnx_command(std::move(arguments));
   auto translated = translate_msaccucmp(std::move(arguments));
   if (!translated) return fail(translated.error());
 

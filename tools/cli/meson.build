@@ -1,7 +1,10 @@
+# `datadump check` runs in Python, and prints through these too.
+cli_text_sources = files('comparison_text.cpp', 'tensor_text.cpp', 'terminal.cpp')
+
 cli = executable(
   'datadump',
+  cli_text_sources,
   'compare_command.cpp',
-  'comparison_text.cpp',
   'config_command.cpp',
   'convert_command.cpp',
   'flags.cpp',
@@ -19,7 +22,6 @@ cli = executable(
   'show_dump_info.cpp',
   'show_values.cpp',
   'stats_command.cpp',
-  'terminal.cpp',
   'trace_command.cpp',
   cpp_args: [version_define, '-DDATADUMP_LIBDIR="@0@"'.format(get_option('libdir'))],
   dependencies: [plan_dep, dependency('CLI11')],

@@ -12,7 +12,8 @@ namespace datadump::cli {
 
 int run_onnx_command(std::vector<std::string> arguments) {
   const std::filesystem::path script = own_file("datadump/datadump-onnx.py", "tools/python/datadump-onnx.py");
-  if (!exists(script)) return fail("this datadump was built without its Python package, which `onnx` needs");
+  if (!exists(script))
+    return fail(fmt::format("this datadump was built without its Python package, which `{}` needs", arguments[0]));
   const char* chosen = std::getenv("DATADUMP_PYTHON");
   arguments.insert(arguments.begin(), {chosen != nullptr && *chosen != '\0' ? chosen : "python3", script});
 

@@ -1,10 +1,10 @@
-"""What `datadump onnx` starts. Python looks beside a script first, and so finds the package that came with it."""
+"""What `datadump onnx` and `check` start. Python looks beside a script first, and so finds the package with it."""
 
 import signal
 import sys
 
 try:
-    from datadump._onnx_command import main
+    from datadump._commands import main
 except ImportError as error:
     remedy = "name the Python that it was built for in DATADUMP_PYTHON"
     print(f"datadump: error: {sys.executable} cannot import datadump ({error}): {remedy}", file=sys.stderr)

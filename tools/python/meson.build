@@ -5,7 +5,9 @@ if not pybind11_dep.found() or not python_dep.found()
   subdir_done()
 endif
 
-# The package is assembled in the build directory too, where the tests and `datadump onnx` import it.
+# The package is assembled in the build directory too, where the tests and `datadump onnx` and `check` import it.
 product += fs.copyfile('datadump-onnx.py', install: true, install_dir: dirs['libdir'] / 'datadump')
-native_sources = files('native/analysis.cpp', 'native/module.cpp', 'native/recording.cpp', 'native/tensors.cpp')
+native_sources = cli_text_sources + files(
+  'native/analysis.cpp', 'native/checking.cpp', 'native/module.cpp', 'native/recording.cpp', 'native/tensors.cpp',
+)
 subdir('datadump')

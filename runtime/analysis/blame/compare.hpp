@@ -21,6 +21,13 @@ struct CompareOptions {
   std::vector<std::string> excluded = {};  // patterns, as in Filter, of operators that are neither shown nor blamed
 };
 
+// How much of a run a Check could judge, in operators.
+struct Coverage {
+  std::size_t checked = 0;
+  std::size_t unchecked = 0;
+  std::string culprit_nodes = {};  // what it stands for, if that is several nodes of the model
+};
+
 // It stays valid when the Runs and the Graph have gone.
 struct Comparison {
   // In run order; then what only the golden side has. They are those that the filters show, and the two below.
@@ -39,6 +46,7 @@ struct Comparison {
   std::optional<Diagnosis> diagnosis = {};  // absent if the runs agree
   std::vector<Suspect> suspects = {};       // up to ten: the culprit, other faults, and then by score
   bool is_quantised = false;                // against floats; without a culprit, suspects then go by added error
+  std::optional<Coverage> coverage = {};    // only if each operator was run again, in place of a golden run
 
   [[nodiscard]] bool has_findings() const {
     return first_mismatch || (!allow_unpaired && count(Verdict::unpaired) > 0);

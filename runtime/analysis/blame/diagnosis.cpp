@@ -11,11 +11,6 @@
 namespace datadump::analysis {
 namespace {
 
-constexpr std::size_t kMaxSuspects = 10;
-// A marginal score early in the run must not hide a clear one later. So the first is named that is at least this, or
-// within this factor of the highest.
-constexpr double kClearScore = 4;
-
 using Assessments = std::vector<const Assessment*>;
 
 class Ranking {
@@ -91,7 +86,7 @@ class Ranking {
     for (const Assessment* each : candidates) highest = std::max(highest, each->score);
     const Assessment* first = nullptr;
     for (const Assessment* each : candidates) {
-      if (each->score < std::min(highest / kClearScore, kClearScore)) continue;
+      if (!is_clear_score(each->score, highest)) continue;
       // Different inputs explain only what they reach. A fault apart from them is worth more.
       const bool replaces_input = first != nullptr && first->cause == Cause::input &&
                                   rows_[first->row].is(store::Role::input) && each->cause == Cause::made &&

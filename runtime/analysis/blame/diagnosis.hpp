@@ -11,6 +11,12 @@
 
 namespace datadump::analysis {
 
+inline constexpr std::size_t kMaxSuspects = 10;
+
+// A marginal score early in the run must not hide a clear one later. So the first is named that is at least 4, or
+// within that factor of the highest.
+constexpr bool is_clear_score(double score, double highest) { return score >= 4 || score >= highest / 4; }
+
 // An operator, by its tensor with the highest score.
 struct Suspect {
   Row row;

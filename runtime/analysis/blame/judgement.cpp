@@ -219,6 +219,13 @@ Judgement judge(const Pair& pair, const Precision& precision, const Criteria& cr
   if (pair.actual.tensor == nullptr || pair.golden.tensor == nullptr) {
     return {Verdict::unpaired, pair.why_alone, store::logical_shape(*pair.subject().tensor)};
   }
+  if (store::is_placeholder(*pair.actual.tensor) != store::is_placeholder(*pair.golden.tensor) &&
+      element_count(pair.actual.tensor->geometry.shape) != element_count(pair.golden.tensor->geometry.shape)) {
+    const bool is_ours = store::is_placeholder(*pair.actual.tensor);
+    return {Verdict::unpaired,
+            fmt::format("{} has only an empty tensor in its place", is_ours ? "the run" : "the golden side"),
+            store::logical_shape(*pair.actual.tensor)};
+  }
   const bool has_elements = pair.actual.tensor->storage.file && pair.golden.tensor->storage.file;
   auto judgement =
       has_elements ? judge_elements(pair, precision, criteria) : judge_statistics(pair, precision, criteria);

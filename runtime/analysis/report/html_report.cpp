@@ -19,6 +19,8 @@ std::vector<std::size_t> worst_rows(const Comparison& comparison) {
   std::vector<std::size_t> rows;
   for (std::size_t i = 0; i < comparison.rows.size(); ++i) {
     const Judgement& judgement = comparison.rows[i].judgement;
+    const store::Tensor* golden = comparison.rows[i].pair.golden.tensor;
+    if (golden == nullptr || !golden->storage.file) continue;  // a check keeps only the culprit's reference
     if (!judgement.distance || judgement.metrics->finite_count == 0 || judgement.saturated_masks > 0) continue;
     if (judgement.metrics->max_absolute_error > 0 || judgement.metrics->misplaced > 0) rows.push_back(i);
   }

@@ -56,9 +56,34 @@ std::string explain_accumulated(const Comparison& comparison) {
   return fmt::format("{} The most is added by {}.", start, comparison.suspects[0].row.op_name());
 }
 
+std::string explain_checked(const Diagnosis& diagnosis, const Coverage& coverage) {
+  const Suspect& subject = diagnosis.subject;
+  if (diagnosis.cause == Cause::weight)
+    return fmt::format("It computes soundly, but its {} is not the model's weight.", subject.row.slot());
+  const Deviation& own = *subject.row.judgement.deviation;
+  std::string text = "Run again on its own inputs, it gives ";
+  if (own.is_gross() || subject.score >= kCertainScore) {
+    text += own.has_other_shape ? "another shape."
+            : own.misplaced > 0 ? "NaN or Inf in other places."
+                                : "other values.";
+  } else {
+    text += fmt::format(
+        "a result that differs by {}. {} {:.1f} times what a sound operator may show.", error_text(own.rms),
+        subject.row.allowed_error >= own.rms ? "Its worst part, or its scale, is off by" : "That is", subject.score);
+  }
+  return coverage.culprit_nodes.empty() ? text : fmt::format("{} It stands for {}.", text, coverage.culprit_nodes);
+}
+
+std::string coverage_text(const Coverage& coverage) {
+  return fmt::format("{} of {} could not be checked", coverage.unchecked,
+                     counted(coverage.checked + coverage.unchecked, "operator"));
+}
+
 std::string explain_cause(const Comparison& comparison) {
   const Diagnosis& diagnosis = *comparison.diagnosis;
   const Row& subject = diagnosis.subject.row;
+  if (comparison.coverage && diagnosis.cause != Cause::overwritten)
+    return explain_checked(diagnosis, *comparison.coverage);
   switch (diagnosis.cause) {
     case Cause::overwritten:
       return fmt::format("Its {} is not what {} wrote: it was overwritten. {}", subject.slot(),
@@ -85,8 +110,10 @@ std::string operator_text(const Row& row) {
 }
 
 std::string headline(const Comparison& comparison) {
+  const std::optional<Coverage>& coverage = comparison.coverage;
   if (const auto& diagnosis = comparison.diagnosis) {
-    const std::string subject = operator_text(diagnosis->subject.row);
+    std::string subject = operator_text(diagnosis->subject.row);
+    if (coverage && coverage->unchecked > 0) subject += "; " + coverage_text(*coverage);
     switch (diagnosis->cause) {
       case Cause::overwritten: return "Overwritten memory, first read by " + subject;
       case Cause::precision: return "No operator is at fault, but rounding is amplified by " + subject;
@@ -98,6 +125,9 @@ std::string headline(const Comparison& comparison) {
       default: return "First operator at fault: " + subject;
     }
   }
+  if (coverage && coverage->unchecked > 0)
+    return (comparison.paired() > 0 ? "No fault was found, but " : "") + coverage_text(*coverage);
+  if (coverage) return fmt::format("{} checked, and each is sound", counted(coverage->checked, "operator"));
   if (comparison.paired() == 0) return "Nothing was compared";
   const std::size_t left = comparison.count(Verdict::unpaired) + comparison.count(Verdict::error);
   if (left == 0) return "The runs agree";

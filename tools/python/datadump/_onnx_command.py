@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from datadump._errors import Error, printable
+from datadump._errors import printable
 
 if TYPE_CHECKING:
     from datadump.onnx import ModelDump
@@ -31,18 +31,7 @@ def main(arguments: Sequence[str]) -> int:
     flags = parser.parse_intermixed_args(arguments)
     if flags.dim and not flags.random:
         parser.error("--dim needs --random")
-    logging.addLevelName(logging.WARNING, "warning")
-    logging.addLevelName(logging.ERROR, "error")
-    logging.basicConfig(format="datadump: %(levelname)s: %(message)s")
-    try:
-        result = _dump(flags)
-    except ImportError as error:
-        remedy = "pip install onnx onnxruntime, or name another Python in DATADUMP_PYTHON"
-        logging.error("%s cannot run ONNX models (%s): %s", sys.executable, error, remedy)
-        return 2
-    except (Error, OSError, MemoryError) as error:
-        logging.error("%s", printable(" ".join(str(error).splitlines())))
-        return 2
+    result = _dump(flags)
     print(json.dumps(dataclasses.asdict(result)) if flags.json else _summary(result))
     _warn(result.notes)
     _warn([f"cannot reach {each}" for each in result.unreachable])
@@ -70,7 +59,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="the .onnx file; any external data lies beside it")
-    add("inputs", metavar="INPUT", nargs="*", default=[], help="NAME=FILE.npy, NAME.npy, or an .npz for each step")
+    add(
+        "inputs",
+        metavar="INPUT",
+        nargs="*",
+        default=[],
+        help="NAME=FILE.npy, NAME.npy, a .pb, or an .npz for each step",
+    )
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="a new or empty directory to dump into")
     add("--random", action="store_true", help="make up the inputs that are not given, the same each time")
     add("--dim", metavar="NAME=N", type=_dimension, action="append", default=[], help="a dynamic size for --random")

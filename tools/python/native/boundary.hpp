@@ -43,6 +43,7 @@ Progress interruptible();
 
 void bind_tensors(py::module_& module);
 void bind_analysis(py::module_& module);
+void bind_checking(py::module_& module);
 void bind_recording(py::module_& module);
 
 }  // namespace datadump::python

@@ -37,5 +37,6 @@ PYBIND11_MODULE(_native, module) {
 
   bind_tensors(module);
   bind_analysis(module);
+  bind_checking(module);
   bind_recording(module);
 }

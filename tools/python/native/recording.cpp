@@ -7,6 +7,7 @@
 #include "runtime/executor/acl_json.hpp"
 #include "runtime/executor/subscriber.hpp"
 #include "tools/python/native/boundary.hpp"
+#include "tools/python/native/elements.hpp"
 
 namespace datadump::python {
 namespace {
@@ -41,12 +42,6 @@ using Origin = std::optional<std::pair<std::string, std::uint32_t>>;
 // NumPy's name of the type, the shape, the address to serve it from, the address to record, the bytes in a row, and
 // what it stands for.
 using Operand = std::tuple<std::string, Shape, std::uint64_t, std::uint64_t, py::buffer, Origin>;
-
-// Types that are narrower than a byte take a whole one in NumPy, so their bytes are not a dump's.
-std::optional<DataType> type_called(std::string_view numpy_name) {
-  const auto type = numpy_name == "bool" ? DataType::boolean : ddgen::from_name<DataType>(numpy_name);
-  return type && describe(*type)->bits >= 8 ? type : std::nullopt;
-}
 
 // For one thread at a time.
 class Recording {

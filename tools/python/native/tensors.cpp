@@ -1,55 +1,15 @@
 // Opening a run, choosing tensors, and reading them.
-#include <atomic>
 #include <memory>
-#include <variant>
 
 #include "runtime/analysis/report/summaries.hpp"
-#include "runtime/store/tensor_array.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/python/native/boundary.hpp"
+#include "tools/python/native/elements.hpp"
 
 namespace datadump::python {
 namespace {
 
 using analysis::TensorSummary;
-
-// The memory of one NumPy array.
-class Elements {
- public:
-  explicit Elements(Array copy) : held_(std::move(copy)) {}
-  explicit Elements(store::MappedArray mapped) : held_(std::move(mapped)) { ++mappings; }
-  Elements(const Elements&) = delete;
-  Elements& operator=(const Elements&) = delete;
-  ~Elements() { mappings -= mapped() != nullptr; }
-
-  // Linux allows a process 65,530 mappings by default, and at that limit even malloc fails.
-  static bool may_map() { return mappings < 30'000; }
-
-  [[nodiscard]] py::buffer_info buffer() const {
-    const Bytes bytes = mapped() != nullptr ? mapped()->file.bytes() : Bytes(std::get<Array>(held_).data);
-    return {const_cast<std::byte*>(bytes.data()), 1, "B", std::ssize(bytes), /*readonly=*/mapped() != nullptr};
-  }
-
-  // The other arguments of numpy.ndarray.
-  [[nodiscard]] py::dict arrangement() const {
-    using namespace py::literals;
-    const auto dtype = [](DataType type, bool big_endian) {
-      return fmt::format("{}{}", big_endian ? '>' : '<', *describe(type)->numpy);
-    };
-    if (const store::MappedArray* view = mapped()) {
-      return py::dict("dtype"_a = dtype(view->data_type, view->big_endian), "shape"_a = view->shape,
-                      "strides"_a = view->strides, "offset"_a = view->offset);
-    }
-    const Array& copy = std::get<Array>(held_);
-    return py::dict("dtype"_a = dtype(copy.data_type, false), "shape"_a = copy.shape);
-  }
-
- private:
-  [[nodiscard]] const store::MappedArray* mapped() const { return std::get_if<store::MappedArray>(&held_); }
-
-  static inline std::atomic<std::size_t> mappings = 0;
-  std::variant<Array, store::MappedArray> held_;
-};
 
 // Some tensors of a run, in run order. It never changes, so any thread may use it.
 class Selection {
@@ -111,12 +71,7 @@ class Selection {
   [[nodiscard]] std::unique_ptr<Elements> elements(std::size_t number, bool stored, std::optional<bool> copy) const {
     const store::Tensor& tensor = readable(number);
     const Layout layout = stored ? store::stored_layout(tensor) : store::logical_layout(tensor).layout;
-    if (copy ? !*copy : Elements::may_map()) {
-      if (auto mapped = value_of(store::map_array(tensor, layout)))
-        return std::make_unique<Elements>(std::move(*mapped));
-    }
-    if (copy == false) return nullptr;
-    return std::make_unique<Elements>(value_of(store::read_array(tensor, layout, interruptible())));
+    return Elements::of(tensor, layout, copy);
   }
 
  private:

@@ -1,18 +1,22 @@
 """Running a model, and recording each of its nodes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import onnx
 from numpy.typing import ArrayLike
 
+from datadump import _native
 from datadump._errors import Error
 from datadump._recorder import Origin, Recorder, RecorderReport
 from datadump._run import AnyPath
-from datadump.onnx._graph import Node, inputs_of, nodes_of, read_model
+from datadump.onnx._graph import graphs_in, inputs_of, read_model, settle_external_data, without_absent_last
 from datadump.onnx._inputs import fitted
-from datadump.onnx._session import Session
+from datadump.onnx._session import Arrays, RefusedError
+from datadump.onnx._tracing import Tracer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,50 +46,55 @@ def dump(
     their names, so that `compare` pairs them even if the nodes did not.
     """
     path, directory = Path(model), Path(directory)
-    if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
-        raise Error(f"{directory}: it is not an empty directory, and two runs in one would be compared as one")
+    require_empty(directory, "two runs in one would be compared as one")
     proto = read_model(path)
     graph_inputs = inputs_of(proto)
     notes: list[str] = []
     steps = [fitted(step, graph_inputs, notes) for step in ([inputs] if isinstance(inputs, Mapping) else inputs)]
     origins = {} if original is None else _origins_in(Path(original))
-    nodes = nodes_of(proto)
-    sources = [Node(value.name, "Data", (), (value.name,), 0) for value in graph_inputs]
-    wanted = dict.fromkeys(value for node in nodes for value in node.inputs + node.outputs if value)
-    for source in sources:
-        wanted.pop(source.name, None)
-    session = Session(proto, path, wanted)
-
-    with Recorder(directory, config, model=name) as recorder:
-        for number, feed in enumerate(steps, first_step):
-            values = session.run(feed) | feed
-            with recorder.step(number):
-                for node in sources + nodes:
-                    recorder.record(
-                        node.name,
-                        node.op_type,
-                        [values.get(value) for value in node.inputs],
-                        [values.get(value) for value in node.outputs],
-                        origins=[origins.get(value) for value in node.outputs],
-                    )
+    unreachable: dict[str, None] = {}
+    try:
+        tracer = Tracer(proto, settle_external_data(proto, path), unreachable)
+        with Recorder(directory, config, model=name) as recorder:
+            for number, feed in enumerate(steps, first_step):
+                values = tracer.run(feed)
+                for value, array in feed.items():
+                    if not _native.can_dump(array.dtype.name):
+                        unreachable[f"the input {value}: a dump cannot hold {array.dtype}"] = None
+                sources = ((onnx.helper.make_node("Data", [], [value], value), values) for value in feed)
+                with recorder.step(number):
+                    for node, known in itertools.chain(sources, tracer.trace(values)):
+                        _record(recorder, node, known, origins)
+    except RefusedError as error:
+        raise Error(f"{path}: {error}") from None
     return ModelDump(
-        nodes=len(nodes),
+        nodes=len(tracer.nodes),
         steps=len(steps),
-        unreachable=tuple(_unreachable(nodes, session.unreachable)),
+        unreachable=tuple(unreachable),
         notes=tuple(dict.fromkeys(notes)),
         report=recorder.close(),
     )
 
 
+def require_empty(directory: Path, reason: str) -> None:
+    if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
+        raise Error(f"{directory}: it is not an empty directory, and {reason}")
+
+
+def _record(recorder: Recorder, node: onnx.NodeProto, values: Arrays, origins: Mapping[str, Origin]) -> None:
+    def dumpable(value: str) -> ArrayLike | None:
+        return values[value] if value in values and _native.can_dump(values[value].dtype.name) else None
+
+    inputs, outputs = without_absent_last(node.input), without_absent_last(node.output)
+    recorder.record(
+        node.name,
+        node.op_type,
+        [dumpable(value) for value in inputs],
+        [dumpable(value) for value in outputs],
+        origins=[origins.get(value) for value in outputs],
+    )
+
+
 def _origins_in(path: Path) -> dict[str, Origin]:
-    nodes = nodes_of(read_model(path))
-    return {value: (node.name, index) for node in nodes for index, value in enumerate(node.outputs) if value}
-
-
-def _unreachable(nodes: Sequence[Node], types: Mapping[str, str]) -> Iterator[str]:
-    for node in nodes:
-        if node.hidden_nodes:
-            inside = "the node" if node.hidden_nodes == 1 else f"the {node.hidden_nodes} nodes"
-            yield f"{inside} inside {node.name} ({node.op_type}): only its own inputs and outputs are dumped"
-    for value, kind in types.items():
-        yield f"the value {value}: a dump cannot hold a {kind}, so an empty tensor keeps its place"
+    nodes = [node for graph in graphs_in(read_model(path).graph) for node in graph.node]
+    return {value: (node.name, index) for node in nodes for index, value in enumerate(node.output) if value}

@@ -3,40 +3,35 @@
 import graphlib
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from pathlib import Path
 
+import numpy
 import onnx
 from google.protobuf.message import DecodeError
+from onnx import numpy_helper
 
 from datadump._errors import Error
 
 
-@dataclass(frozen=True)
-class Node:
-    name: str
-    op_type: str
-    inputs: tuple[str, ...]  # the names of values; "" for an optional one that is absent
-    outputs: tuple[str, ...]
-    hidden_nodes: int  # in its subgraphs, or in the function that it calls
+def _parse(path: Path) -> onnx.ModelProto:
+    return onnx.load_model_from_string(path.read_bytes())
 
 
-def read_model(path: Path) -> onnx.ModelProto:
+def read_model(path: Path, parse: Callable[[Path], onnx.ModelProto] = _parse) -> onnx.ModelProto:
     """Without its external data, which may be more than a protobuf can hold.
 
-    An unnamed node gets the name that ATC gives it: its type, and its number among the unnamed.
+    Every node gets a name, no two subgraphs have a value of one name, and sparse initialisers become dense.
     """
     try:
-        model = onnx.load_model_from_string(path.read_bytes())
+        model = parse(path)
     except OSError as error:
         raise Error(f"{path}: {error.strerror}") from None
     except DecodeError:
         raise Error(f"{path}: not an ONNX model, or a damaged one") from None
     if not model.graph.node:
         raise Error(f"{path}: not an ONNX model, or one without nodes")
-    for number, node in enumerate(node for node in model.graph.node if not node.name):
-        node.name = f"{node.op_type}_{number}"
+    _settle(model.graph, "", set())
     return model
 
 
@@ -46,19 +41,70 @@ def inputs_of(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     return [value for value in model.graph.input if value.name not in weights]
 
 
-def nodes_of(model: onnx.ModelProto) -> list[Node]:
-    functions = {(function.domain, function.name): len(function.node) for function in model.functions}
-    nodes = [
-        Node(
-            node.name,
-            node.op_type,
-            _without_absent_last(node.input),
-            _without_absent_last(node.output),
-            sum(1 for _ in _inner_nodes(node)) + functions.get((node.domain, node.op_type), 0),
-        )
-        for node in model.graph.node
-    ]
-    return [nodes[number] for number in _run_order(model.graph)]
+def subgraphs_of(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    single = [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+    return single + [graph for attribute in node.attribute for graph in attribute.graphs]
+
+
+def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    """Itself and all that are nested in it."""
+    yield graph
+    for node in graph.node:
+        for inner in subgraphs_of(node):
+            yield from graphs_in(inner)
+
+
+def inner_nodes(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    return [inner for outer in subgraphs_of(node) for graph in graphs_in(outer) for inner in graph.node]
+
+
+def values_read_by(node: onnx.NodeProto) -> list[str]:
+    """Its inputs, and what its subgraphs take from outside."""
+    captured = [value for graph in subgraphs_of(node) for value in values_captured_by(graph)]
+    return [value for value in dict.fromkeys([*node.input, *captured]) if value]
+
+
+def values_captured_by(graph: onnx.GraphProto) -> list[str]:
+    own = set(_values_defined_in(graph))
+    read = [value for node in graph.node for value in values_read_by(node)] + [value.name for value in graph.output]
+    return [value for value in dict.fromkeys(read) if value not in own]
+
+
+def without_absent_last(names: Iterable[str]) -> list[str]:
+    """The name of an optional input or output that is absent is ""."""
+    return list(itertools.dropwhile(lambda name: not name, reversed(list(names))))[::-1]
+
+
+def rename_values(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
+    def rename(values: MutableSequence[str]) -> None:
+        values[:] = [names.get(value, value) for value in values]
+
+    for each in graphs_in(graph):
+        for value in itertools.chain(each.input, each.output, each.value_info, each.initializer):
+            value.name = names.get(value.name, value.name)
+        for node in each.node:
+            rename(node.input)
+            rename(node.output)
+
+
+def in_run_order(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The file's own, as far as that works. ONNX demands one that does, but converters append nodes at the end."""
+    producers = {value: number for number, node in enumerate(graph.node) for value in node.output if value}
+    sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
+    for number, node in enumerate(graph.node):
+        sorter.add(number, *{producers[value] for value in values_read_by(node) if value in producers})
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        raise Error("the model's graph has a cycle") from None
+    ready: list[int] = []
+    nodes = []
+    while sorter.is_active():
+        for number in sorter.get_ready():
+            heapq.heappush(ready, number)
+        nodes.append(graph.node[number := heapq.heappop(ready)])
+        sorter.done(number)
+    return nodes
 
 
 def settle_external_data(model: onnx.ModelProto, path: Path) -> Path:
@@ -66,9 +112,7 @@ def settle_external_data(model: onnx.ModelProto, path: Path) -> Path:
 
     In a model hub's cache, the model and its data are links into one other directory. It is then that one.
     """
-    entries = [
-        entry for tensor in _tensors_of(model.graph) for entry in tensor.external_data if entry.key == "location"
-    ]
+    entries = [entry for tensor in tensors_in(model.graph) for entry in tensor.external_data if entry.key == "location"]
     targets = [(path.parent / entry.value).resolve() for entry in entries]
     home = path.resolve().parent
     if not all(target.is_relative_to(home) and target.exists() for target in targets):
@@ -78,40 +122,37 @@ def settle_external_data(model: onnx.ModelProto, path: Path) -> Path:
     return home
 
 
-def _tensors_of(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
-    yield from graph.initializer
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
-        yield from (attribute.t, *attribute.tensors)
-        for inner in (attribute.g, *attribute.graphs):
-            yield from _tensors_of(inner)
+def tensors_in(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    for each in graphs_in(graph):
+        yield from each.initializer
+        for attribute in (attribute for node in each.node for attribute in node.attribute):
+            yield from (attribute.t, *attribute.tensors) if attribute.HasField("t") else attribute.tensors
 
 
-def _without_absent_last(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(itertools.dropwhile(lambda name: not name, reversed(list(names))))[::-1]
+def _values_defined_in(graph: onnx.GraphProto) -> list[str]:
+    given = [value.name for value in itertools.chain(graph.input, graph.initializer)]
+    return given + [value for node in graph.node for value in node.output if value]
 
 
-def _inner_nodes(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
-    for attribute in node.attribute:
-        for graph in (attribute.g, *attribute.graphs):
-            for inner in graph.node:
-                yield inner
-                yield from _inner_nodes(inner)
+def _settle(graph: onnx.GraphProto, prefix: str, taken: set[str]) -> None:
+    graph.initializer.extend(map(_dense, graph.sparse_initializer))
+    del graph.sparse_initializer[:]
+    if clashes := taken.intersection(_values_defined_in(graph)):
+        rename_values(graph, {value: f"{prefix}{value}#{len(taken)}" for value in clashes})
+    taken.update(_values_defined_in(graph))
+    for number, node in enumerate(node for node in graph.node if not node.name):
+        node.name = f"{prefix}{node.op_type}_{number}"  # as ATC calls it
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _settle(attribute.g, f"{node.name}/{attribute.name}/", taken)
 
 
-def _run_order(graph: onnx.GraphProto) -> Iterator[int]:
-    """The file's own, as far as that works. ONNX demands one that does, but converters append nodes at the end."""
-    producers = {value: number for number, node in enumerate(graph.node) for value in node.output if value}
-    sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
-    for number, node in enumerate(graph.node):
-        read = (value for reader in (node, *_inner_nodes(node)) for value in reader.input)
-        sorter.add(number, *{producers[value] for value in read if value in producers} - {number})
+def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
     try:
-        sorter.prepare()
-    except graphlib.CycleError:
-        raise Error("the model's graph has a cycle") from None
-    ready: list[int] = []
-    while sorter.is_active():
-        for number in sorter.get_ready():
-            heapq.heappush(ready, number)
-        yield (number := heapq.heappop(ready))
-        sorter.done(number)
+        values, places = numpy_helper.to_array(sparse.values), numpy_helper.to_array(sparse.indices)
+        array = numpy.zeros(sparse.dims, values.dtype)
+        array.flat[places if places.ndim == 1 else numpy.ravel_multi_index(tuple(places.T), array.shape)] = values
+    except (ValueError, IndexError, TypeError, onnx.checker.ValidationError) as error:
+        raise Error(f"cannot read the model's sparse weight {sparse.values.name}: {error}") from None
+    return numpy_helper.from_array(array, sparse.values.name)

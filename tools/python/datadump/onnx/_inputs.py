@@ -4,17 +4,18 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy
 import onnx
+from google.protobuf.message import DecodeError
 from numpy.typing import ArrayLike, NDArray
 
 from datadump._errors import Error
 from datadump._run import AnyPath
 from datadump.onnx._graph import inputs_of, read_model
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+from datadump.onnx._session import Arrays
+from datadump.onnx._weights import array_of, parse_without_weights
 
 
 def random_inputs(model: AnyPath, sizes: Mapping[str, int] | None = None, seed: int = 0) -> Arrays:
@@ -22,7 +23,7 @@ def random_inputs(model: AnyPath, sizes: Mapping[str, int] | None = None, seed: 
 
     `sizes` gives dynamic dimensions by name. The others are 1.
     """
-    inputs = inputs_of(read_model(Path(model)))
+    inputs = inputs_of(read_model(Path(model), parse_without_weights))
     sizes = sizes or {}
     dynamic = {size for value in inputs for size in _shape_of(value) or () if isinstance(size, str)} - {"?"}
     if unknown := sizes.keys() - dynamic:
@@ -34,14 +35,14 @@ def random_inputs(model: AnyPath, sizes: Mapping[str, int] | None = None, seed: 
     for value in inputs:
         dtype = _dtype_of(value)
         shape = [sizes.get(size, 1) if isinstance(size, str) else size for size in _shape_of(value) or ()]
-        drawn = random.integers(0, 2, shape) if dtype.kind in "biu" else random.standard_normal(shape)
+        drawn = random.integers(0, 2, shape) if _is_integer(dtype) else random.standard_normal(shape)
         arrays[value.name] = numpy.asarray(drawn).astype(dtype)
     return arrays
 
 
 def read_steps(arguments: Sequence[str], model: Path) -> list[Arrays]:
-    """Each .npz is a step. `NAME=FILE.npy` and `NAME.npy` give an input for every step."""
-    names = [value.name for value in inputs_of(read_model(model))]
+    """Each .npz is a step. `NAME=FILE.npy` and `NAME.npy` give an input for every step, and so does a .pb."""
+    names = [value.name for value in inputs_of(read_model(model, parse_without_weights))]
     steps: list[Arrays] = []
     common: Arrays = {}
     for argument in arguments:
@@ -49,11 +50,11 @@ def read_steps(arguments: Sequence[str], model: Path) -> list[Arrays]:
         if not named and "=" in argument and not Path(argument).exists():
             raise Error(f"{argument}: no such file, and no such input; the model's are {', '.join(names)}")
         path = Path(argument[len(named[0]) + 1 :] if named else argument)
-        content = _read_arrays(path)
+        name, content = _read_tensor(path, names) if path.suffix.lower() == ".pb" else (path.stem, _read_arrays(path))
         if isinstance(content, dict):
             steps.append(content)
             continue
-        name = named[0] if named else names[0] if len(names) == 1 else path.stem
+        name = named[0] if named else names[0] if len(names) == 1 else name
         if common.setdefault(name, content) is not content:
             raise Error(f"the input {name} is given twice; for several steps, give an .npz for each")
     return [step | common for step in steps] or [common]
@@ -88,8 +89,12 @@ def fitted(given: Mapping[str, ArrayLike], inputs: Sequence[onnx.ValueInfoProto]
     return arrays
 
 
+def _is_integer(dtype: numpy.dtype[Any]) -> bool:
+    return dtype.name.startswith(("bool", "int", "uint"))  # those of 2 and 4 bits have no kind in NumPy
+
+
 def _is_preserved(array: NDArray[Any], converted: NDArray[Any]) -> bool:
-    if converted.dtype.kind in "biu":
+    if _is_integer(converted.dtype):
         return numpy.array_equal(converted, array)
     return numpy.array_equal(numpy.isfinite(converted), numpy.isfinite(array))
 
@@ -103,6 +108,19 @@ def _read_arrays(path: Path) -> NDArray[Any] | Arrays:
         raise Error(f"{path}: {error.strerror or error}") from None
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         raise Error(f"{path}: not a whole .npy or .npz file of numbers") from None
+
+
+def _read_tensor(path: Path, names: Sequence[str]) -> tuple[str, NDArray[Any]]:
+    """The input that it is for: by its own name, or else by the number in `input_N.pb`, as in ONNX's test data."""
+    try:
+        tensor = onnx.load_tensor_from_string(path.read_bytes())
+        array = array_of(tensor, path.parent)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
+    except (DecodeError, Error):
+        raise Error(f"{path}: not a whole TensorProto") from None
+    by_number = {f"input_{number}": name for number, name in enumerate(names)}
+    return tensor.name if tensor.name in names else by_number.get(path.stem.lower(), path.stem), array
 
 
 def _dtype_of(value: onnx.ValueInfoProto) -> numpy.dtype[Any]:

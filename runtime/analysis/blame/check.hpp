@@ -1,0 +1,87 @@
+// Which operator of one run computes wrongly? The caller runs each again on its own inputs; this judges the results.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/analysis/blame/compare.hpp"
+#include "runtime/tensor/npy.hpp"
+
+namespace datadump::analysis {
+
+// What a reference gives for one tensor of the run.
+struct Expected {
+  const store::Tensor* actual = nullptr;
+  OutputName origin;  // in the model
+  Array values;
+  std::vector<Array> noise = {};  // the same, computed with the rounding that a sound kernel may have
+};
+
+// Not for several threads. It holds the reference's values of only one operator at a time.
+class Check {
+ public:
+  // `reference` names the model in reports. Of the options, the criteria and the graph's ids play no part.
+  Check(const store::Run& run, const std::string& reference, CompareOptions options);
+
+  [[nodiscard]] const Dataflow& dataflow() const { return dataflow_; }
+  // Producers come first. The calls below take a place in this list.
+  [[nodiscard]] std::span<const store::Dump* const> operators() const { return dataflow_.order(); }
+  [[nodiscard]] bool is_selected(std::size_t op) const;
+  [[nodiscard]] std::size_t occurrence(std::size_t op) const { return results_[op].occurrence; }
+
+  // Judges outputs, in place of any earlier result, and returns the highest score: above 1, no rounding explains the
+  // error. `reads` are the run's tensors that the reference was given. Unless it `computes_floats`, if only a
+  // scale, integers must be exact. `nodes` says what it ran, if that was several.
+  double measure(std::size_t op, std::span<const store::Tensor* const> reads, std::vector<Expected> outputs,
+                 bool computes_floats, std::string nodes = {});
+  // After measure(), for an input that holds a weight: judges it against the model's.
+  void add_weight(std::size_t op, Expected weight);
+  // The outputs that measure() did not get are listed with this reason. An operator without either call is not listed.
+  void skip(std::size_t op, std::string reason);
+  void forget(std::size_t op);
+
+  // Measure this one again, so that finish() can look at its error.
+  [[nodiscard]] std::optional<std::size_t> culprit();
+  [[nodiscard]] Comparison finish();
+
+ private:
+  struct Finding {
+    Row row;
+    double score = 0;
+    std::optional<Cause> cause = {};
+  };
+  struct Measured {
+    std::size_t occurrence = 0;
+    std::vector<Finding> findings = {};
+    std::vector<std::shared_ptr<store::Dump>> references = {};  // what the findings point at
+    std::optional<Finding> overwritten = {};
+    std::string nodes = {};
+    std::optional<std::string> skipped = {};
+    std::uint64_t overflows = 0;
+
+    [[nodiscard]] const Finding* worst() const;
+  };
+
+  [[nodiscard]] Row row_of(std::size_t op, const store::Tensor* tensor) const;
+  Finding& add_finding(std::size_t op, Expected expected, double unit, Cause cause);
+  void release_values();
+  void find_overwritten_inputs();
+  [[nodiscard]] std::vector<Row> rows_of(std::size_t op) const;
+  [[nodiscard]] Diagnosis diagnose(std::size_t op) const;
+  [[nodiscard]] std::vector<Suspect> suspects(std::optional<std::size_t> culprit) const;
+
+  const store::Run& run_;
+  store::FilePath reference_;
+  CompareOptions options_;
+  Dataflow dataflow_;
+  std::unordered_map<const store::Dump*, std::size_t> numbers_;
+  std::vector<Measured> results_;
+  std::optional<std::size_t> holder_;  // the operator whose references still have their values
+  bool has_looked_at_inputs_ = false;
+};
+
+}  // namespace datadump::analysis

@@ -1,0 +1,47 @@
+"""Times `datadump check` against `datadump onnx` on one model, and shows that its memory does not grow with the run."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 5
+LONG_RUN = 8  # steps
+
+
+def measure(*words: str | Path) -> tuple[float, float]:
+    """Seconds, and the peak of resident memory in MiB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(["datadump", *words], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"datadump {words[0]} ended with status {os.waitstatus_to_exitcode(status)}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("tools/dev bench-check", description=__doc__)
+    parser.add_argument("model", type=Path, help="an .onnx file")
+    parser.add_argument("inputs", type=Path, help="an .npz of its inputs")
+    options = parser.parse_args()
+
+    print(f"{options.model.name}, {options.model.stat().st_size / 2**20:.0f} MiB; medians of {ROUNDS}")
+    for steps in 1, LONG_RUN:
+        dumps, checks = [], []
+        with tempfile.TemporaryDirectory() as scratch:
+            run = Path(scratch) / "run"
+            for _ in range(ROUNDS):
+                shutil.rmtree(run, ignore_errors=True)
+                dumps.append(measure("onnx", options.model, *[options.inputs] * steps, "-o", run))
+                checks.append(measure("check", run, options.model))
+        dump, check = (statistics.median(seconds for seconds, _ in each) for each in (dumps, checks))
+        peak = max(memory for _, memory in checks)
+        print(f"steps {steps}: onnx {dump:.2f} s, check {check:.2f} s, ratio {check / dump:.2f}; {peak:.0f} MiB")
+
+
+if __name__ == "__main__":
+    main()
