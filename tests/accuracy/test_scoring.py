@@ -38,7 +38,7 @@ def test_a_bug_is_missed_named_wrongly_or_named_rightly(ask):
     [right] = ask("padding", 1, missed.planted)
     outcomes = [(each.outcome, each.went_wrong) for each in (missed, unnamed, wrong, right)]
     assert outcomes == [("missed", True), ("missed", True), ("wrong", True), ("right", False)]
-    flags = "--models cnn --inputs 0 --precisions fp16 --bugs padding --views all"
+    flags = "--commands compare --models cnn --inputs 0 --precisions fp16 --bugs padding --views all"
     assert str(wrong) == f"wrong: named another, planted in {missed.planted}; {flags}"
 
 

@@ -103,6 +103,8 @@ def test_the_examples_of_datadump_gen(shell, root, tmp_path):
     for name in "png.yaml", "schema/png.yaml", "released/schema/png.yaml":
         here.put(name, png)
     here.put("draft.yaml", "imports: [png.yaml]\nstructs: {Icon: {fields: {colour: Colour}}}\n")
+    here.put("nvme.yaml", (root / "tests/codegen/formats/nvme.yaml").read_text())
+    here.put("memory.bin", bytes(0x4000 + 16 * 64))
     header = '{"width": 1, "height": 1, "depth": 8}'
     here.put("head.json", header)
     here.put("dot.yaml", f'chunks: [{{header: {header}}}, {{data: "00"}}, {{end: []}}]\n')
