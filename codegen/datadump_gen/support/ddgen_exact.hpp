@@ -26,6 +26,7 @@ class Int128 {
     return static_cast<T>(low_);
   }
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of the implicit comparison for a pointer
   friend constexpr std::strong_ordering operator<=>(const Int128&, const Int128&) = default;
 
   friend constexpr Int128 operator+(Int128 a, Int128 b) {
