@@ -125,14 +125,28 @@ def test_another_constant_is_another_weight(save, tmp_path):
     assert [(each.op_name, each.cause) for each in result.suspects] == [("factor", "weight"), ("scale", "weight")]
 
 
-def test_an_overwritten_input_is_told_from_a_faulty_kernel(save, tmp_path):
+@pytest.mark.parametrize("is_overwritten", [False, True])
+@pytest.mark.parametrize("first", [0, -np.inf, np.inf, np.nan])
+def test_an_overwritten_input_is_told_from_a_faulty_kernel(save, tmp_path, first, is_overwritten):
     p = X @ W
+    p[0, 0] = first
     with datadump.Recorder(tmp_path / "run") as recorder:
         recorder.record("/dense/MatMul", "MatMul", [X, W], p)
-        p[3, :16] = 9
+        p[3, : 16 * is_overwritten] = 0
         recorder.record("bias", "Add", [p, B], p + B)
-    result = check(tmp_path / "run", save())
-    assert (result.cause, blamed(result)) == ("overwritten", "bias")
+    result = check(tmp_path / "run", save(), op="bias")
+    assert (result.cause, blamed(result)) == (("overwritten", "bias") if is_overwritten else (None, None))
+
+
+def test_a_transposed_view_of_a_masked_tensor_is_not_overwritten(save, tmp_path):
+    masked = np.where(np.tri(40, dtype=bool), X[:, :40], np.float32(-np.inf))
+    with datadump.Recorder(tmp_path / "run") as recorder:
+        recorder.record("x", "Data", [], masked)
+        recorder.record("turn", "Transpose", [masked.T], masked.T.copy())
+    assert (
+        check(tmp_path / "run", save([make_node("Transpose", ["x"], ["y"], "turn")], {}, [value("x")])).cause
+        != "overwritten"
+    )
 
 
 @pytest.mark.parametrize("has_inputs", [True, False])

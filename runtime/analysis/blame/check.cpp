@@ -1,6 +1,7 @@
 #include "runtime/analysis/blame/check.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <unordered_set>
 
@@ -35,6 +36,18 @@ store::Tensor in_memory(Array array, std::uint32_t index, const store::FilePath&
 bool holds_nan_or_positive_inf(const store::Tensor* tensor) {
   const auto statistics = store::statistics_of(*tensor);
   return statistics && *statistics && (*statistics)->nans + (*statistics)->positive_infinities > 0;
+}
+
+// One NaN or Inf takes over a tensor's mean, and hides any change from `contradicts`. This looks at the other values,
+// and like that ignores their order, so that a transposed view passes.
+bool finite_values_differ(const Operand& input, const Operand& output, const Statistics& of_output) {
+  if (std::isfinite(of_output.mean.value_or(0)) || !is_whole(*input.tensor, *output.tensor)) return false;
+  const auto alone = [](const Operand& each) { return judge({each, each}, precision_of(Pair{each, each}), {}); };
+  const std::optional<Deviation> read = alone(input).deviation;
+  const std::optional<Deviation> written = alone(output).deviation;
+  constexpr double kPrecisionOfSums = 1e-5;
+  return read && written && read->count == written->count &&
+         std::abs(read->mean_size - written->mean_size) > kPrecisionOfSums * written->mean_size;
 }
 
 }  // namespace
@@ -148,7 +161,9 @@ void Check::find_overwritten_inputs() {
       if (!edge.input->problem.empty() || !edge.source.tensor->problem.empty()) continue;
       const auto read = store::statistics_of(*edge.input);
       const auto written = store::statistics_of(*edge.source.tensor);
-      if (!read || !*read || !written || !*written || !contradicts(*edge.input, **read, *edge.source.tensor, **written))
+      if (!read || !*read || !written || !*written) continue;
+      if (!contradicts(*edge.input, **read, *edge.source.tensor, **written) &&
+          !finite_values_differ({&dump, edge.input}, edge.source, **written))
         continue;
       Row row = row_of(op, edge.input);
       row.pair.golden = edge.source;
