@@ -21,17 +21,20 @@ report_page = custom_target(
 
 folders = {
   'support': [
-    'csv', 'input_file', 'json_item', 'json_writer', 'log', 'output_file', 'parallel', 'shared_library', 'text',
-    'tree_walk',
+    'csv', 'hash', 'input_file', 'json_item', 'json_writer', 'log', 'output_file', 'parallel', 'shared_library',
+    'text', 'tree_walk',
   ],
   'tensor': [
-    'codes', 'elements', 'formats', 'l2_norm', 'layout', 'metrics', 'non_finite', 'npy', 'numbers', 'statistics',
-    'strided_copy', 'tolerance',
+    'codes', 'elements', 'formats', 'hifloat_tables', 'l2_norm', 'layout', 'metrics', 'non_finite', 'npy', 'numbers',
+    'statistics', 'strided_copy', 'tolerance',
   ],
-  'format': ['file_name', 'mapping_csv', 'overflow_record', 'statistics_csv', 'tdump_file', 'tdump_window'],
+  'format': [
+    'file_name', 'mapping_csv', 'overflow_record', 'pack', 'pack_reader', 'statistics_csv', 'tdump_file', 'tdump_window',
+  ],
   'capture': [
-    'capture', 'classic_head', 'dumper', 'file_system', 'mapping_ops', 'memory', 'pending_file', 'probe', 'registry',
-    'resolve', 'steps', 'tlv_ops',
+    'budget_sink', 'buffered_sink', 'capture', 'capturer', 'classic_head', 'dumper', 'file_sink', 'file_system',
+    'make_record', 'mapping_ops', 'memory', 'non_finite_watch', 'pack_file', 'pack_sink', 'pending_file', 'probe',
+    'record', 'registry', 'resolve', 'settings', 'steps', 'tlv_ops', 'writing',
   ],
   'worker': [
     'aicpu_kernel', 'aicpu_tasks', 'driver', 'process_context', 'report_queue', 'service', 'thread_context', 'worker',
@@ -41,10 +44,11 @@ folders = {
     'subscriber', 'writer',
   ],
   'store': [
-    'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names', 'run', 'tensor_array', 'tensor_reader',
+    'checksum', 'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names', 'repeated_runs', 'run',
+    'tensor_array', 'tensor_reader',
   ],
   'store/import': [
-    'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'npy_file', 'statistics_file', 'tdump_dumps',
+    'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'npy_file', 'packs', 'statistics_file', 'tdump_dumps',
   ],
   'analysis/dataflow': [
     'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'edge_finder', 'graph', 'memory_map',
@@ -61,6 +65,7 @@ folders = {
     'sentences', 'summaries', 'words',
   ],
   'analysis/export': ['convert', 'merge_views', 'tensor_export'],
+  'packing': ['pack_files', 'transfer', 'unpack_files'],
   'kernel': ['kernel_library'],
   'kernel/trace': [
     'describe', 'emitter', 'log_reader', 'log_scanner', 'operands', 'races', 'recording', 'syntax', 'tables', 'task',

@@ -1,6 +1,6 @@
 # The build generates its own code from the schemas; generated/ is the committed copy, for reading and review.
 flatbuffers_schemas = ['run_index']
-protobuf_schemas = ['dump_data', 'op_mapping']
+protobuf_schemas = ['dump_data', 'op_mapping', 'pack']
 wire_schemas = ['dump_config', 'dump_info', 'npy', 'overflow_record', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
 wire_schemas += ['op_trace']
 wire_schemas += ['kernel_ring', 'tdump']

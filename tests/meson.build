@@ -14,7 +14,7 @@ test_paths = [
 ]
 test_folders = {
   'analysis': ['lifetime_test'],
-  'capture': ['addresses_test', 'files_test', 'load_test', 'mapping_test', 'writer_test'],
+  'capture': ['addresses_test', 'budget_test', 'buffer_test', 'files_test', 'load_test', 'mapping_test', 'pack_test', 'settings_test', 'writer_test'],
   'executor': ['content_test', 'failures_test', 'faults_test', 'selection_test', 'switching_test'],
   'fuzz': ['mutation_test'],
   'kernel': ['ring_test', 'tdump_test', 'trace_test'],

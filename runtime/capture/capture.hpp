@@ -1,4 +1,4 @@
-// The one path from an Op to a file.
+// From an Op to a file.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include "runtime/capture/file_system.hpp"
 #include "runtime/capture/memory.hpp"
 #include "runtime/capture/op.hpp"
+#include "runtime/capture/settings.hpp"
 #include "runtime/support/log.hpp"
 
 namespace datadump::capture {
@@ -22,14 +23,12 @@ struct Environment {
   std::shared_ptr<FileSystem> files = std::make_shared<FileSystem>();
   std::function<std::uint64_t()> clock_us = wall_clock_us;  // since 1970
   Log log = log_to_stderr;
+  std::optional<Settings> settings = std::nullopt;  // by default, those of the process's environment variables
 };
-
-// What reads the addresses of `location`.
-const Memory& memory_at(Location location, const Memory& device);
 
 // Writes one file for `op`, which ran as task `key`, and returns its path; or nothing, if the step is filtered out
 // or the operator is skipped as empty. On failure no file is left, though directories may be.
-// Tensors go from their own memory to the kernel without a copy.
+// Tensors go from their own memory to the kernel without a copy. The settings play no part: a Capturer follows those.
 Result<std::optional<std::string>> capture(Op op, TaskKey key, const Environment& environment);
 
 }  // namespace datadump::capture

@@ -29,20 +29,21 @@ Result<std::optional<mapping::Content>> switched_content(const mapping::OpMappin
 }  // namespace
 
 Outcome Dumper::apply(std::uint64_t address, std::uint32_t size, const Delivery& delivery) {
-  const Outcome applied = starts_like_protobuf(*environment_.memory, address, size)
-                              ? apply_mapping(address, size, delivery)
-                              : apply_tlv(address, size, delivery);
-  return applied ? applied : applied.in(kRefused);
+  if (!capturer_.refusal()) return capturer_.refusal().in(kRefused);
+  return starts_like_protobuf(*environment_.memory, address, size) ? apply_mapping(address, size, delivery)
+                                                                   : apply_tlv(address, size, delivery);
 }
 
 Outcome Dumper::apply_tlv(std::uint64_t address, std::uint32_t size, const Delivery& delivery) {
   auto ops = TlvOps::read(*environment_.memory, address, size, delivery.nano_bases);
-  if (!ops) return ops.error();
+  if (!ops) return ops.error().in(kRefused);
 
   const std::uint32_t model_id = (*ops)->model().model_id();
   if ((*ops)->model().action() == info::Action::unload) {
     registry_.unload(model_id);
-  } else if (const std::size_t taken = registry_.load(model_id, std::move(*ops), TlvOps::kLoadPolicy); taken > 0) {
+    return capturer_.flush();
+  }
+  if (const std::size_t taken = registry_.load(model_id, std::move(*ops), TlvOps::kLoadPolicy); taken > 0) {
     environment_.log(Severity::warning,
                      fmt::format("model {} takes over {} of the tasks that other models registered", model_id, taken));
   }
@@ -51,18 +52,18 @@ Outcome Dumper::apply_tlv(std::uint64_t address, std::uint32_t size, const Deliv
 
 Outcome Dumper::apply_mapping(std::uint64_t address, std::uint32_t size, const Delivery& delivery) {
   auto message = read_mapping(*environment_.memory, address, size);
-  if (!message) return message.error();
+  if (!message) return message.error().in(kRefused);
 
   const std::optional<std::uint32_t> model_id = message->model_id;
   const auto action = static_cast<info::Action>(message->flag);
   if (!is_known(action))
-    return failure(Status::datadump_parse_failed, "flag {} neither loads nor unloads", message->flag);
+    return failure(Status::datadump_parse_failed, "flag {} neither loads nor unloads", message->flag).in(kRefused);
   if (action == info::Action::unload) {
     registry_.erase(listed_keys(*message, delivery.carrier), model_id);
-    return {};
+    return capturer_.flush();
   }
   auto ops = MappingOps::make(std::move(*message), MappingOps::Use::load, delivery, environment_.log);
-  if (!ops) return ops.error();
+  if (!ops) return ops.error().in(kRefused);
   registry_.load(model_id, std::move(*ops), MappingOps::kLoadPolicy);
   has_loaded_mapping_ = true;
   return {};
@@ -102,9 +103,9 @@ Outcome Dumper::dump_once(std::uint64_t address, std::uint64_t size, const Deliv
   return {};
 }
 
-Outcome Dumper::write(Op op, TaskKey key) const {
+Outcome Dumper::write(Op op, TaskKey key) {
   const std::string_view name = op.name;
-  const auto written = capture(std::move(op), key, environment_);
+  const auto written = capturer_.capture(std::move(op), key);
   if (written) return {};
   return written.error().in(fmt::format("cannot dump {} (task {} of stream {})", name, key.task, key.stream));
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/capture/capture.hpp"
+#include "runtime/capture/capturer.hpp"
 #include "runtime/capture/mapping_ops.hpp"
 #include "runtime/capture/registry.hpp"
 
@@ -15,11 +16,12 @@ namespace datadump::capture {
 // Safe to use from any thread. Failures are returned for the caller to log.
 class Dumper {
  public:
-  explicit Dumper(Environment environment = {}) : environment_(std::move(environment)) {}
+  explicit Dumper(Environment environment = {}) : capturer_(std::move(environment)) {}
 
   // Loads or unloads operators, as the dump info at `address` says: a TLV if its first byte is 0, else an
   // OpMappingInfo. It is not used after the call. A refusal changes nothing. An unload returns once no dump reads
-  // the memory of what it dropped.
+  // the memory of what it dropped, and all dumps so far are written; it fails if one of those could not be. Everything
+  // is refused if the settings are.
   Outcome apply(std::uint64_t address, std::uint32_t size, const Delivery& delivery = {});
 
   // Writes a file for each operator under `key`, stopping at the first failure. A key without operators fails with
@@ -38,9 +40,10 @@ class Dumper {
  private:
   Outcome apply_tlv(std::uint64_t address, std::uint32_t size, const Delivery& delivery);
   Outcome apply_mapping(std::uint64_t address, std::uint32_t size, const Delivery& delivery);
-  Outcome write(Op op, TaskKey key) const;
+  Outcome write(Op op, TaskKey key);
 
-  Environment environment_;
+  Capturer capturer_;
+  const Environment& environment_ = capturer_.environment();
   Registry registry_;
   std::atomic<bool> has_loaded_mapping_ = false;
 };

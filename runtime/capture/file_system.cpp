@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,8 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+
+#include "runtime/support/bytes.hpp"
 
 namespace datadump::capture {
 namespace {
@@ -71,6 +74,22 @@ int FileSystem::rename_without_replacing(const std::string& from, const std::str
 
 int FileSystem::remove(const std::string& path) {
   return or_errno([&] { return ::unlink(path.c_str()); });
+}
+
+int FileSystem::truncate(int descriptor, std::uint64_t size) {
+  return or_errno([&] { return ::ftruncate(descriptor, static_cast<off_t>(size)); });
+}
+
+std::int64_t FileSystem::size(int descriptor) {
+  struct stat status {};
+  if (const int result = or_errno([&] { return ::fstat(descriptor, &status); }); result < 0) return result;
+  return status.st_nlink == 0 ? -ENOENT : status.st_size;
+}
+
+std::int64_t FileSystem::free_space(const std::string& path) {
+  struct statvfs status {};
+  if (const int result = or_errno([&] { return ::statvfs(path.c_str(), &status); }); result < 0) return result;
+  return static_cast<std::int64_t>(std::min<ddgen::Exact>(ddgen::exact(status.f_bavail) * status.f_frsize, INT64_MAX));
 }
 
 }  // namespace datadump::capture

@@ -25,6 +25,12 @@ class FileSystem {
   // Fails with EEXIST if anything has the name `to`.
   virtual int rename_without_replacing(const std::string& from, const std::string& to);
   virtual int remove(const std::string& path);
+
+  virtual int truncate(int descriptor, std::uint64_t size);
+  // Fails with ENOENT for a file that has been deleted.
+  virtual std::int64_t size(int descriptor);
+  // The bytes that a user without privileges may still write on the disk that has `path`.
+  virtual std::int64_t free_space(const std::string& path);
 };
 
 }  // namespace datadump::capture

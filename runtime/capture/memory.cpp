@@ -17,6 +17,12 @@ Outcome unreadable(std::uint64_t address, std::uint64_t size) {
 
 }  // namespace
 
+const Memory& memory_at(Location location, const Memory& device) {
+  // Never destroyed: the plugin's worker may still be dumping while the process exits.
+  static const Memory& host = *new ProcessMemory;
+  return location == Location::host ? host : device;
+}
+
 Outcome check_range(std::uint64_t address, std::uint64_t size) {
   const bool possible = size == 0 || (address != 0 && size <= std::numeric_limits<std::uint64_t>::max() - address);
   return possible ? Outcome() : unreadable(address, size);

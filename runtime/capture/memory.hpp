@@ -46,6 +46,15 @@ class ProcessMemory final : public Memory {
   Copy copy_from_device_;
 };
 
+// Whose address it is.
+enum class Location {
+  device,  // read through the environment's Memory
+  host,    // this process's, whatever the device has at the same number
+};
+
+// What reads the addresses of `location`.
+const Memory& memory_at(Location location, const Memory& device);
+
 // Fails with datadump_address_invalid for a range that starts at null or wraps around. An empty one is fine.
 Outcome check_range(std::uint64_t address, std::uint64_t size);
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/capture/memory.hpp"
 #include "runtime/capture/steps.hpp"
 #include "runtime/format/file_name.hpp"
 #include "runtime/format/statistics_csv.hpp"
@@ -37,12 +38,6 @@ struct NanoBases {
   std::uint64_t io = 0;
   std::uint64_t weight = 0;
   std::uint64_t work = 0;
-};
-
-// Whose address it is.
-enum class Location {
-  device,  // read through the environment's Memory
-  host,    // this process's, whatever the device has at the same number
 };
 
 // Bytes without a type, at a direct address. A null address counts as size 0.
@@ -85,11 +80,12 @@ struct Tensor {
   std::optional<std::uint64_t> recorded_address{};  // for a classic head, in place of `address`
 };
 
-// Files go to `directory`, or to `directory`/<step> if there is a step counter.
+// Files go to `directory`, or to `directory`/<step> if there is a step counter or a known step.
 struct Destination {
   std::string_view directory;
   std::optional<StepCounter> step{};
   const StepFilter* filter = nullptr;  // one that limits the steps lets nothing pass without a counter
+  std::optional<std::uint64_t> known_step{};
 };
 
 enum class Content { tensors, statistics };
@@ -120,6 +116,9 @@ struct Op {
   NameStyle name_style = NameStyle::classic;
   std::optional<FftsSlice> slice{};
   HeadEncoder encode_head = classic_head;
+
+  // For an operator whose inputs are left out, though the front end knows them: puts them into a copy of this Op.
+  std::function<void(Op&)> add_inputs = nullptr;
 };
 
 }  // namespace datadump::capture

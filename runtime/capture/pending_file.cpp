@@ -14,17 +14,6 @@ namespace {
 // Far more than a frozen clock or the leftovers of killed processes cause; it only bounds the loops.
 constexpr std::uint64_t kMaxClashes = 1'000'000;
 
-Outcome make_directories(FileSystem& files, const std::string& directory) {
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = directory.find('/', end + 1);
-    const std::string path = directory.substr(0, end);
-    if (const int result = files.make_directory(path); result < 0 && result != -EEXIST) {
-      return failure(Status::datadump_create_dir_failed, "cannot create directory {}: {}", path, errno_text(-result));
-    }
-  }
-  return {};
-}
-
 // As a write that met a full disk leaves it.
 bool ends_in_mid_line(const std::string& path) {
   const auto file = InputFile::open(path.c_str());
@@ -44,15 +33,10 @@ PendingFile::~PendingFile() {
 
 Outcome PendingFile::open() {
   discard();
-  if (directory_.find('\0') != std::string::npos) {
-    return failure(Status::datadump_create_dir_failed, "the path {} has a NUL byte in it", directory_);
-  }
-  // The directory nearly always exists, so it is made only after the file could not be.
-  if (create() >= 0) return {};
-  if (Outcome made = make_directories(files_, directory_); !made) return made;
-  const int result = create();
-  if (result >= 0) return {};
-  return failure(Status::datadump_open_file_failed, "cannot create a file in {}: {}", directory_, errno_text(-result));
+  int attempts = 0;
+  const auto opened = open_in(files_, directory_, [&] { return ++attempts, create(); });
+  has_made_directory_ = has_made_directory_ || attempts > 1;
+  return opened ? Outcome() : opened.error();
 }
 
 int PendingFile::create() {
@@ -70,21 +54,7 @@ int PendingFile::create() {
   return result;
 }
 
-Outcome PendingFile::append(std::span<iovec> pieces) {
-  for (std::size_t taken = 0;;) {
-    for (; !pieces.empty() && taken >= pieces.front().iov_len; pieces = pieces.subspan(1)) {
-      taken -= pieces.front().iov_len;
-    }
-    if (pieces.empty()) return {};
-    pieces.front() = {pointer_to<void>(address_of(pieces.front().iov_base) + taken), pieces.front().iov_len - taken};
-
-    const std::int64_t result = files_.write(descriptor_, pieces);
-    // EINVAL is how the kernel refuses a length beyond any address space.
-    if (result == -EFAULT || result == -EINVAL) return {Status::datadump_address_invalid, "cannot read the tensor"};
-    if (result <= 0) return write_failed(result == 0 ? -EIO : static_cast<int>(result));
-    taken = static_cast<std::size_t>(result);
-  }
-}
+Outcome PendingFile::append(std::span<iovec> pieces) { return write_all(files_, descriptor_, pieces, directory_); }
 
 Outcome PendingFile::append(Bytes bytes) {
   iovec whole = piece(bytes);
@@ -131,8 +101,6 @@ void PendingFile::discard() {
   if (!partial_path_.empty()) files_.remove(std::exchange(partial_path_, {}));
 }
 
-Outcome PendingFile::write_failed(int result) const {
-  return failure(Status::datadump_write_file_failed, "cannot write a file in {}: {}", directory_, errno_text(-result));
-}
+Outcome PendingFile::write_failed(int result) const { return write_failure(directory_, result); }
 
 }  // namespace datadump::capture

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "runtime/capture/file_system.hpp"
+#include "runtime/capture/writing.hpp"
 #include "runtime/support/bytes.hpp"
 #include "runtime/support/outcome.hpp"
 
@@ -21,6 +22,7 @@ class PendingFile {
 
   // Starts an empty file, making the directory if need be. Drops what an earlier call started.
   Outcome open();
+  [[nodiscard]] bool has_made_directory() const { return has_made_directory_; }
 
   // Uses up `pieces`. Fails with datadump_address_invalid if the process cannot read one of them.
   Outcome append(std::span<iovec> pieces);
@@ -43,8 +45,7 @@ class PendingFile {
   std::string directory_;
   std::string partial_path_;  // empty while there is no file
   int descriptor_ = -1;
+  bool has_made_directory_ = false;
 };
-
-inline iovec piece(Bytes bytes) { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
 
 }  // namespace datadump::capture

@@ -129,6 +129,15 @@ Op TlvOps::op(std::size_t index) const {
   op.encode_head = [this, index](const Op& resolved, std::uint64_t) {
     return encode_head(ops_[index], model_.dump_mode(), resolved.tensors);
   };
+  if (mode != DumpMode::output) return op;
+  op.add_inputs = [this, index](Op& whole) {
+    whole.tensors.clear();
+    append_tensors(whole.tensors, Side::input, ops_[index].inputs());
+    append_tensors(whole.tensors, Side::output, ops_[index].outputs());
+    whole.encode_head = [this, index](const Op& resolved, std::uint64_t) {
+      return encode_head(ops_[index], DumpMode::all, resolved.tensors);
+    };
+  };
   return op;
 }
 

@@ -232,15 +232,15 @@ std::optional<std::string> dump_fault(const Fault& fault, std::optional<LaunchRe
   log.line("[Dump][Exception] end of the tensors and workspaces");
 
   const std::string directory = exception_directory(scene.path, device_id);
-  auto path = writer.write({.name = record->op->name,
-                            .type = record->op->type,
-                            .tensors = std::move(record->tensors),
-                            .workspaces = std::move(record->workspaces),
-                            .message = log.kept(),
-                            .skip_if_empty = false,
-                            .destination = {directory},
-                            .name_style = typed ? NameStyle::exception : NameStyle::brief_exception},
-                           fault.task);
+  auto path = writer.write_at_once({.name = record->op->name,
+                                    .type = record->op->type,
+                                    .tensors = std::move(record->tensors),
+                                    .workspaces = std::move(record->workspaces),
+                                    .message = log.kept(),
+                                    .skip_if_empty = false,
+                                    .destination = {directory},
+                                    .name_style = typed ? NameStyle::exception : NameStyle::brief_exception},
+                                   fault.task);
   if (path) log.line("[Dump][Exception] dump exception to file, file: {}", *path);
   return path;
 }

@@ -37,9 +37,7 @@ void Session::begin_step(std::uint64_t step) {
     if (first <= step && step <= last) span_reached_[i] = true;
   }
   for (auto& [op, outputs] : watched_outputs_) outputs = states_[op].op->outputs;  // the last step's are gone
-  const bool passes = config_.graph_operators && config_.steps.passes(step);
-  if (passes) step_directory_ = fmt::format("{}/{}", model_directory_, step);
-  step_passes_ = passes;
+  step_passes_ = config_.graph_operators && config_.steps.passes(step);
   in_step_ = true;
 }
 
@@ -103,7 +101,8 @@ capture::Op Session::describe(const State& state, const Launch& launch, const Sl
   capture::Op op{.name = state.op->name,
                  .type = state.op->type,
                  .buffers = {launch.buffers.begin(), launch.buffers.end()},
-                 .destination = {state.role == Role::single ? run_directory_ : step_directory_}};
+                 .destination = {run_directory_}};
+  if (state.role != Role::single) op.destination = {.directory = model_directory_, .known_step = step_};
   if (config_.mode == DumpMode::all || config_.kind == Kind::overflow)
     op.workspaces.assign(launch.logs.begin(), launch.logs.end());
   if (slice != nullptr) {
@@ -125,6 +124,11 @@ void Session::dump(const State& state, std::string_view name, const Launch& laun
     op.tensors = std::move(*tensors);
     op.content = config_.content;
     op.statistics = config_.statistics;
+    if (!wanted.inputs && !state.overwrites_inputs && state.role != Role::graph_input) {
+      op.add_inputs = [&, slice](capture::Op& whole) {
+        if (auto all = tensors_of(launch, {.except = blacklisted}, slice)) whole.tensors = std::move(*all);
+      };
+    }
     writer_.write(std::move(op), task);
   });
 }

@@ -77,7 +77,6 @@ class Session {
   std::uint64_t step_ = 0;
   bool in_step_ = false;
   bool step_passes_ = false;
-  std::string step_directory_;
   std::vector<bool> span_reached_;
 
   std::map<std::size_t, std::vector<Tensor>> watched_outputs_;  // by operator, where they are known

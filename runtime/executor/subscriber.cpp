@@ -63,7 +63,10 @@ struct Subscriber::State {
     has_request = false;
     lock.unlock();
 
-    if (const auto ended = std::exchange(session, nullptr)) add_session(earlier, *ended);
+    if (const auto ended = std::exchange(session, nullptr)) {
+      add_session(earlier, *ended);
+      writer.flush();
+    }
     if (!config) return;
     auto started = std::make_unique<Session>(std::move(*config), time_us, model, writer, overflows);
     for (const auto& op : operators) started->add(*op);
@@ -243,6 +246,7 @@ Report Subscriber::report() const {
 
 Report Subscriber::finish() const {
   constexpr std::size_t kMostLogged = 20;
+  state_->guarded("all", [&] { state_->writer.flush(); });
   Report result = report();
   const Log& log = state_->writer.environment().log;
   for (std::size_t i = 0; i < std::min(result.unmatched.size(), kMostLogged); ++i)

@@ -36,7 +36,8 @@ class Subscriber {
  public:
   static constexpr std::size_t kDefaultHistoryBytes = std::size_t{32} << 20;
 
-  // Starts switched off. Exception dump keeps at most `history_bytes` about recent launches.
+  // Starts switched off. If the settings are refused, each dump fails with the reason. Exception dump keeps at most
+  // `history_bytes` about recent launches.
   explicit Subscriber(Model model, capture::Environment environment = {},
                       std::size_t history_bytes = kDefaultHistoryBytes);
   Subscriber(const Subscriber&) = delete;
@@ -68,7 +69,8 @@ class Subscriber {
   std::optional<std::string> fault(const Fault& fault) noexcept;
 
   [[nodiscard]] Report report() const;
-  // The same, for the end of a run: it also logs what matched nothing, and how many dumps failed.
+  // The same, for the end of a run: it first waits until all is written, and then logs what matched nothing and how
+  // many dumps failed.
   Report finish() const;  // NOLINT(modernize-use-nodiscard)
 
  private:

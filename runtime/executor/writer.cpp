@@ -52,14 +52,26 @@ Result<std::vector<capture::Tensor>> tensors_of(const Launch& launch, const Want
 
 std::optional<std::string> Writer::write(capture::Op op, TaskKey task) {
   const std::string_view name = op.name;
-  auto path = capture::capture(std::move(op), task, environment_);
-  if (!path) {
-    fail(name, path.error().reason());
-    return std::nullopt;
-  }
+  return path_or_fail(name, capturer_.capture(std::move(op), task));
+}
+
+std::optional<std::string> Writer::write_at_once(capture::Op op, TaskKey task) {
+  flush();
+  const std::string_view name = op.name;
+  auto path = path_or_fail(name, capture::capture(std::move(op), task, environment()));
   const std::lock_guard lock(mutex_);
-  tally_.files += *path ? 1 : 0;
-  return std::move(*path);
+  tally_.files += path ? 1 : 0;
+  return path;
+}
+
+void Writer::flush() {
+  if (const Outcome flushed = capturer_.flush(); !flushed) fail("all", flushed.reason());
+}
+
+std::optional<std::string> Writer::path_or_fail(std::string_view what, Result<std::optional<std::string>> path) {
+  if (path) return std::move(*path);
+  fail(what, path.error().reason());
+  return std::nullopt;
 }
 
 void Writer::fail(std::string_view what, std::string_view reason) noexcept {
@@ -68,15 +80,16 @@ void Writer::fail(std::string_view what, std::string_view reason) noexcept {
     if (++tally_.failures > kMaxReasons) return;
     const std::string message = tally_.reasons.emplace_back(fmt::format("cannot dump {}: {}", what, reason));
     lock.unlock();
-    environment_.log(Severity::error, message);
+    environment().log(Severity::error, message);
   } catch (...) {
     // There is no memory for the reason, or the log threw. The failure has been counted.
   }
 }
 
 Tally Writer::tally() const {
+  const std::uint64_t files = capturer_.files();
   const std::lock_guard lock(mutex_);
-  return tally_;
+  return {tally_.files + files, tally_.failures, tally_.reasons};
 }
 
 }  // namespace datadump::executor

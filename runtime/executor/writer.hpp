@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/capture/capture.hpp"
+#include "runtime/capture/capturer.hpp"
 #include "runtime/executor/config.hpp"
 #include "runtime/executor/events.hpp"
 
@@ -45,20 +46,26 @@ class Writer {
  public:
   static constexpr std::size_t kMaxReasons = 10;
 
-  explicit Writer(capture::Environment environment) : environment_(std::move(environment)) {}
+  explicit Writer(capture::Environment environment) : capturer_(std::move(environment)) {}
 
-  // Returns the file's path, if one was written.
+  // Returns the path of the file or the pack, if one was written; with a buffer, that of its directory.
   std::optional<std::string> write(capture::Op op, TaskKey task);
+  // For a process that may be about to end: it flushes, and then writes a file whatever the settings say.
+  std::optional<std::string> write_at_once(capture::Op op, TaskKey task);
+  // Returns when all dumps are written or counted as failures.
+  void flush();
   // Counts it. The first few are also logged: a full disk must not flood the log.
   void fail(std::string_view what, std::string_view reason) noexcept;
 
-  [[nodiscard]] const capture::Environment& environment() const { return environment_; }
+  [[nodiscard]] const capture::Environment& environment() const { return capturer_.environment(); }
   [[nodiscard]] Tally tally() const;
 
  private:
-  const capture::Environment environment_;
+  std::optional<std::string> path_or_fail(std::string_view what, Result<std::optional<std::string>> path);
+
+  capture::Capturer capturer_;
   mutable std::mutex mutex_;
-  Tally tally_;
+  Tally tally_;  // without the files of `capturer_`
 };
 
 }  // namespace datadump::executor

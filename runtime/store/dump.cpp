@@ -16,6 +16,13 @@ std::pair<Role, std::uint32_t> slot_of(const Tensor& tensor) { return {tensor.ro
 
 }  // namespace
 
+Outcome Storage::verify() const {
+  for (const auto& checksum : checksums) {
+    if (Outcome verified = checksum->verify(); !verified) return verified;
+  }
+  return {};
+}
+
 void Dump::insert(Tensor tensor) {
   const auto at = std::ranges::upper_bound(tensors, slot_of(tensor), {}, slot_of);
   tensors.insert(at, std::move(tensor));

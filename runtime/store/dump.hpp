@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/format/file_name.hpp"
+#include "runtime/store/checksum.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/tensor/formats.hpp"
 #include "runtime/tensor/statistics.hpp"
@@ -35,6 +36,10 @@ struct Storage {
   bool column_major = false;
   std::vector<Slice> slices = {};             // if there are any, these hold the bytes
   std::shared_ptr<const Buffer> memory = {};  // if there is one, it holds the bytes and `file` only names their source
+  std::vector<std::shared_ptr<const Checksum>> checksums = {};  // a pack has one for each tensor
+
+  // Whoever reads the bytes calls this first. A failure names the file.
+  Outcome verify() const;
 };
 
 struct Tensor {
@@ -57,6 +62,9 @@ struct Tensor {
 
   std::string problem = {};  // why it cannot be read
   ProblemKind problem_kind = ProblemKind::none;
+
+  std::optional<Hash> hash = {};  // of its `size` bytes; only a pack has it
+  bool has_row_too = false;       // it has bytes, and yet `statistics` are those of a statistics file
 
   // Takes the reason and the kind of `outcome`. A success leaves no problem.
   void set_problem(const Outcome& outcome) {
@@ -112,6 +120,9 @@ struct Dump {
   // The second field of `name` if that is `op_name` without its scope; else `op_name`.
   [[nodiscard]] std::string_view op_name_in_file() const;
 };
+
+// Says of a tensor's statistics that a caller has no use for the tensor.
+using IsUnremarkable = bool (*)(DataType, const Statistics&);
 
 // Whether it only keeps the place of an operand that was absent, or of a type that no dump can hold.
 inline bool is_placeholder(const Tensor& tensor) {

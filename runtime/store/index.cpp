@@ -13,6 +13,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "runtime/format/pack.hpp"
 #include "runtime/store/import/importers.hpp"
 #include "runtime/store/index_entries.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -263,7 +264,9 @@ Result<IndexSummary> write_index(const fs::path& root, const Progress& progress)
     entries.push_back(fb::CreateFile(builder, path, intended_name, &*stamps[i], builder.CreateVector(dump_entries)));
   }
   summary.files = entries.size();
-  if (entries.empty() && summary.errors.empty())
+  // A pack has what an index would, so the index of a tree of packs is empty.
+  const auto is_pack = [](const ListedFile& file) { return pack::is_pack_name(file.name()); };
+  if (entries.empty() && summary.errors.empty() && std::ranges::none_of(files, is_pack))
     return failure(Status::invalid_param, "{}: no dump found", root.native());
   fb::FinishRunIndexBuffer(builder, fb::CreateRunIndex(builder, kIndexVersion, builder.CreateVector(entries)));
 

@@ -20,9 +20,6 @@ namespace fb {
 struct File;
 }
 
-// Says of a tensor's statistics that a caller has no use for the tensor.
-using IsUnremarkable = bool (*)(DataType, const Statistics&);
-
 // What the index has on one file. It is valid as long as the Index.
 class IndexEntry {
  public:

@@ -8,8 +8,12 @@
 #include <tuple>
 
 #include "runtime/format/kernel_file_name.hpp"
+#include "runtime/format/stop_note.hpp"
 #include "runtime/store/import/importers.hpp"
+#include "runtime/store/import/packs.hpp"
 #include "runtime/store/names.hpp"
+#include "runtime/store/repeated_runs.hpp"
+#include "runtime/support/input_file.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::store {
@@ -17,10 +21,11 @@ namespace {
 
 using DumpsOfFile = std::vector<Dump>;
 
-// What the files of one directory hold, earliest first.
-std::vector<Dump> sorted_by_time(std::span<DumpsOfFile> files) {
+// What the files and the packs have of one directory, earliest first.
+std::vector<Dump> sorted_by_time(std::span<DumpsOfFile> files, std::span<Dump> packed) {
   std::vector<std::pair<std::uint64_t, Dump*>> order;
-  order.reserve(files.size());
+  order.reserve(files.size() + packed.size());
+  for (Dump& dump : packed) order.emplace_back(dump.time_us, &dump);
   for (DumpsOfFile& file : files) {
     for (Dump& dump : file) order.emplace_back(dump.time_us, &dump);
   }
@@ -36,18 +41,25 @@ std::vector<Dump> sorted_by_time(std::span<DumpsOfFile> files) {
 }
 
 struct Directory {
-  std::span<DumpsOfFile> files;
-  std::unique_ptr<Place> place;
-  std::vector<Dump> dumps;
-  std::vector<std::string> notes;
+  std::string_view path;  // relative to the root
+  std::span<DumpsOfFile> files = {};
+  PackedDirectory* packed = nullptr;
+
+  std::unique_ptr<Place> place = nullptr;
+  std::vector<Dump> dumps = {};
+  std::vector<std::string> notes = {};
+  Outcome outcome = {};
 };
 
-void assemble(const std::filesystem::path& root, const std::string& path, Directory& directory) {
-  directory.dumps = sorted_by_time(directory.files);
+void assemble(const std::filesystem::path& root, Directory& directory) {
+  std::vector<Dump> packed;
+  if (directory.packed != nullptr) directory.outcome = directory.packed->read(packed);
+  directory.dumps = sorted_by_time(directory.files, packed);
   const auto is_classic = [](const Dump& dump) {
     return dump.problem.empty() && (dump.kind == FileKind::classic || dump.kind == FileKind::legacy);
   };
-  directory.place = std::make_unique<Place>(parse_place(root, path, std::ranges::none_of(directory.dumps, is_classic)));
+  directory.place =
+      std::make_unique<Place>(parse_place(root, directory.path, std::ranges::none_of(directory.dumps, is_classic)));
   for (Dump& dump : directory.dumps) dump.place = directory.place.get();
   merge_parts(directory.dumps, directory.notes);
   for (std::uint32_t position = 0; Dump & dump : directory.dumps) dump.position = position++;
@@ -63,7 +75,8 @@ void for_each_directory(const Listing& listing, Visit visit) {
 }
 
 // Takes the files that need not be loaded out of both lists.
-void drop_unremarkable(IsUnremarkable is_unremarkable, Listing& listing, std::vector<IndexEntry>& entries, Run& run) {
+void drop_unremarkable(IsUnremarkable is_unremarkable, const Packs& packs, Listing& listing,
+                       std::vector<IndexEntry>& entries, Run& run) {
   std::vector<std::optional<IndexEntry::Glance>> glances(entries.size());
   parallel_for(entries.size(),
                [&](std::size_t i) { glances[i] = entries[i] ? entries[i].glance(is_unremarkable) : std::nullopt; });
@@ -75,7 +88,8 @@ void drop_unremarkable(IsUnremarkable is_unremarkable, Listing& listing, std::ve
     const auto all_have = [&](auto side) {
       return std::ranges::all_of(own, [&](const auto& glance) { return *glance.*side > 0; });
     };
-    const bool thins = std::ranges::all_of(own, [](const auto& glance) { return glance.has_value(); }) &&
+    const bool thins = !packs.directories.contains(listing.directories[listing.files[first].directory]) &&
+                       std::ranges::all_of(own, [](const auto& glance) { return glance.has_value(); }) &&
                        (all_have(&IndexEntry::Glance::inputs) || all_have(&IndexEntry::Glance::outputs));
     const auto* latest =
         thins ? &*std::ranges::max_element(own, {}, [](const auto& glance) { return glance->time_us; }) : nullptr;
@@ -93,20 +107,54 @@ void drop_unremarkable(IsUnremarkable is_unremarkable, Listing& listing, std::ve
   entries = std::move(kept_entries);
 }
 
-void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Run& run) {
+bool is_walked_earlier(std::string_view a, std::string_view b) {
+  while (!a.empty() && !b.empty()) {
+    const std::string_view ours = a.substr(0, a.find('/'));
+    const std::string_view theirs = b.substr(0, b.find('/'));
+    if (ours != theirs) return naturally_less(ours, theirs);
+    a.remove_prefix(std::min(ours.size() + 1, a.size()));
+    b.remove_prefix(std::min(theirs.size() + 1, b.size()));
+  }
+  return !b.empty();
+}
+
+// Those of the listing and those that only packs have, in the order of a walk through the tree.
+std::vector<Directory> list_directories(const Listing& listing, std::span<DumpsOfFile> files, Packs& packs) {
+  std::vector<Directory> directories;
+  std::map<std::string_view, std::size_t> numbers;
+  for_each_directory(listing, [&](std::size_t first, std::size_t end) {
+    directories.push_back({listing.directories[listing.files[first].directory], files.subspan(first, end - first)});
+    if (!packs.directories.empty()) numbers[directories.back().path] = directories.size() - 1;
+  });
+  if (packs.directories.empty()) return directories;
+  for (auto& [path, packed] : packs.directories) {
+    const auto listed = numbers.find(path);
+    (listed != numbers.end() ? directories[listed->second] : directories.emplace_back(Directory{path})).packed =
+        &packed;
+  }
+  std::ranges::sort(directories, is_walked_earlier, &Directory::path);
+  return directories;
+}
+
+void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Packs& packs, const Progress& progress,
+                        Run& run) {
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (files[i].empty() && !is_kernel_file_name(listing.files[i].name())) run.strays.push_back(*listing.files[i].path);
   }
   std::ranges::sort(run.strays, naturally_less);
-  std::vector<Directory> directories(listing.directories.size());
-  for_each_directory(listing, [&](std::size_t first, std::size_t end) {
-    directories[listing.files[first].directory].files = files.subspan(first, end - first);
-  });
-  parallel_for(directories.size(),
-               [&](std::size_t i) { assemble(listing.root, listing.directories[i], directories[i]); });
+  std::vector<Directory> directories = list_directories(listing, files, packs);
+  for (const Directory& directory : directories) {
+    if (directory.packed == nullptr || !directory.files.empty()) continue;
+    const auto [dumps, tensors] = directory.packed->skip_if_unremarkable();
+    run.unremarkable_dumps += dumps;
+    run.unremarkable_tensors += tensors;
+  }
+  parallel_for(directories.size(), [&](std::size_t i) { assemble(listing.root, directories[i]); },
+               {packs.directories.empty() ? nullptr : progress, "reading packs"});
 
   run.dumps.reserve(files.size());
   for (Directory& directory : directories) {
+    if (!directory.outcome) run.errors.push_back(directory.outcome.reason());
     if (directory.dumps.empty()) continue;
     run.places.push_back(std::move(directory.place));
     std::ranges::move(directory.dumps, std::back_inserter(run.dumps));
@@ -114,19 +162,14 @@ void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Ru
   }
 }
 
-// A job that is run again with the same dump_path leaves the old dumps beside the new, and those would be looked at
-// first.
-void note_repeated_steps(Run& run) {
-  using Number = std::optional<std::uint64_t>;
-  std::map<std::tuple<std::string_view, Number, std::string_view, Number, Number>, const Place*> seen;
-  for (const auto& place : run.places) {
-    const auto [earlier, is_new] =
-        seen.emplace(std::tie(place->prefix, place->device, place->model, place->model_id, place->step), place.get());
-    if (is_new || !place->step) continue;
-    run.notes.push_back(fmt::format("{} holds more than one run, which are taken as one: {} and {} are the same step",
-                                    run.path.native(), earlier->second->directory, place->directory));
-    return;
-  }
+// Takes them out of the listing.
+void take_stop_notes(Listing& listing, Run& run) {
+  std::erase_if(listing.files, [&](const ListedFile& file) {
+    if (!is_stop_note(file.name())) return false;
+    const std::string text = read_whole_file(*file.path, kMaxStopNoteSize).value_or("its note cannot be read");
+    run.errors.push_back(cut_short_text(std::filesystem::path(*file.path).parent_path().native(), text));
+    return run.is_cut_short = true;
+  });
 }
 
 }  // namespace
@@ -150,9 +193,15 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
   if (!index) run.notes.push_back(index.error().reason() + "; it is not used, and `datadump index` replaces it");
   const bool has_index = index && *index;
 
+  take_stop_notes(*listing, run);
+  Packs packs = take_packs(*listing, options.use_index ? options.is_unremarkable : nullptr);
+  std::ranges::move(packs.errors, std::back_inserter(run.errors));
+  std::ranges::move(packs.notes, std::back_inserter(run.notes));
+  run.is_cut_short = run.is_cut_short || packs.is_cut_short;
+
   auto entries = has_index ? (*index)->current_entries(*listing) : std::vector<IndexEntry>(listing->files.size());
   if (has_index && options.is_unremarkable != nullptr)
-    drop_unremarkable(options.is_unremarkable, *listing, entries, run);
+    drop_unremarkable(options.is_unremarkable, packs, *listing, entries, run);
 
   std::vector<DumpsOfFile> files(entries.size());
   std::atomic<std::size_t> unindexed = 0;
@@ -166,8 +215,8 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
         fmt::format("the index is stale: {} read afresh; `datadump index` renews it", counted(unindexed, "file")));
   }
 
-  gather_directories(*listing, files, run);
-  note_repeated_steps(run);
+  gather_directories(*listing, files, packs, options.progress, run);
+  note_repeated_step(run, run.notes);
   if (!run.dumps.empty()) return run;
   if (!run.errors.empty()) return Outcome(Status::invalid_param, run.errors[0]);
   if (run.is_file || run.strays.empty()) return failure(Status::invalid_param, "{}: no dump found", path.native());

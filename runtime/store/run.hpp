@@ -22,12 +22,14 @@ struct Run {
   // By directory, with numbers in numeric order; then by time.
   KeptVector<Dump> dumps;
 
-  std::vector<std::string> errors;  // directories that could not be read
+  std::vector<std::string> errors;  // directories and parts of packs that could not be read
   std::vector<std::string> strays;  // the paths of files that are no dumps
   std::vector<std::string> notes;
   // What OpenOptions::is_unremarkable left out.
   std::size_t unremarkable_dumps = 0;
   std::size_t unremarkable_tensors = 0;
+  // A budget stopped the dumping, or a pack lacks its end. One of `errors` says which.
+  bool is_cut_short = false;
 
   // For a result that points at this run's places, dumps or tensors.
   void add_to(KeepAlive& keep_alive) const {
@@ -39,8 +41,8 @@ struct Run {
 struct OpenOptions {
   bool use_index = true;
   Progress progress = nullptr;
-  // If the index shows that this holds throughout a directory, only its latest dump is loaded. That one keeps the
-  // directory's place in run order.
+  // If the index or a pack shows that this holds throughout a directory, only its latest dump is loaded. That one keeps
+  // the directory's place in run order. It needs `use_index`.
   IsUnremarkable is_unremarkable = nullptr;
 };
 

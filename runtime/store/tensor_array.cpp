@@ -17,6 +17,7 @@ Result<std::optional<MappedArray>> map_array(const Tensor& tensor, const Layout&
     return std::optional<MappedArray>();
   }
 
+  if (Outcome verified = tensor.storage.verify(); !verified) return verified;
   const std::string& path = *tensor.storage.file;
   auto file = MappedFile::open(path);
   if (!file) return file.error().in(path);

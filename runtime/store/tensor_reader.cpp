@@ -40,6 +40,7 @@ TensorReader::TensorReader(const Tensor& tensor, Layout layout)
 Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
   TensorReader reader(tensor, std::move(layout));
   if (tensor.storage.memory) return reader;
+  if (Outcome verified = tensor.storage.verify(); !verified) return verified;
   const auto& slices = tensor.storage.slices;
   for (std::size_t i = 0; i < std::max<std::size_t>(slices.size(), 1); ++i) {
     const std::string& path = slices.empty() ? *tensor.storage.file : *slices[i].file;
@@ -138,6 +139,7 @@ Result<std::optional<Statistics>> statistics_of(const Tensor& tensor) {
 }
 
 Result<OverflowRecord> read_overflow_record(const Tensor& tensor) {
+  if (Outcome verified = tensor.storage.verify(); !verified) return verified;
   const auto file = InputFile::open(tensor.storage.file->c_str());
   Buffer block(std::min<std::uint64_t>(tensor.size, overflow::kBlockSize));
   const Outcome read = file ? file->read_at(tensor.storage.offset, block) : file.error();

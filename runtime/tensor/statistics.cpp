@@ -34,9 +34,10 @@ void StatisticsAccumulator::leave_out_padding(std::span<const std::int64_t> shap
 void StatisticsAccumulator::add(Bytes bytes) {
   const DefaultFloatEnvironment environment;
   const bool integer = is_integer(*type_->encoding);
-  if (*type_->bits < (integer ? 8 : 16)) return add_by_histogram(bytes);
+  if (*type_->bits < 8) return add_by_histogram(bytes);
+  const std::size_t most = !integer && *type_->bits == 8 ? simd::kMaxBlock / 2 : simd::kMaxBlock;
   while (bytes.size() >= simd::kGranule) {
-    const Bytes block = bytes.first(std::min(bytes.size() - bytes.size() % simd::kGranule, simd::kMaxBlock));
+    const Bytes block = bytes.first(std::min(bytes.size() - bytes.size() % simd::kGranule, most));
     integer ? add_integer_block(block) : add_float_block(block);
     bytes = bytes.subspan(block.size());
   }
@@ -69,26 +70,33 @@ void StatisticsAccumulator::add_integer_block(Bytes block) {
 // The first Inf or NaN settles the mean. From then on there is nothing to sum, only to count.
 void StatisticsAccumulator::add_float_block(Bytes block) {
   const std::uint64_t count = block.size() * 8 / *type_->bits;
+  const auto [wide_type, scale] = simd::widening_of(*type_);
+  const DataTypeRow& wide = *describe(wide_type);
+  const auto value_of = [&, scale = scale](std::uint64_t code) { return scale * float_value(wide, code); };
+  alignas(simd::kGranule) std::array<std::byte, simd::kMaxBlock> widened;
+  if (*type_->bits == 8) simd::widen_floats(*type_, block, widened.data());
+  const Bytes codes = *type_->bits == 8 ? Bytes(widened).first(2 * block.size()) : block;
+
   if (all_finite()) {
-    const simd::FloatSummary summary = simd::summarize_floats(*type_, block);
-    const double min = float_value(*type_, summary.min_code);
-    const double max = float_value(*type_, summary.max_code);
+    const simd::FloatSummary summary = simd::summarize_floats(wide, codes);
+    const double min = value_of(summary.min_code);
+    const double max = value_of(summary.max_code);
     if (std::isfinite(min) && std::isfinite(max)) {
       if (!std::isfinite(summary.sum)) return add_one_by_one(block);  // doubles near their limit
       counts_.count += count;
       widen_float_range(min);
       widen_float_range(max);
-      return add_to_float_sum(summary.sum);
+      return add_to_float_sum(scale * summary.sum);
     }
   }
-  const simd::FloatCensus census = simd::count_floats(*type_, block);
+  const simd::FloatCensus census = simd::count_floats(wide, codes);
   counts_.count += count;
   counts_.nans += census.nans;
   counts_.negative_infinities += census.negative_infinities;
   counts_.positive_infinities += census.positive_infinities;
   if (census.nans < count) {
-    widen_float_range(float_value(*type_, census.min_code));
-    widen_float_range(float_value(*type_, census.max_code));
+    widen_float_range(value_of(census.min_code));
+    widen_float_range(value_of(census.max_code));
   }
 }
 
@@ -101,7 +109,7 @@ void StatisticsAccumulator::add_one_by_one(Bytes bytes) {
   }
 }
 
-// A byte has few values: count each, then decode it once.
+// For elements narrower than a byte. A byte has few values: count each, then decode it once.
 void StatisticsAccumulator::add_by_histogram(Bytes bytes) {
   const unsigned bits = *type_->bits;
   const std::uint64_t per_byte = 8 / bits;

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <type_traits>
+
+#include "runtime/tensor/elements.hpp"
+#include "runtime/tensor/hifloat_tables.hpp"
 
 // Highway compiles the rest of this file once for each instruction set.
 // clang-format off
@@ -131,20 +135,28 @@ std::uint64_t code_of_rank(Code rank) {
   return static_cast<std::make_unsigned_t<Code>>(rank < 0 ? rank ^ std::numeric_limits<Code>::max() : rank);
 }
 
+// Cheaper than ranking each element. Among codes of one sign, the larger is that of the larger magnitude.
 template <class T>
 FloatSummary summarize_floats_of(Bytes block) {
   using Code = hwy::MakeSigned<T>;
   const Tag<Code> d;
-  auto min = rank(d, load(d, block.data()));
-  auto max = min;
+  const Tag<hwy::MakeUnsigned<T>> du;
+  auto most_positive = load(d, block.data());   // if any is positive
+  auto most_negative = load(du, block.data());  // if any is negative
+  auto least_code = most_negative;              // the other extreme, if all have one sign
   auto sum = hn::Zero(Tag<double>());
   for_each_vector<Code>(block, [&](const std::byte* at) HWY_ATTR {
-    const auto ranks = rank(d, load(d, at));
-    min = hn::Min(min, ranks);
-    max = hn::Max(max, ranks);
+    const auto codes = load(du, at);
+    most_positive = hn::Max(most_positive, hn::BitCast(d, codes));
+    most_negative = hn::Max(most_negative, codes);
+    least_code = hn::Min(least_code, codes);
     sum = hn::Add(sum, widened_sum<T, double>(at));
   });
-  return {code_of_rank(least(d, min)), code_of_rank(greatest(d, max)), total<double>(Tag<double>(), sum)};
+  const Code positive = greatest(d, most_positive);
+  const auto negative = greatest(du, most_negative);
+  const std::uint64_t other = least(du, least_code);
+  return {static_cast<Code>(negative) < 0 ? negative : other,
+          positive >= 0 ? static_cast<std::uint64_t>(positive) : other, total<double>(Tag<double>(), sum)};
 }
 
 template <class Code>
@@ -183,6 +195,82 @@ bool any_matches_of(Bytes block, BitPattern pattern) {
     matched = hn::Or(matched, hn::VecFromMask(d, hn::Eq(hn::And(load(d, at), mask), value)));
   });
   return !hn::AllFalse(d, hn::MaskFromVec(matched));
+}
+
+// `widen` gets 16-bit lanes with a code in the high byte and zeros in the low one.
+template <class Widen>
+HWY_INLINE void widen_each(Bytes block, std::byte* into, Widen widen) {
+  const Tag<std::int16_t> d;
+  auto* next = reinterpret_cast<std::int16_t*>(into);
+  for_each_vector<std::int16_t>(block, [&](const std::byte* at) HWY_ATTR {
+    const auto pairs = load(d, at);
+    hn::StoreU(widen(hn::ShiftLeft<8>(pairs)), d, next);
+    hn::StoreU(widen(hn::And(pairs, hn::Set(d, -0x100))), d, next + hn::Lanes(d));
+    next += 2 * hn::Lanes(d);
+  });
+}
+
+void widen_hifloats(Bytes block, std::byte* into) {
+  const HifloatTables& tables = hifloat_tables();
+#if HWY_TARGET == HWY_SCALAR  // which cannot look up bytes
+  for (std::size_t i = 0; i < block.size(); ++i)
+    std::memcpy(into + 2 * i, &tables.bfloats[std::to_integer<std::size_t>(block[i])], 2);
+#else
+  const Tag<std::uint8_t> d;
+  const hn::RepartitionToWide<decltype(d)> wide;
+  const auto start_low = hn::LoadDup128(d, tables.start_low.data());
+  const auto start_high = hn::LoadDup128(d, tables.start_high.data());
+  const auto flips = hn::LoadDup128(d, tables.flips.data());
+  const auto strides = hn::LoadDup128(d, tables.strides.data());
+  const auto sign = hn::Set(d, 0x80);
+  const auto zero = hn::Zero(d);
+  auto* next = reinterpret_cast<std::uint16_t*>(into);
+  for_each_vector<std::uint8_t>(block, [&](const std::byte* at) HWY_ATTR {
+    const auto codes = load(d, at);
+    const auto magnitudes = hn::AndNot(sign, codes);
+    const auto groups = hn::ShiftRight<3>(magnitudes);
+    const auto is_infinite = hn::Eq(magnitudes, hn::Set(d, kHifloatInfinity));
+    const auto is_nan = hn::Eq(codes, sign);
+    const auto is_special = hn::Or(is_infinite, hn::Eq(magnitudes, zero));
+    const auto steps =
+        hn::IfThenZeroElse(is_special, hn::Xor(hn::And(codes, hn::Set(d, 7)), hn::TableLookupBytes(flips, groups)));
+    const auto stride = hn::TableLookupBytes(strides, groups);
+    // A special value is 0x0000, 0x7F80 or, for NaN, 0xFFFF.
+    const auto low =
+        hn::IfThenElse(is_special, hn::Or(hn::IfThenElseZero(is_infinite, sign), hn::VecFromMask(d, is_nan)),
+                       hn::TableLookupBytes(start_low, groups));
+    const auto unsigned_high =
+        hn::IfThenElse(is_special, hn::IfThenElseZero(hn::Or(is_infinite, is_nan), hn::Set(d, 0x7F)),
+                       hn::TableLookupBytes(start_high, groups));
+    const auto high = hn::Or(unsigned_high, hn::And(codes, sign));
+    hn::StoreU(hn::Add(hn::ZipLower(wide, low, high),
+                       hn::Mul(hn::ZipLower(wide, steps, zero), hn::ZipLower(wide, stride, zero))),
+               wide, next);
+    hn::StoreU(hn::Add(hn::ZipUpper(wide, low, high),
+                       hn::Mul(hn::ZipUpper(wide, steps, zero), hn::ZipUpper(wide, stride, zero))),
+               wide, next + hn::Lanes(wide));
+    next += 2 * hn::Lanes(wide);
+  });
+#endif
+}
+
+void widen_floats_here(const DataTypeRow& type, Bytes block, std::byte* into) {
+  const Tag<std::int16_t> d;
+  const auto bits = [&](unsigned pattern) HWY_ATTR { return hn::Set(d, static_cast<std::int16_t>(pattern)); };
+  switch (type.value) {
+    case DataType::float8_e5m2: return widen_each(block, into, [](auto codes) HWY_ATTR { return codes; });
+    case DataType::float8_e4m3fn:  // The exponent gets a fifth bit, which is set only for NaN.
+      return widen_each(block, into, [&](auto codes) HWY_ATTR {
+        const auto halves = hn::And(hn::ShiftRight<1>(codes), bits(0xBFFF));
+        return hn::Or(halves, hn::And(hn::Add(halves, bits(0x0080)), bits(0x4000)));
+      });
+    case DataType::float8_e8m0:  // The exponent of a bfloat16. Its least and greatest value need a bit of mantissa.
+      return widen_each(block, into, [&](auto codes) HWY_ATTR {
+        const auto bfloats = hn::Max(hn::And(hn::ShiftRight<1>(codes), bits(0x7FFF)), bits(0x0040));
+        return hn::Or(bfloats, hn::VecFromMask(d, hn::Eq(codes, bits(0xFF00))));
+      });
+    default: return widen_hifloats(block, into);
+  }
 }
 
 template <class Unsigned>
@@ -236,6 +324,7 @@ HWY_EXPORT(summarize_integers_here);
 HWY_EXPORT(summarize_floats_here);
 HWY_EXPORT(count_floats_here);
 HWY_EXPORT(any_matches_here);
+HWY_EXPORT(widen_floats_here);
 
 IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block) {
   return HWY_DYNAMIC_DISPATCH(summarize_integers_here)(type, block);
@@ -248,6 +337,16 @@ FloatCensus count_floats(const DataTypeRow& type, Bytes block) {
 }
 bool any_matches(const DataTypeRow& type, Bytes block, BitPattern pattern) {
   return HWY_DYNAMIC_DISPATCH(any_matches_here)(type, block, pattern);
+}
+
+Widening widening_of(const DataTypeRow& type) {
+  if (*type.bits > 8) return {type.value, 1};
+  if (type.value == DataType::float8_e5m2) return {DataType::float16, 1};
+  if (type.value != DataType::float8_e4m3fn) return {DataType::bfloat16, 1};
+  return {DataType::float16, static_cast<double>(1U << (*describe(DataType::float16)->bias - *type.bias))};
+}
+void widen_floats(const DataTypeRow& type, Bytes block, std::byte* into) {
+  HWY_DYNAMIC_DISPATCH(widen_floats_here)(type, block, into);
 }
 
 }  // namespace datadump::simd

@@ -47,4 +47,13 @@ IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block);
 FloatSummary summarize_floats(const DataTypeRow& type, Bytes block);
 FloatCensus count_floats(const DataTypeRow& type, Bytes block);
 
+// An 8-bit float is `scale` times a float of this 16-bit type, exactly, NaN and Inf included. A wider one is itself.
+struct Widening {
+  DataType type;
+  double scale;
+};
+Widening widening_of(const DataTypeRow& type);
+// Writes those, in any order, to twice as many bytes.
+void widen_floats(const DataTypeRow& type, Bytes block, std::byte* into);
+
 }  // namespace datadump::simd

@@ -31,6 +31,11 @@ bool continue_on_error_from_environment(const Log& log) {
   return value == "continue";
 }
 
+bool is_write_failure(Status status) {
+  return status == Status::datadump_create_dir_failed || status == Status::datadump_open_file_failed ||
+         status == Status::datadump_write_file_failed;
+}
+
 class Service {
  public:
   Service(const abi::RuntimeHooks& hooks, const ServiceOptions& options)
@@ -58,7 +63,12 @@ class Service {
   Outcome load_dump_info(const abi::DumpInfoRequest* request) {
     if (Outcome valid = check("load_dump_info", request); !valid) return valid;
     if (Outcome started = worker_.start({request->device_id, request->ts_id}); !started) return started;
-    return dumper_.apply(address_of(request->dump_info), request->length, {nano_bases_(), request->device_id});
+    Outcome applied =
+        dumper_.apply(address_of(request->dump_info), request->length, {nano_bases_(), request->device_id});
+    // An unload reports the dumps that failed in the buffer.
+    if (!continue_on_error_ || !is_write_failure(applied.status())) return applied;
+    log_(Severity::error, applied.reason());
+    return {};
   }
 
   Outcome prepare_kernel(const abi::KernelRequest* request, abi::PreparedKernel* prepared) {

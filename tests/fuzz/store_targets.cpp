@@ -5,6 +5,7 @@
 #include "runtime/analysis/blame/compare.hpp"
 #include "runtime/analysis/blame/scan.hpp"
 #include "runtime/format/mapping_csv.hpp"
+#include "runtime/format/pack.hpp"
 #include "runtime/store/import/joining.hpp"
 #include "runtime/store/names.hpp"
 #include "runtime/tensor/npy.hpp"
@@ -31,6 +32,26 @@ const Target kOverflowRecords("overflow_records",
                               {"convert/classic/Opdebug.Node_OpDebug.0.2.1700000000000900",
                                "convert/classic/Opdebug.Node_OpDebug.1.2.1700000000000901"},
                               [](Bytes input) { analyse_file(input, "Opdebug.Node_OpDebug.1.1.1"); });
+
+// Mutations would only ever fail the hashes. So the frames are made anew for whatever lies between them.
+Buffer with_frames_renewed(Bytes input) {
+  Buffer bytes(input.begin(), input.end());
+  for (std::size_t at = 0; at + pack::kFrameSize <= bytes.size(); ++at) {
+    const auto frame = pack::RecordFrame::parse(input.subspan(at, pack::kFrameSize));
+    if (!frame || frame->entry_size() > bytes.size() - at - pack::kFrameSize) continue;
+    const auto renewed = pack::frame_for(input.subspan(at + pack::kFrameSize, frame->entry_size()), at);
+    std::ranges::copy(*renewed, &bytes[at]);
+  }
+  return bytes;
+}
+
+const Target kPacks("packs", {"pack/version-1"}, [](Bytes input) {
+  analyse_file(input, "a.ddpack");
+  const auto path = file_holding(with_frames_renewed(input), "a.ddpack");
+  if (const auto run = store::open_run(path)) analyse_run(*run);
+  if (const auto run = store::open_run(path, {.is_unremarkable = analysis::is_unremarkable}))
+    std::ignore = analysis::scan(*run);
+});
 
 const Target kNpyFiles("npy_files", {"convert/expected"}, [](Bytes input) {
   std::ignore = read_npy(file_holding(input, "a.npy"));

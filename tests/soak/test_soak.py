@@ -24,8 +24,9 @@ def verdicts(result, word):
 
 
 @pytest.mark.sanitized
-def test_the_plugin_passes_and_logs_each_failed_dump_once(soak, tmp_path):
-    result = soak(PLUGIN, "--seconds", "3")
+@pytest.mark.parametrize("store", ["files", "pack"])
+def test_the_plugin_passes_and_logs_each_failed_dump_once(soak, tmp_path, store):
+    result = soak(PLUGIN, "--seconds", "3", "--store", store)
     assert result.returncode == 0, result.stdout + result.stderr[-5000:]
     passed = verdicts(result, "ok")
     assert list(passed) == CHECKS

@@ -152,7 +152,7 @@ def fractal_z(nchw, groups=1, fill=0, c0=16):
 
 
 class Cli:
-    """Runs `datadump`, and checks its exit status."""
+    """Runs `datadump`, and checks its exit status. None takes any but a crash."""
 
     def __init__(self, build):
         self.program = build / "tools/cli/datadump"
@@ -160,7 +160,9 @@ class Cli:
     def __call__(self, *arguments, status=0, **options):
         command = [self.program, *(str(each) if isinstance(each, int | float) else each for each in arguments)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120, **options)
-        assert result.returncode == status, result.stdout[-2000:] + result.stderr[-2000:]
+        assert result.returncode in ((0, 1, 2) if status is None else (status,)), (
+            result.stdout[-2000:] + result.stderr[-2000:]
+        )
         return result
 
     def json(self, *arguments, **options):

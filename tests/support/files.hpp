@@ -29,6 +29,8 @@ class ScratchDirectory {
   ScratchDirectory& operator=(const ScratchDirectory&) = delete;
   ~ScratchDirectory();
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+
  private:
   std::filesystem::path previous_ = std::filesystem::current_path();
   std::string path_;

@@ -128,17 +128,20 @@ TEST_CASE("the decoder agrees with the CPU on float32, bfloat16 and float64") {
   CHECK(agreed == 0x10000);
 }
 
-TEST_CASE("every SIMD target gets all 65536 patterns of fp16 and bf16 right") {
+TEST_CASE("every SIMD target gets all patterns of the 8-bit and 16-bit floats right") {
   on_every_simd_target([] {
-    for (const DataType type : {DataType::float16, DataType::bfloat16}) {
+    for (const DataType type : {DataType::float16, DataType::bfloat16, DataType::float8_e4m3fn, DataType::float8_e5m2,
+                                DataType::float8_e8m0, DataType::hifloat8}) {
+      const unsigned bits = *describe(type)->bits;
+      INFO(name(type));
       std::vector<std::uint32_t> wrong;
       std::array<std::uint16_t, simd::kGranule / 2> codes{};
-      for (std::uint32_t code = 0; code <= 0xFFFF; ++code) {
-        codes.fill(static_cast<std::uint16_t>(code));
+      for (std::uint32_t code = 0; code < 1U << bits; ++code) {
+        codes.fill(static_cast<std::uint16_t>(bits == 8 ? code * 0x101 : code));
         const Statistics found = statistics_of(type, std::as_bytes(std::span(codes)));
         const double expected = value(type, code);
         const auto is = [&](double each) { return std::isnan(expected) ? std::isnan(each) : each == expected; };
-        const auto all_if = [&](bool condition) { return condition ? codes.size() : 0; };
+        const auto all_if = [&](bool condition) { return condition ? simd::kGranule * 8 / bits : 0; };
         if (!is(std::get<double>(*found.min)) || !is(std::get<double>(*found.max)) || !is(*found.mean) ||
             found.nans != all_if(std::isnan(expected)) || found.positive_infinities != all_if(expected == kInf) ||
             found.negative_infinities != all_if(expected == -kInf)) {

@@ -73,7 +73,8 @@ class DumpsOnDisk {
         files_.emplace_back(step_directory / fmt::format("MatMul.encoder_layer_{0}_dense.{0}.1.{1}", op, time)));
     const std::uint64_t head_size = head.size();
     file << text_of(std::as_bytes(std::span(&head_size, 1))) << text_of(head);
-    const Bytes part = std::as_bytes(std::span(pool_)).subspan(op % 1000 * 2, std::min(size, kHalvesInPool));
+    const Bytes part =
+        std::as_bytes(std::span(pool_)).subspan((step % 500 * 1000 + op % 1000) * 2, std::min(size, kHalvesInPool));
     for (std::uint64_t written = 0; written < size; written += part.size()) file << text_of(part);
     if (!file.flush()) throw std::runtime_error("cannot write " + files_.back());
   }
@@ -136,14 +137,14 @@ void add_convert_row() {
          ::sync();
          const fs::path result = tree.directory() / "result";
          const auto remove_result = [&] { fs::remove_all(result); };
-         Memory memory{.target_mib = 128};
+         Amount memory = peak_memory(128);
          const std::vector<std::string> convert{DATADUMP_CLI, "convert", tree.files()[0], "-o", result};
-         measure({.subject = [&] { memory.peak_mib = std::max(memory.peak_mib, run_process(convert)); },
+         measure({.subject = [&] { memory.value = std::max(memory.value, run_process(convert)); },
                   .baseline =
                       [&] {
                         run_process({"cp", "--reflink=never", tree.files()[0], result});
                       },
-                  .memory = &memory,
+                  .amount = &memory,
                   .before_subject = remove_result,
                   .before_baseline = remove_result});
        }});
@@ -170,6 +171,29 @@ void add_index_row(std::size_t size, std::optional<double> target) {
        }});
 }
 
+void add_pack_scan_row(std::size_t size) {
+  add({.work = fmt::format("Scan {} packed operators of {} KiB", 100'000 * data_scale(), size / kKibi),
+       .baseline = "files without an index",
+       .ratio = Ratio::share,
+       .target = 5,
+       .pairs = 7,
+       .set_up = [=](const auto& measure) {
+         DumpsOnDisk tree("steps", 0);
+         const DumpsOnDisk packed("packed", 0);
+         tree.add_steps(100 * data_scale(), 1000, size);
+         run_process({DATADUMP_CLI, "pack", tree.directory(), "-o", packed.directory()});
+         ::sync();
+         measure({.subject =
+                      [&] {
+                        run_process({DATADUMP_CLI, "scan", packed.directory()});
+                      },
+                  .baseline =
+                      [&] {
+                        run_process({DATADUMP_CLI, "scan", tree.directory()});
+                      }});
+       }});
+}
+
 }  // namespace
 
 void add_analysis_rows() {
@@ -181,6 +205,7 @@ void add_analysis_rows() {
   add_convert_row();
   add_index_row(4 * kKibi, 5);
   add_index_row(64 * kKibi, 5);
+  add_pack_scan_row(4 * kKibi);
 }
 
 }  // namespace datadump::bench

@@ -77,10 +77,10 @@ void add_row(const Topology& topology, bool compares) {
          const auto few = prepare(kFewOperators);
          const auto many = prepare(kManyOperators);
          ::sync();
-         Memory memory{.target_mib = 11 * run_process(few, 1)};
-         measure({.subject = [&] { memory.peak_mib = std::max(memory.peak_mib, run_process(many, 1)); },
+         Amount memory = peak_memory(11 * run_process(few, 1));
+         measure({.subject = [&] { memory.value = std::max(memory.value, run_process(many, 1)); },
                   .baseline = [&] { run_process(few, 1); },
-                  .memory = &memory});
+                  .amount = &memory});
          for (const std::size_t operators : {kFewOperators, kManyOperators})
            fs::remove_all(scratch() / std::to_string(operators));
        }});

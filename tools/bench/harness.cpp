@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <iostream>
+#include <list>
 #include <map>
 #include <stdexcept>
 #include <vector>
@@ -49,9 +50,15 @@ void measure(benchmark::State& state, Ratio ratio, const Comparison& comparison)
   state.counters["subject_us"] = median(subject) * 1e6;
   state.counters["baseline_us"] = median(baseline) * 1e6;
   state.counters["ratio"] = ratio == Ratio::times ? times : 1 / times;
-  if (comparison.memory == nullptr) return;
-  state.counters["peak_mib"] = comparison.memory->peak_mib;
-  state.counters["target_mib"] = comparison.memory->target_mib;
+  if (comparison.amount == nullptr) return;
+  state.SetLabel(comparison.amount->what);
+  state.counters["amount"] = comparison.amount->value;
+  state.counters["amount_target"] = comparison.amount->target;
+}
+
+const char* measured_plugin() {
+  const char* other = std::getenv("DATADUMP_BENCH_PLUGIN");
+  return other != nullptr ? other : DATADUMP_PLUGIN;
 }
 
 // A Markdown table.
@@ -80,11 +87,11 @@ class TableReporter final : public benchmark::BenchmarkReporter {
       print(row.work, row.baseline, fmt::format("{:.1f}", run.counters.at("subject_us").value),
             fmt::format("{:.1f}", run.counters.at("baseline_us").value),
             fmt::format("{:.2f}{}", ratio, is_share ? " of" : " x"), target);
-      if (!run.counters.contains("peak_mib")) continue;
-      const double peak = run.counters.at("peak_mib");
-      const double most = run.counters.at("target_mib");
-      print("  its peak memory, in MiB", "", "", "", fmt::format("{:.0f}", peak),
-            fmt::format("< {}{}", most, peak < most ? "" : " MISSED"));
+      if (!run.counters.contains("amount")) continue;
+      const double amount = run.counters.at("amount");
+      const double most = run.counters.at("amount_target");
+      print("  " + run.report_label, "", "", "", fmt::format("{:.0f}", amount),
+            fmt::format("< {}{}", most, amount < most ? "" : " MISSED"));
     }
   }
 
@@ -106,22 +113,36 @@ void add(const Row& row) {
 }
 
 softdev::Runtime& runtime() {
-  const char* other = std::getenv("DATADUMP_BENCH_PLUGIN");
-  static softdev::Runtime instance({.plugin = {.library = other != nullptr ? other : DATADUMP_PLUGIN}});
+  static softdev::Runtime instance({.plugin = {.library = measured_plugin()}});
   return instance;
 }
 
-void load(Bytes dump_info) {
-  if (runtime().load_dump_info(dump_info) != RuntimeError::none) throw std::runtime_error("a load failed");
+// A plugin reads its settings once, and a file is loaded only once.
+softdev::Runtime& runtime_with(const char* variable, const char* value) {
+  static std::list<softdev::Runtime> others;
+  const auto device = static_cast<std::uint32_t>(others.size() + 1);
+  const std::filesystem::path copy = scratch() / fmt::format("plugin-{}.so", device);
+  std::filesystem::copy_file(measured_plugin(), copy);
+  ::setenv(variable, value, /*replace=*/1);
+  softdev::Runtime& made =
+      others.emplace_back(softdev::Runtime::Options{.plugin = {.library = copy}, .device_id = device});
+  unload(0, made);  // which opens it
+  ::unsetenv(variable);
+  std::filesystem::remove(copy);
+  return made;
 }
 
-void unload(std::uint32_t model_id) {
-  load(*encode(info::DumpInfo{.model = {.action = info::Action::unload, .model_id = model_id}}));
+void load(Bytes dump_info, softdev::Runtime& through) {
+  if (through.load_dump_info(dump_info) != RuntimeError::none) throw std::runtime_error("a load failed");
 }
 
-void dump_through_plugin(softdev::TaskId task) {
+void unload(std::uint32_t model_id, softdev::Runtime& through) {
+  load(*encode(info::DumpInfo{.model = {.action = info::Action::unload, .model_id = model_id}}), through);
+}
+
+void dump_through_plugin(softdev::TaskId task, softdev::Runtime& through) {
   const kernel::Launch launch{.block_count = 1};
-  if (!runtime().launch(task, nullptr, launch, /*dump=*/true) || !runtime().synchronize(task.stream).ok()) {
+  if (!through.launch(task, nullptr, launch, /*dump=*/true) || !through.synchronize(task.stream).ok()) {
     throw std::runtime_error("a dump failed");
   }
 }
@@ -174,6 +195,7 @@ int main(int argc, char** argv) {
     add_statistics_rows();
     add_dump_info_rows();
     add_write_rows();
+    add_long_run_rows();
     add_analysis_rows();
     add_diagnosis_rows();
     add_subscriber_rows();

@@ -13,17 +13,20 @@
 
 namespace datadump::bench {
 
-// The subject keeps the peak up to date.
-struct Memory {
-  double target_mib = 0;
-  double peak_mib = 0;
+// Something other than time, which should stay under its target. The subject keeps the value up to date.
+struct Amount {
+  const char* what = "";
+  double target = 0;
+  double value = 0;
 };
+
+inline Amount peak_memory(double target_mib) { return {"its peak memory, in MiB", target_mib}; }
 
 struct Comparison {
   std::function<void()> subject;
   std::function<void()> baseline = nullptr;
   std::optional<double> recorded_seconds = {};  // in place of a baseline that cannot run here
-  const Memory* memory = nullptr;               // gets a line of its own
+  const Amount* amount = nullptr;               // gets a line of its own
   // These are not timed.
   std::function<void()> tidy_up = [] {};  // after each pair
   std::function<void()> before_subject = [] {};
@@ -52,6 +55,7 @@ void add_analysis_rows();
 void add_diagnosis_rows();
 void add_dump_info_rows();
 void add_kernel_rows();
+void add_long_run_rows();
 void add_statistics_rows();
 void add_subscriber_rows();
 void add_trace_rows();
@@ -59,10 +63,12 @@ void add_write_rows();
 
 // The software device with the built plugin behind it.
 softdev::Runtime& runtime();
+// Another device, with a copy of the plugin that has read this setting. It lasts until the process ends.
+softdev::Runtime& runtime_with(const char* variable, const char* value);
 // These throw if the plugin refuses.
-void load(Bytes dump_info);
-void unload(std::uint32_t model_id);
-void dump_through_plugin(softdev::TaskId task);
+void load(Bytes dump_info, softdev::Runtime& through = runtime());
+void unload(std::uint32_t model_id, softdev::Runtime& through = runtime());
+void dump_through_plugin(softdev::TaskId task, softdev::Runtime& through = runtime());
 
 // An empty directory under TMPDIR, removed at exit.
 const std::filesystem::path& scratch();

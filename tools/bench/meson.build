@@ -23,6 +23,7 @@ executable(
   'dump_info_bench.cpp',
   'harness.cpp',
   'kernel_bench.cpp',
+  'long_run_bench.cpp',
   'process.cpp',
   'statistics_bench.cpp',
   'subscriber_bench.cpp',

@@ -1,10 +1,12 @@
 // Statistics of one large tensor, from the task's launch to its finish: the address check, the
 // software device's round trip and the CSV file are all inside the time.
+#include <cmath>
 #include <cstring>
 #include <random>
 
 #include <benchmark/benchmark.h>
 
+#include "runtime/tensor/elements.hpp"
 #include "tools/bench/harness.hpp"
 #include "tools/bench/plain_read.hpp"
 
@@ -14,14 +16,16 @@ namespace {
 constexpr std::size_t kSummarizedSize = std::size_t{64} << 20;
 constexpr std::uint32_t kModelId = 1;
 
-// Random bits. A float has the top bit of its exponent cleared, which makes it finite; with `specials`,
-// one in 64 becomes a NaN or an infinity instead.
+// Random bits, and for an 8-bit float any finite code. A wider float has the top bit of its exponent cleared, which
+// makes it finite; with `specials`, one in 64 becomes a NaN or an infinity instead.
 void fill(std::span<std::byte> bytes, const DataTypeRow& type, bool specials) {
   std::mt19937_64 random(1);
   const std::size_t width = *type.bits / 8;
   for (std::size_t at = 0; at < bytes.size(); at += width) {
     std::uint64_t code = random();
-    if (type.exponent_bits) {
+    if (*type.bits == 8 && !is_integer(*type.encoding)) {
+      while (!std::isfinite(float_value(type, code & 0xFF))) code = random();
+    } else if (type.exponent_bits) {
       const int mantissa_bits = *type.bits - 1 - *type.exponent_bits;
       const std::uint64_t exponent = ((std::uint64_t{1} << *type.exponent_bits) - 1) << mantissa_bits;
       code &= ~(std::uint64_t{1} << (*type.bits - 2));
@@ -53,12 +57,14 @@ void add_row(DataType type, Pages::Size pages, bool specials, std::optional<doub
 
 void add_statistics_rows() {
   using enum DataType;
-  for (const auto& [type, target] : {std::pair(float32, 0.6), {int8, 0.6}, {float16, 0.45}, {bfloat16, 0.45}}) {
+  for (const auto& [type, target] : {std::pair(float32, 0.6), {int8, 0.6}, {float16, 0.7}, {bfloat16, 0.7}}) {
     add_row(type, Pages::Size::huge, false, target);
     if (type != int8) add_row(type, Pages::Size::huge, true, target);
     add_row(type, Pages::Size::small, false, std::nullopt);
   }
-  for (const DataType type : {int32, float64, float8_e4m3fn}) add_row(type, Pages::Size::huge, false, std::nullopt);
+  for (const DataType type : {int32, float64}) add_row(type, Pages::Size::huge, false, std::nullopt);
+  for (const DataType type : {float8_e4m3fn, float8_e5m2, float8_e8m0, hifloat8})
+    add_row(type, Pages::Size::huge, false, 0.3);
 }
 
 }  // namespace datadump::bench

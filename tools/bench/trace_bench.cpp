@@ -163,10 +163,10 @@ void add_scaling_row(std::string_view name, GraphShape shape, Source source) {
        .set_up = [=](const auto& measure) {
          const TraceOnDisk few(shape, kFewTasks, source);
          const TraceOnDisk many(shape, kManyTasks, source);
-         Memory memory{.target_mib = 1024};
-         measure({.subject = [&] { memory.peak_mib = std::max(memory.peak_mib, many.check()); },
+         Amount memory = peak_memory(1024);
+         measure({.subject = [&] { memory.value = std::max(memory.value, many.check()); },
                   .baseline = [&] { few.check(); },
-                  .memory = &memory});
+                  .amount = &memory});
        }});
 }
 

@@ -38,6 +38,8 @@ std::unique_ptr<Command> make_scan_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_index_command();
+std::unique_ptr<Command> make_pack_command();
+std::unique_ptr<Command> make_unpack_command();
 std::unique_ptr<Command> make_config_command();
 std::unique_ptr<Command> make_replay_command();
 std::unique_ptr<Command> make_run_command();

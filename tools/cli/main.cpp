@@ -24,6 +24,8 @@ constexpr Entry kCommands[] = {
     {"show", "Decode a file, with the values of its tensors", make_show_command},
     {"convert", "Write tensors as .npy files", make_convert_command},
     {"index", "Store a run's heads and statistics, for ls, stats and scan", make_index_command},
+    {"pack", "Put a run's files into a few packs, with each distinct tensor once", make_pack_command},
+    {"unpack", "Write the files that packs stand for, as CANN's tools need them", make_unpack_command},
     {"onnx", "Run an ONNX model on the CPU, and dump every node as a golden run", nullptr},
     {"run", "Run a plan's tasks on the software device, and dump them", make_run_command},
     {"config", "Check an acl.json, and say what it will capture", make_config_command},

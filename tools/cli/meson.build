@@ -14,6 +14,7 @@ cli = executable(
   'main.cpp',
   'msaccucmp.cpp',
   'onnx_command.cpp',
+  'pack_commands.cpp',
   'replay_command.cpp',
   'run_command.cpp',
   'run_source.cpp',

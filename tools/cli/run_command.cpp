@@ -70,6 +70,7 @@ Keys of a task:   name, type, kernel, inputs, outputs, tiling, workspace, stream
   }
 
   int run() override {
+    if (const auto settings = capture::Settings::from_environment(); !settings) return fail(settings.error());
     const int status = config_.empty() ? run_through_plugin() : run_as_executor();
     const Outcome traced = tracer_ ? tracer_->outcome() : Outcome();
     return traced ? status : fail(traced);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/executor/unused_directory.hpp"
 #include "tools/plan/task_arguments.hpp"
 
 namespace datadump::plan {
@@ -78,6 +79,7 @@ Outcome run_node(const Node& node, std::uint16_t task_id, executor::Subscriber& 
 
 Execution execute_plan(Plan& plan, executor::Config config, softdev::Runtime& runtime) {
   executor::Subscriber subscriber({.name = plan.model_name, .id = plan.model_id, .is_static = true});
+  executor::wait_for_unused_directory(config.path, plan.model_name, 0);
   subscriber.configure(std::move(config));
   std::vector<Node> nodes;
   nodes.reserve(plan.tasks.size());

@@ -4,8 +4,11 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "runtime/format/file_name.hpp"
+#include "runtime/format/pack_reader.hpp"
+#include "runtime/format/stop_note.hpp"
 #include "runtime/support/tree_walk.hpp"
 #include "tools/plan/task_arguments.hpp"
 
@@ -59,7 +62,8 @@ Outcome apply(softdev::Runtime& runtime, const info::DumpInfo& message) {
   if (!blob) return {Status::invalid_param, blob.error().message()};
   const RuntimeError error = runtime.load_dump_info(*blob);
   if (error == RuntimeError::none) return {};
-  return failure(to_status(error), "the dump info was not taken: runtime error {:#010x} ({})",
+  return failure(to_status(error), "{}: runtime error {:#010x} ({})",
+                 message.model.action == info::Action::load ? "the dump info was not taken" : "the unload failed",
                  static_cast<std::uint32_t>(error), name(error));
 }
 
@@ -128,11 +132,25 @@ class StepRunner {
   Outcome outcome_;
 };
 
-std::uint64_t count_dumps(const std::filesystem::path& directory) {
-  std::uint64_t count = 0;
-  walk_tree(directory, {.recursive = false, .skip = is_partial_file_name},
-            [&](const WalkedDirectory& step) { count = step.files.size(); });
-  return count;
+struct Found {
+  std::uint64_t dumps = 0;
+  std::uint64_t stop_notes = 0;
+};
+
+// In files and in packs.
+Found count_dumps(const std::filesystem::path& directory) {
+  Found found;
+  const auto count = [&](std::string_view name) { ++(is_stop_note(name) ? found.stop_notes : found.dumps); };
+  walk_tree(directory, {.skip = is_partial_file_name}, [&](const WalkedDirectory& each) {
+    for (const std::string& path : each.files) {
+      if (!pack::is_pack_name(path)) {
+        count(std::string_view(path).substr(each.prefix.size()));
+      } else if (const auto reader = pack::Reader::open(path)) {
+        std::ignore = reader->walk([&](const pack::FileEntry& entry, pack::Extent) { count(text_of(entry.name)); });
+      }
+    }
+  });
+  return found;
 }
 
 }  // namespace
@@ -144,19 +162,17 @@ Result<RunSummary> run_plan(Plan& plan, const std::string& dump_path, softdev::R
   RunSummary summary{.directory = model_directory(dump_path, plan.model_id, plan.model_name)};
   StepRunner runner(plan, runtime);
   Outcome ran;
-  for (; step < plan.steps && ran; ++step) {
-    // The files are counted, because a plugin that is told to continue after errors reports none.
-    const std::string directory = fmt::format("{}/{}", summary.directory, step);
-    const std::uint64_t before = count_dumps(directory);
-    ran = runner.run(step).in(fmt::format("step {}", step));
-    summary.files += count_dumps(directory) - before;
-  }
+  // The dumps are counted, because a plugin that is told to continue after errors reports none.
+  const Found before = count_dumps(summary.directory);
+  for (; step < plan.steps && ran; ++step) ran = runner.run(step).in(fmt::format("step {}", step));
   Outcome unloaded = apply(runtime, {.model = {.action = info::Action::unload, .model_id = plan.model_id}});
   if (!ran) return ran;
   if (!unloaded) return unloaded;
 
+  const Found after = count_dumps(summary.directory);
+  summary.files = after.dumps - std::min(after.dumps, before.dumps);
   const std::uint64_t expected = plan.steps * std::ranges::count(plan.tasks, true, &Task::dump);
-  if (summary.files < expected) {
+  if (summary.files < expected && after.stop_notes == before.stop_notes) {
     return failure(Status::datadump_write_file_failed, "only {} of {} dumps were written", summary.files, expected);
   }
   return summary;

@@ -9,8 +9,8 @@
 namespace datadump::plan {
 
 struct RunSummary {
-  std::string directory;  // holds a directory for each step
-  std::uint64_t files = 0;
+  std::string directory;    // holds a directory for each step
+  std::uint64_t files = 0;  // those in packs included
 };
 
 // Loads the plan's dump info, runs its steps, and unloads it. Tasks on different streams overlap unless

@@ -27,6 +27,8 @@ enum class Fault {
   copy_error,
 };
 
+constexpr bool is_of_the_disk(Fault fault) { return fault != Fault::copy_error; }
+
 struct FaultRow {
   Fault value;
   std::string_view name;

@@ -46,7 +46,7 @@ bool has_bytes_of(const store::Tensor& tensor, const Operand& operand) {
   return reader && reader->read(0, reader->layout().count(), found) && found == operand.bytes();
 }
 
-void check_dump(const store::Dump& dump, std::uint64_t file_size, const Model& model, const Operator& op) {
+void check_dump(const store::Dump& dump, const Model& model, const Operator& op) {
   const auto require = [&](bool holds, std::string_view problem) {
     if (!holds) throw Finding(Check::files, "{}: {}", *dump.file, problem);
   };
@@ -63,8 +63,27 @@ void check_dump(const store::Dump& dump, std::uint64_t file_size, const Model& m
     require(model.statistics ? has_statistics_of(*tensor, *operand) : has_bytes_of(*tensor, *operand),
             fmt::format("{} is not what the kernel wrote", tensor->slot()));
   }
-  const store::Tensor& last = dump.tensors.back();
-  require(model.statistics || last.storage.offset + last.size == file_size, "it goes on after its last tensor");
+}
+
+// Checks the dump of each operator that should have one, and returns those.
+std::vector<const store::Dump*> check_dumps(std::span<const store::Dump> dumps, const Model& model,
+                                            std::span<const Expected> expected) {
+  for (const store::Dump& dump : dumps) {
+    if (!dump.problem.empty()) throw Finding(Check::files, "{}", store::problem_text(dump));
+  }
+  std::vector<const store::Dump*> checked;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const Operator& op = model.operators[i];
+    const auto dump = std::ranges::find_if(
+        dumps, [&](const store::Dump& each) { return each.task_id == op.task && each.stream_id == model.stream; });
+    if (dump == dumps.end() && expected[i] == Expected::file) {
+      throw Finding(Check::files, "{}: task {} was dumped, and has no file", directory_of(model.stream), op.task);
+    }
+    if (dump == dumps.end() || expected[i] == Expected::no_file) continue;
+    check_dump(*dump, model, op);
+    checked.push_back(&*dump);
+  }
+  return checked;
 }
 
 }  // namespace
@@ -73,27 +92,36 @@ FilesChecked check_files(const Model& model, std::span<const Expected> expected)
   const std::string directory = directory_of(model.stream);
   auto unexplained = file_sizes_under(directory);
   const auto run = store::open_run(directory, {.use_index = false});  // fails if there is no dump
-  const auto dumps = run ? std::span(run->dumps) : std::span<const store::Dump>();
-  for (const store::Dump& dump : dumps) {
-    if (!dump.problem.empty()) throw Finding(Check::files, "{}", store::problem_text(dump));
-  }
-
   FilesChecked checked;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const Operator& op = model.operators[i];
-    const auto dump = std::ranges::find_if(
-        dumps, [&](const store::Dump& each) { return each.task_id == op.task && each.stream_id == model.stream; });
-    if (dump == dumps.end() && expected[i] == Expected::file) {
-      throw Finding(Check::files, "{}: task {} was dumped, and has no file", directory, op.task);
-    }
-    if (dump == dumps.end() || expected[i] == Expected::no_file) continue;
-    const std::uint64_t size = unexplained.at(*dump->file);
-    check_dump(*dump, size, model, op);
-    unexplained.erase(*dump->file);
+  for (const store::Dump* dump :
+       check_dumps(run ? std::span(run->dumps) : std::span<const store::Dump>(), model, expected)) {
+    const std::uint64_t size = unexplained.extract(*dump->file).mapped();
+    const store::Tensor& last = dump->tensors.back();
+    if (!model.statistics && last.storage.offset + last.size != size)
+      throw Finding(Check::files, "{}: it goes on after its last tensor", *dump->file);
     checked = {checked.files + 1, checked.bytes + size};
   }
   if (!unexplained.empty())
     throw Finding(Check::files, "{}: no successful dump explains it", unexplained.begin()->first);
+  return checked;
+}
+
+FilesChecked check_pack(const Model& model, std::span<const Expected> expected) {
+  const std::string directory = directory_of(model.stream);
+  const std::size_t files = file_sizes_under(directory).size();
+  if (files > 1) throw Finding(Check::files, "{}: it has {} files instead of one pack", directory, files);
+  const auto run = store::open_run(directory, {.use_index = false});  // fails if there is no dump
+  if (run && !run->errors.empty()) throw Finding(Check::files, "{}", run->errors[0]);
+  const auto all = run ? std::span(run->dumps) : std::span<const store::Dump>();
+  const auto is_of_step = [&](const store::Dump& dump) {
+    return dump.place->directory.ends_with(fmt::format("/{}", model.step));
+  };
+  const std::span dumps(std::ranges::find_if(all, is_of_step), all.end());
+  FilesChecked checked;
+  for (const store::Dump* dump : check_dumps(dumps, model, expected))
+    checked = {checked.files + 1,
+               checked.bytes + (model.statistics ? 0 : dump->tensors[0].size + dump->tensors[1].size)};
+  if (checked.files != dumps.size()) throw Finding(Check::files, "{}: no successful dump explains a record", directory);
   return checked;
 }
 

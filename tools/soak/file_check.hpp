@@ -22,4 +22,7 @@ struct FilesChecked {
 // kernels wrote, and nothing else; `expected` has an item for each operator. Throws a Finding otherwise.
 FilesChecked check_files(const Model& model, std::span<const Expected> expected);
 
+// The same for a directory with one pack, which may also hold earlier steps.
+FilesChecked check_pack(const Model& model, std::span<const Expected> expected);
+
 }  // namespace datadump::soak

@@ -10,7 +10,7 @@ namespace datadump::soak {
 namespace {
 
 constexpr const char* kUsage =
-    R"(usage: datadump-soak PLUGIN DIRECTORY [--seconds N] [--rate N] [--seed N] [--patience N]
+    R"(usage: datadump-soak PLUGIN DIRECTORY [--seconds N] [--rate N] [--seed N] [--patience N] [--store pack]
 
 Dumps into DIRECTORY, which must be new or empty, through the plugin at the path PLUGIN, while models load and unload
 and the disk and the driver fail. The status is 0 if every verdict is ok, 1 if one is not, and 2 if it could not run.
@@ -19,6 +19,7 @@ and the disk and the driver fail. The status is 0 if every verdict is ok, 1 if o
   --rate      reports each second (500)
   --seed      decides the models and the errors (1)
   --patience  the seconds after which a finish counts as lost (60)
+  --store     pack: dump into packs, through a buffer and under a budget; the disk then does not fail
 
 example: datadump-soak build/release/plugin/libruntime_thread_aicpu.so soak --seconds 60 2>plugin.log
 )";
@@ -33,6 +34,12 @@ Options parse_options(std::span<char*> words) {
                                                          {"--seed", &options.seed},
                                                          {"--patience", &options.patience}};
   for (std::size_t i = 2; i < words.size(); i += 2) {
+    if (std::string_view(words[i]) == "--store") {
+      const std::string_view store = i + 1 < words.size() ? words[i + 1] : "";
+      if (store != "pack" && store != "files") throw std::invalid_argument("--store needs files or pack");
+      options.uses_pack = store == "pack";
+      continue;
+    }
     const auto flag = flags.find(words[i]);
     if (flag == flags.end()) throw std::invalid_argument(fmt::format("{} is no flag; see --help", words[i]));
     *flag->second = parse_number<std::uint32_t>(i + 1 < words.size() ? words[i + 1] : "").value_or(0);

@@ -1,6 +1,7 @@
 #include "tools/soak/soak.hpp"
 
 #include <condition_variable>
+#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -16,6 +17,10 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t kRounds = 25;
 // The streams wake together on this beat, so that they contend even at a low rate.
 constexpr auto kBeat = 100ms;
+
+// The buffer is small enough to fill up, and to be passed by the largest operators.
+constexpr std::pair<const char*, const char*> kPackSettings[] = {
+    {"DATADUMP_STORE", "pack"}, {"DATADUMP_BUFFER", "1M"}, {"DATADUMP_MAX_SIZE", "1P"}, {"DATADUMP_MIN_FREE", "1M"}};
 
 class Soak {
  public:
@@ -53,7 +58,7 @@ class Soak {
 
  private:
   void drive(std::uint16_t stream) {
-    Workload workload(runtime_, stream, options_.seed, observed_.totals);
+    Workload workload(runtime_, stream, options_.seed, options_.uses_pack, observed_.totals);
     const auto after_step = [&] {
       driver_faults_.advance();
       const auto due = workload.reports() * kStreams * 1000ms / options_.rate;
@@ -125,6 +130,9 @@ class Soak {
 
 void run(const Options& options, Observed& observed, const std::function<void()>& after_round) {
   steady_memory();
+  observed.used_pack = options.uses_pack;
+  for (const auto& [variable, value] : kPackSettings)
+    options.uses_pack ? ::setenv(variable, value, 1) : ::unsetenv(variable);
   set_dump_root(options.directory);
   auto soak = std::make_unique<Soak>(options, observed);
   try {

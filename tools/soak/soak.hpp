@@ -23,9 +23,11 @@ struct Options {
   std::uint64_t rate = 500;
   std::uint64_t seed = 1;
   std::uint64_t patience = 60;  // the seconds without any finish after which one counts as lost
+  bool uses_pack = false;       // with a buffer and a budget; the disk then does not fail
 };
 
 struct Observed {
+  bool used_pack = false;
   Totals totals;
   softdev::Channel::Counts device;
   DriverFaults::Tally driver_errors{};

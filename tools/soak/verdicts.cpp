@@ -54,7 +54,10 @@ std::vector<Verdict> verdicts_of(const Observed& observed) {
 
 std::vector<ErrorCount> errors_of(const Observed& observed) {
   std::vector<ErrorCount> errors;
-  for (std::size_t i = 0; i < kFaults.size(); ++i) errors.push_back({kFaults[i].name, observed.totals.fired[i]});
+  for (std::size_t i = 0; i < kFaults.size(); ++i) {
+    if (!observed.used_pack || !is_of_the_disk(kFaults[i].value))
+      errors.push_back({kFaults[i].name, observed.totals.fired[i]});
+  }
   for (std::size_t i = 0; i < DriverFaults::kCalls.size(); ++i) {
     errors.push_back({DriverFaults::kCalls[i], observed.driver_errors[i]});
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "schema/dump_info.hpp"
 #include "tools/soak/file_check.hpp"
 #include "tools/soak/finding.hpp"
 
@@ -20,7 +21,8 @@ struct Workload::Task {
       task.injection.fired = task.injection.is(Fault::copy_error);
       device->set_readable(!task.injection.fired);
     }
-    arm(task.model->stream, &task.injection);
+    const bool is_for_disk = task.injection.fault != nullptr && is_of_the_disk(task.injection.fault->value);
+    arm(task.model->stream, is_for_disk ? &task.injection : nullptr);
     return 0;
   }
 
@@ -48,15 +50,14 @@ void Workload::run_model(const std::function<void()>& after_step) {
     if (model.delivery == Delivery::tlv && random_.one_in(4)) send(model.load_info());  // it replaces itself
   }
   ++totals_.models;
-  if (!is_registered) return;
-
-  if (random_.one_in(3)) {
+  if (is_registered && random_.one_in(3)) {
     step(Phase::unloading);
     ++totals_.unloaded_while_running;
-  } else {
+  } else if (is_registered) {
     unload(model);
   }
-  if (random_.one_in(4)) step(Phase::unloaded);
+  if (is_registered && random_.one_in(4)) step(Phase::unloaded);
+  std::filesystem::remove_all(directory_of(stream_));
 }
 
 void Workload::run_step(Model& model, Phase phase) {
@@ -82,10 +83,12 @@ void Workload::run_step(Model& model, Phase phase) {
     const bool none = task.status != Status::ok || phase == Phase::unloaded;
     expected.push_back(none ? Expected::no_file : phase == Phase::loaded ? Expected::file : Expected::either);
   }
-  const FilesChecked checked = check_files(model, expected);
+  // Any unload waits for the buffer.
+  if (uses_pack_) send(*encode(info::DumpInfo{.model = {.action = info::Action::unload, .model_id = UINT32_MAX}}));
+  const FilesChecked checked = uses_pack_ ? check_pack(model, expected) : check_files(model, expected);
   totals_.files += checked.files;
   totals_.bytes += checked.bytes;
-  std::filesystem::remove_all(directory_of(stream_));
+  if (!uses_pack_) std::filesystem::remove_all(directory_of(stream_));
 }
 
 void Workload::plan(Task& task, bool is_first, Phase phase) {
@@ -102,6 +105,11 @@ void Workload::plan(Task& task, bool is_first, Phase phase) {
     if (fault == Fault::torn_row) return task.model->is_renamed(*task.op);
     return fault != Fault::copy_error || (phase == Phase::loaded && task.op->output.device() != nullptr);
   };
+  if (uses_pack_) {
+    if (can_fire(Fault::copy_error))
+      task.injection.fault = &*std::ranges::find(kFaults, Fault::copy_error, &FaultRow::value);
+    return;
+  }
   do {
     task.injection.fault = &kFaults[random_.below(kFaults.size())];
   } while (!can_fire(task.injection.fault->value));

@@ -26,11 +26,16 @@ struct Totals {
 // The host's side of one stream. The seed decides its models, steps and faults.
 class Workload {
  public:
-  Workload(softdev::Runtime& runtime, std::uint16_t stream, std::uint64_t seed, Totals& totals)
-      : runtime_(runtime), stream_(stream), random_(seed * kStreams + stream), totals_(totals), next_model_(stream) {}
+  Workload(softdev::Runtime& runtime, std::uint16_t stream, std::uint64_t seed, bool uses_pack, Totals& totals)
+      : runtime_(runtime),
+        stream_(stream),
+        random_(seed * kStreams + stream),
+        uses_pack_(uses_pack),
+        totals_(totals),
+        next_model_(stream) {}
 
   // Loads a new model, runs a few steps and unloads it. After each step it checks the files, deletes them, and calls
-  // `after_step`. Throws a Finding.
+  // `after_step`. A pack is deleted only at the end, so that later steps refer to earlier ones. Throws a Finding.
   void run_model(const std::function<void()>& after_step);
 
   [[nodiscard]] std::uint64_t reports() const { return reports_; }
@@ -50,6 +55,7 @@ class Workload {
   softdev::Runtime& runtime_;
   const std::uint16_t stream_;
   Random random_;
+  const bool uses_pack_;
   Totals& totals_;
   std::uint32_t next_model_;
   std::uint16_t next_task_ = 0;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/analysis/blame/inheritance.hpp"
+#include "runtime/store/repeated_runs.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -22,7 +23,7 @@ bool is_analysed(const store::Dump& dump, const store::Filter& filter) {
   return store::Filter{.models = filter.models, .steps = filter.steps}.keeps(dump);
 }
 
-bool dumps_inputs(const store::Run& run) { return std::ranges::any_of(run.dumps, has_inputs); }
+bool dumps_inputs(const store::Run& run) { return std::ranges::any_of(run.dumps, shows_inputs_are_dumped); }
 
 // Whether one side of an input shows the operator's result, and the other what it read.
 bool is_half_in_place(const Pair& pair) {
@@ -138,6 +139,8 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   comparison.keep_alive = std::move(pairing.keep_alive);
   comparison.allow_unpaired = options.allow_unpaired;
   comparison.notes = std::move(pairing.notes);
+  comparison.is_cut_short = actual.is_cut_short || golden.is_cut_short;
+  for (const store::Run* run : {&actual, &golden}) store::note_repeated_task(*run, comparison.notes);
 
   Selection selection = select_rows(pairing, dumps_inputs(actual), dumps_inputs(golden), options);
   pairing.operators = {};
@@ -157,6 +160,9 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   Blame blame = assign_blame(rows, pairing.dataflow,
                              {{options.criteria.are_given(), selection.shown_operators}, selection.excluded_operators});
   keep_shown(std::move(rows), blame, comparison);
+  const auto has_other_bytes = [](const Row& row) { return row.judgement.has_other_bytes; };
+  if (const auto first = std::ranges::find_if(comparison.rows, has_other_bytes); first != comparison.rows.end())
+    comparison.first_other_bytes = first - comparison.rows.begin();
   comparison.diagnosis = std::move(blame.diagnosis);
   comparison.suspects = std::move(blame.suspects);
   comparison.is_quantised = blame.is_quantised;

@@ -47,6 +47,9 @@ struct Comparison {
   std::vector<Suspect> suspects = {};       // up to ten: the culprit, other faults, and then by score
   bool is_quantised = false;                // against floats; without a culprit, suspects then go by added error
   std::optional<Coverage> coverage = {};    // only if each operator was run again, in place of a golden run
+  // The first row with only statistics whose hashes differ. It may be a match, since rounding changes a hash too.
+  std::optional<std::size_t> first_other_bytes = {};
+  bool is_cut_short = false;  // one of the runs is
 
   [[nodiscard]] bool has_findings() const {
     return first_mismatch || (!allow_unpaired && count(Verdict::unpaired) > 0);

@@ -54,6 +54,7 @@ struct Judgement {
   // The relative distance as the verdict sees it: without masks. Absent if all errors are too small for the type.
   std::optional<double> distance = {};
   std::optional<Deviation> deviation = {};  // for every match and mismatch
+  bool has_other_bytes = false;             // only statistics were compared, and hashes show that the tensors differ
 };
 
 // The coarser of the two types'.

@@ -8,6 +8,7 @@
 
 #include "runtime/analysis/blame/fault_flow.hpp"
 #include "runtime/analysis/dataflow/collectives.hpp"
+#include "runtime/store/repeated_runs.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -211,6 +212,8 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
   run.add_to(result.keep_alive);
   result.operators = run.unremarkable_dumps;
   result.tensors = run.unremarkable_tensors;
+  result.is_cut_short = run.is_cut_short;
+  store::note_repeated_task(run, result.notes);
   result.errors = store::problems_of(run, shown, filter);
   for (const auto& [operand, reason] : statistics.errors()) {
     if (filter.keeps(*operand.dump) && filter.keeps(*operand.tensor)) result.errors.push_back(reason);

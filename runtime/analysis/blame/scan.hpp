@@ -78,6 +78,7 @@ struct ScanResult {
   std::optional<FirstFault> first = {};    // of `faults` and `overwrites`
   std::vector<Magnitude> magnitudes = {};  // if they were asked for
   std::vector<std::string> notes = {};
+  bool is_cut_short = false;  // the run is
 
   [[nodiscard]] bool has_findings() const;
   // Whether the command exits with status 0.

@@ -41,6 +41,12 @@ class StatisticsComparer {
     }
   }
 
+  // For tensors that must be equal. One element at least is not, and nothing says by how much.
+  void count_other_bytes() {
+    differences_.emplace_back("the bytes differ");
+    deviation_.absolute_max = std::max({deviation_.absolute_max, deviation_.size, 1.0});
+  }
+
   [[nodiscard]] bool has_compared() const { return compared_ > 0; }
   [[nodiscard]] const std::vector<std::string>& differences() const { return differences_; }
   [[nodiscard]] Deviation deviation() const {
@@ -62,6 +68,15 @@ std::optional<double> if_known(const std::optional<Number>& number) {
 
 bool is_masked(const Statistics& statistics) {
   return statistics.max && real_of(statistics.min) <= kMildestMask && real_of(statistics.max) <= kLargestScore;
+}
+
+// Nothing unless hashes tell. They cover padding too, which may hold anything.
+std::optional<bool> have_same_bytes(const store::Tensor& a, const store::Tensor& b) {
+  if (!a.hash || !b.hash || a.data_type != b.data_type || a.geometry.format != b.geometry.format || a.size != b.size)
+    return std::nullopt;
+  if (a.hash == b.hash) return true;
+  const bool has_padding = is_tiled(a.geometry.format) || byte_size(a.data_type, a.geometry.shape) != a.size;
+  return has_padding ? std::nullopt : std::optional(false);
 }
 
 }  // namespace
@@ -102,14 +117,21 @@ Result<Judgement> judge_statistics(const Pair& pair, const Precision& precision,
   if (!comparer.has_compared())
     return Judgement{Verdict::unpaired, "the two sides have no statistic in common", ours.geometry.shape};
 
-  const std::string how = padded ? "only the counts of NaN and Inf were compared" : "only statistics were compared";
+  const std::optional<bool> is_same = have_same_bytes(ours, theirs);
+  const bool must_be_same = tolerance.relative == 0 && tolerance.absolute == 0;
+  if (is_same == false && must_be_same && comparer.differences().empty()) comparer.count_other_bytes();
+
+  std::string how = padded ? "only the counts of NaN and Inf were compared" : "only statistics were compared";
+  if (is_same == true && comparer.differences().empty()) how.clear();
+  if (is_same == false && comparer.differences().empty()) how = "the statistics agree, but the bytes differ";
   const std::vector<std::string>& differences = comparer.differences();
   Judgement judgement{.verdict = differences.empty() ? Verdict::match : Verdict::mismatch,
                       .reason = differences.empty() ? how : fmt::format("{}; {}", fmt::join(differences, ", "), how),
                       .shape = ours.geometry.shape,
                       .tolerance = tolerance,
                       .saturated_masks = masks_differ ? 1U : 0U,
-                      .deviation = comparer.deviation()};
+                      .deviation = comparer.deviation(),
+                      .has_other_bytes = is_same == false};
   judgement.deviation->count = g.count;
   judgement.deviation->has_nan = a.nans != g.nans;
   return judgement;

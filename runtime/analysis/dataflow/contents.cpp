@@ -21,12 +21,15 @@ std::uint64_t bytes_in_use(const store::Tensor& tensor) {
   return std::min(tensor.size, byte_size(tensor.data_type, tensor.geometry.shape).value_or(tensor.size));
 }
 
+bool is_known_by_row(const store::Tensor& tensor) { return !tensor.storage.file || tensor.has_row_too; }
+
 }  // namespace
 
 std::optional<std::uint64_t> fingerprint_of(const store::Tensor& tensor) {
   const std::uint64_t size = bytes_in_use(tensor);
   const std::uint64_t seed = size * 257 + static_cast<std::uint64_t>(tensor.data_type);
-  if (!tensor.storage.file) {
+  if (is_known_by_row(tensor)) {
+    if (tensor.hash && size == tensor.size && size > 0) return tensor.hash->low + seed;
     const auto& known = tensor.statistics;
     if (!known || !(known->min || known->max || known->mean)) return std::nullopt;
     const std::string text =
@@ -66,7 +69,7 @@ bool contradicts(const store::Tensor& input, const Statistics& of_input, const s
   const double high = real_of(of_output.max);
   if (of_input.nans > of_output.nans || real_of(of_input.min) < low || real_of(of_input.max) > high) return true;
   if (!is_whole(input, output) || of_input.count != of_output.count) return false;
-  const double precision = input.storage.file && output.storage.file ? kMeanPrecision : kPrintedMeanPrecision;
+  const double precision = is_known_by_row(input) || is_known_by_row(output) ? kPrintedMeanPrecision : kMeanPrecision;
   return of_input.nans < of_output.nans || real_of(of_input.min) > low || real_of(of_input.max) < high ||
          std::abs(of_input.mean.value_or(0) - of_output.mean.value_or(0)) > precision * std::max(-low, high);
 }

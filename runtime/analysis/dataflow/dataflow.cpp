@@ -19,6 +19,10 @@ std::span<const Tensor> tensors_of(const Dump& dump, Role role) {
 
 bool has_inputs(const Dump& dump) { return !dump.tensors.empty() && dump.tensors.front().role == Role::input; }
 
+bool shows_inputs_are_dumped(const Dump& dump) {
+  return has_inputs(dump) && dump.tensors.front().has_row_too == dump.tensors.back().has_row_too;
+}
+
 bool holds_result(const Dump& dump, const Tensor& input) {
   if (input.role != Role::input || input.address == 0) return false;
   return std::ranges::any_of(tensors_of(dump, Role::output), [&](const Tensor& output) {
@@ -29,7 +33,7 @@ bool holds_result(const Dump& dump, const Tensor& input) {
 
 Dataflow::Dataflow(std::vector<const Dump*> dumps, const Graph* graph) : order_(std::move(dumps)) {
   for (const Dump* dump : order_) {
-    if (has_inputs(*dump)) steps_with_inputs_.insert(dump->place);
+    if (shows_inputs_are_dumped(*dump)) steps_with_inputs_.insert(dump->place);
   }
   std::unordered_map<const store::Place*, std::vector<const Dump*>> steps;
   for (const Dump* dump : order_) {

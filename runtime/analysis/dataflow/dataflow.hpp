@@ -69,5 +69,7 @@ class Dataflow {
 
 std::span<const store::Tensor> tensors_of(const store::Dump& dump, store::Role role);
 bool has_inputs(const store::Dump& dump);
+// Whether it has inputs, and not only because it made a NaN in a run of outputs.
+bool shows_inputs_are_dumped(const store::Dump& dump);
 
 }  // namespace datadump::analysis

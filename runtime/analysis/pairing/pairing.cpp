@@ -225,8 +225,11 @@ class Matcher {
   // An input without a partner of its own has that of the output that it reads. A dump of outputs alone gets its edges
   // from the golden run, which may change the order of `operators`.
   void follow_edges(std::vector<PairedOperator>& operators) {
-    const bool has_own_edges = std::ranges::any_of(actual_, [](const Dump* dump) { return has_inputs(*dump); });
-    if (!has_own_edges && std::ranges::none_of(golden_, [](const Dump* dump) { return has_inputs(*dump); })) return;
+    const bool has_own_edges =
+        std::ranges::any_of(actual_, [](const Dump* dump) { return shows_inputs_are_dumped(*dump); });
+    if (!has_own_edges &&
+        std::ranges::none_of(golden_, [](const Dump* dump) { return shows_inputs_are_dumped(*dump); }))
+      return;
     Dataflow::Partners partners;
     for (PairedOperator& paired : operators) {
       for (Pair& pair : paired.pairs) {

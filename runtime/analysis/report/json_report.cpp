@@ -83,7 +83,8 @@ void write_worst_elements(JsonWriter& json, const Judgement& judgement) {
 void write_answer(JsonWriter& json, const Comparison& comparison) {
   json.field("ok", comparison.ok())
       .field("headline", headline(comparison))
-      .field("explanation", explanation(comparison));
+      .field("explanation", explanation(comparison))
+      .field("cut_short", comparison.is_cut_short);
   const std::optional<Diagnosis>& diagnosis = comparison.diagnosis;
   diagnosis ? json.field("cause", name(diagnosis->cause)) : json.key("cause").null();
   if (diagnosis && diagnosis->pattern) {
@@ -95,7 +96,8 @@ void write_answer(JsonWriter& json, const Comparison& comparison) {
     for (const Verdict verdict : kVerdicts) json.field(name(verdict), comparison.count(verdict));
   });
   for (const auto& [key, row] :
-       {std::pair("culprit", comparison.culprit), std::pair("first_mismatch", comparison.first_mismatch)}) {
+       {std::pair("culprit", comparison.culprit), std::pair("first_mismatch", comparison.first_mismatch),
+        std::pair("first_other_bytes", comparison.first_other_bytes)}) {
     json.key(key);
     row ? write_row(json, comparison.rows[*row]) : static_cast<void>(json.null());
   }

@@ -76,8 +76,10 @@ std::string headline(const ScanResult& result) {
            store::operator_text(*first->dump);
   }
   if (result.tensors == 0) return "No tensor could be checked for NaN or Inf.";
-  return fmt::format("No {}NaN or Inf in {} of {}.", result.faults.empty() ? "" : "harmful ",
-                     counted(result.tensors, "tensor"), counted(result.operators, "operator"));
+  return fmt::format("{} {}NaN or Inf in {} of {}.",
+                     result.is_cut_short ? "The run is cut short. Until then, there is no" : "No",
+                     result.faults.empty() ? "" : "harmful ", counted(result.tensors, "tensor"),
+                     counted(result.operators, "operator"));
 }
 
 std::string explanation(const Fault& fault) {
@@ -114,7 +116,7 @@ std::string explanation(const FirstFault& fault) {
 }
 
 void write_json_fields(JsonWriter& json, const ScanResult& result) {
-  json.field("ok", result.ok()).field("headline", headline(result));
+  json.field("ok", result.ok()).field("headline", headline(result)).field("cut_short", result.is_cut_short);
   json.field("operators", result.operators)
       .field("tensors", result.tensors)
       .field("unchecked_tensors", result.unchecked_tensors);

@@ -125,11 +125,14 @@ std::string headline(const Comparison& comparison) {
       default: return "First operator at fault: " + subject;
     }
   }
+  if (comparison.is_cut_short) return "A run is cut short; no fault was found before that";
   if (coverage && coverage->unchecked > 0)
     return (comparison.paired() > 0 ? "No fault was found, but " : "") + coverage_text(*coverage);
   if (coverage) return fmt::format("{} checked, and each is sound", counted(coverage->checked, "operator"));
   if (comparison.paired() == 0) return "Nothing was compared";
   const std::size_t left = comparison.count(Verdict::unpaired) + comparison.count(Verdict::error);
+  if (const auto row = comparison.first_other_bytes; row && left == 0)
+    return "The statistics agree, but the runs first differ at " + operator_text(comparison.rows[*row]);
   if (left == 0) return "The runs agree";
   return fmt::format("The runs agree where they were compared, but {} could not be", counted(left, "tensor"));
 }
@@ -145,6 +148,11 @@ std::string explanation(const Comparison& comparison) {
       sentences.push_back(fmt::format("With this input, the error is gone after {}.", healer->op_name()));
   } else if (const auto strays = std::ranges::count_if(comparison.rows, has_strayed); strays > 0) {
     sentences.push_back(fmt::format("Rounding explains {} outside the tolerance.", counted(strays, "tensor")));
+  }
+  if (const auto row = comparison.first_other_bytes; row && row < comparison.first_mismatch.value_or(SIZE_MAX)) {
+    sentences.push_back(
+        fmt::format("The first tensor with other bytes is {}; a hash cannot say by how much it differs.",
+                    tensor_text(comparison.rows[*row])));
   }
   if (comparison.is_quantised && !comparison.culprit && !comparison.suspects.empty()) {
     const Suspect& most = comparison.suspects[0];

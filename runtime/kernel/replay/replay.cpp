@@ -33,6 +33,7 @@ Result<Array> read_as_stored(const store::Tensor& tensor) {
   Array array = array_for(tensor);
   const store::Storage& storage = tensor.storage;
   if (storage.slices.empty() && !storage.big_endian && !storage.column_major) {
+    if (Outcome verified = storage.verify(); !verified) return verified;
     const auto file = InputFile::open(storage.file->c_str());
     if (Outcome read = file ? file->read_at(storage.offset, array.data) : file.error(); !read) return read;
     return array;

@@ -35,6 +35,7 @@ Claim read_unknown_file(const Candidate& file) {
 
 // This serves their statistics files too, which are split in the same way.
 void merge_cann_parts(std::vector<Dump>& dumps, std::vector<std::string>& notes) {
+  join_statistics_and_tensors(dumps);
   join_sides(dumps);
   join_slices(dumps, notes);
 }

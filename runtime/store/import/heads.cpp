@@ -156,16 +156,27 @@ Outcome read_any_head(const InputFile& file, Dump& dump) {
   return parsed ? place_tensors(kLengthSize + head_size, file.size(), dump) : parsed;
 }
 
-}  // namespace
-
-Outcome read_head(const InputFile& file, Dump& dump) {
-  Outcome read = read_any_head(file, dump);
+Outcome settle_tensors(const Outcome& read, Dump& dump) {
   if (!read) dump.tensors.clear();
   for (Tensor& tensor : dump.tensors) {
     tensor.storage.file = dump.file;
     settle_shape(tensor);
   }
-  return read.of_file(file.path());
+  return read;
+}
+
+}  // namespace
+
+Outcome read_head(const InputFile& file, Dump& dump) {
+  return settle_tensors(read_any_head(file, dump), dump).of_file(file.path());
+}
+
+Outcome read_head(Bytes length_and_head, Dump& dump) {
+  if (length_and_head.size() < kLengthSize) return refuse("{} bytes are too few for a head", length_and_head.size());
+  const Bytes head = length_and_head.subspan(kLengthSize);
+  const bool is_nano = head.size() >= sizeof(info::wire::Head) &&
+                       info::Head::Codec::view(ddgen::Cursor::over(head)).magic() == info::kMagic;
+  return settle_tensors(is_nano ? read_nano(head, dump) : read_classic(head, FileKind::classic, dump), dump);
 }
 
 Outcome open_and_read_head(const FilePath& path, Dump& dump) {

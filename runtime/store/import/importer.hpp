@@ -33,6 +33,7 @@ struct Importer {
 };
 
 // Each is defined in the file of its kind.
+extern const Importer kPackImporter;
 extern const Importer kTdumpImporter;
 extern const Importer kNpyImporter;
 extern const Importer kStatisticsImporter;

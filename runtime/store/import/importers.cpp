@@ -11,6 +11,7 @@ namespace {
 
 // In order of trust. The first that claims a file reads it.
 constexpr std::array kImporters{
+    &kPackImporter,        // *.ddpack, which take_packs() reads
     &kTdumpImporter,       // *.tdump
     &kNpyImporter,         // *.npy
     &kStatisticsImporter,  // *.csv

@@ -149,10 +149,13 @@ Tensor join_parts(std::vector<Tensor> parts, const Slicing& slicing) {
   const auto shape = axis ? joined_shape(shapes, *axis) : std::nullopt;
   whole.size = 0;
   whole.statistics.reset();
+  whole.hash.reset();
+  whole.storage.checksums.clear();
   std::int64_t count = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::uint64_t run = *element_count(std::span(shapes[i]).subspan(shape ? *axis : 0));
     whole.storage.slices.push_back({parts[i].storage.file, parts[i].storage.offset, run});
+    std::ranges::copy(parts[i].storage.checksums, std::back_inserter(whole.storage.checksums));
     whole.size += parts[i].size;
     count += static_cast<std::int64_t>(run);
   }
@@ -162,6 +165,28 @@ Tensor join_parts(std::vector<Tensor> parts, const Slicing& slicing) {
   whole.geometry.shape = *shape;
   settle_original_shape(parts, whole.geometry);
   return whole;
+}
+
+// False, without a change, unless each row has a tensor. A classic head numbers its tensors from 0 without gaps, so
+// rows and tensors correspond by their order. From then on, the dump is seen as the rest of its run is: by rows, and
+// without addresses.
+bool add_rows(const Dump& table, Dump& whole) {
+  if (whole.tensors.size() < table.tensors.size()) return false;
+  const std::span<Tensor> described = std::span(whole.tensors).last(table.tensors.size());
+  const auto is_same = [](const Tensor& a, const Tensor& b) { return a.role == b.role && a.size == b.size; };
+  if (!std::ranges::equal(described, table.tensors, is_same)) return false;
+  for (Tensor& tensor : whole.tensors) tensor.address = 0;
+  for (std::size_t i = 0; i < described.size(); ++i) {
+    const Tensor& row = table.tensors[i];
+    described[i].index = row.index;
+    described[i].statistics = row.statistics;
+    described[i].counts_known = row.counts_known;
+    described[i].has_row_too = true;
+  }
+  whole.op_name = table.op_name;
+  // The inputs of an operator that works in place are in an earlier statistics file, which it must still join.
+  if (whole.tensors.front().role != Role::input) whole.kind = FileKind::statistics;
+  return true;
 }
 
 // `slices` are in the order of their data.
@@ -228,6 +253,20 @@ void join_tensor_files(std::vector<Dump>& dumps) {
       wholes[run]->insert(std::move(dump.tensors[0]));
       dump.file = nullptr;
     }
+  }
+  std::erase_if(dumps, is_absorbed);
+}
+
+void join_statistics_and_tensors(std::vector<Dump>& dumps) {
+  for (std::size_t i = 1; i < dumps.size(); ++i) {
+    const bool table_is_first = dumps[i - 1].kind == FileKind::statistics;
+    Dump& table = dumps[table_is_first ? i - 1 : i];
+    Dump& whole = dumps[table_is_first ? i : i - 1];
+    if (table.kind != FileKind::statistics || (whole.kind != FileKind::nano && whole.kind != FileKind::classic) ||
+        table.name != whole.name || is_absorbed(table) || table.tensors.empty() || !add_rows(table, whole)) {
+      continue;
+    }
+    table.file = nullptr;
   }
   std::erase_if(dumps, is_absorbed);
 }

@@ -13,6 +13,9 @@ namespace datadump::store {
 // Files that hold one tensor each. The nth file of each of an operator's slots belongs to its nth run.
 void join_tensor_files(std::vector<Dump>& dumps);
 
+// A statistics file and a tensor file of the same name, which DATADUMP_ON_NONFINITE=dump leaves.
+void join_statistics_and_tensors(std::vector<Dump>& dumps);
+
 // A collective, or an operator that works in place, has a file of inputs from before it ran and then one of outputs.
 void join_sides(std::vector<Dump>& dumps);
 

@@ -89,8 +89,16 @@ class Checking:
 
 class Recording:
     def __init__(
-        self, directory: Path | None, config_file: Path | None, config_text: str | None, model: bytes, device: int, /
+        self,
+        directory: Path | None,
+        config_file: Path | None,
+        config_text: str | None,
+        model: bytes,
+        device: int,
+        settings: dict[str, str],
+        /,
     ) -> None: ...
+    def follows_order(self) -> bool: ...
     def declare(self, name: bytes, type: bytes, /) -> int: ...
     def begin_step(self, number: int | None, /) -> None: ...
     def end_step(self) -> None: ...

@@ -7,17 +7,18 @@ import json
 import logging
 import operator
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from datadump import _native
 from datadump._addresses import Addresses
 from datadump._errors import Error, printable
+from datadump._forks import lock_for_forks
 from datadump._loading import load
 from datadump._run import AnyPath
+from datadump._steps import Steps
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -49,7 +50,10 @@ class Recorder:
             recorder.record("dense", "MatMul", [x, w], y)
 
     Every input and output is dumped, unless `config` says otherwise: an acl.json, or a dict of its content.
-    `directory` takes the place of its dump_path. Any thread may call. Warnings go to the logger "datadump".
+    `directory` takes the place of its dump_path. Warnings go to the logger "datadump".
+
+    `store`, `buffer`, `max_size`, `min_free` and `on_nonfinite` take the place of DATADUMP_STORE and so on.
+    Any thread may call, and so may a forked child.
     """
 
     def __init__(
@@ -59,38 +63,51 @@ class Recorder:
         *,
         model: str = "model",
         device: int = 0,
+        store: Literal["files", "pack"] | None = None,
+        buffer: int | str | None = None,
+        max_size: int | str | None = None,
+        min_free: int | str | None = None,
+        on_nonfinite: Literal["none", "dump"] | None = None,
     ) -> None:
         if directory is None and config is None:
             raise TypeError("a Recorder needs a directory, a config or both")
+        settings = {
+            "store": store,
+            "buffer": buffer,
+            "max_size": max_size,
+            "min_free": min_free,
+            "on_nonfinite": on_nonfinite,
+        }
         self._recording = _native.Recording(
             None if directory is None else Path(directory).absolute(),
             None if config is None or isinstance(config, Mapping) else Path(config),
             json.dumps(dict(config), default=os.fspath) if isinstance(config, Mapping) else None,
             os.fsencode(model),
             device,
+            {name: str(value) for name, value in settings.items() if value is not None},
         )
-        self._lock = threading.Lock()
+        self._lock = lock_for_forks()
         self._operators: dict[tuple[str, str], int] = {}
         self._addresses = Addresses()
-        self._in_step = False
+        self._steps = Steps(self._recording)
         self.report: RecorderReport | None = None  # once it is closed
         self._pass_on_messages()
 
     @contextlib.contextmanager
     def step(self, number: int | None = None) -> Iterator[None]:
-        """One run of the model. Steps count from 0, or on from `number`. A `record` outside any begins one."""
+        """One run of the model. Steps count from 0, or on from `number`. A `record` outside any begins one.
+
+        Threads may each be in a step of their own. A thread that is in none records into the only one that is open.
+        """
         if number is not None and not 0 <= operator.index(number) < 2**64:
             raise ValueError(f"{number} cannot be the number of a step")
         with self._calling():
-            self._recording.end_step()
-            self._recording.begin_step(number)
-            self._in_step = True
+            step = self._steps.begin(None if number is None else operator.index(number))
         try:
             yield
         finally:
             with self._lock:
-                self._recording.end_step()
-                self._in_step = False
+                self._steps.end(step)
 
     def record(
         self,
@@ -149,9 +166,7 @@ class Recorder:
         fault: str | None,
     ) -> None:
         with self._calling():
-            if not self._in_step:
-                self._recording.begin_step(None)
-                self._in_step = True
+            self._steps.enter_own()
             op = self._operators.get((name, op_type))
             if op is None:
                 op = self._operators[name, op_type] = self._recording.declare(os.fsencode(name), os.fsencode(op_type))

@@ -20,6 +20,10 @@ from datadump._records import (
 from datadump._tables import Column, Table, columns_of
 
 
+def _run_of(fault: Fault) -> tuple[str, int | None, int]:
+    return fault.file, fault.step, fault.position  # a pack is the file of many
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Table):
     notes: tuple[str, ...]
@@ -61,6 +65,7 @@ class Scan(Result):
     at_float16_limit: tuple[Saturation, ...]
     overflows: tuple[Overflow, ...]
     overwritten: tuple[Fault, ...] = ()  # with finite values
+    cut_short: bool = False  # a budget stopped the dumping, or a pack lacks its end
 
     def __str__(self) -> str:
         saturated = [each for each in self.at_float16_limit if not each.harmless]
@@ -68,7 +73,7 @@ class Scan(Result):
         return self._text(
             self.headline,
             self.first.explanation if self.first else "",
-            f"First NaN: {nan.op_name}" if nan and self.first and nan.file != self.first.file else "",
+            f"First NaN: {nan.op_name}" if nan and self.first and _run_of(nan) != _run_of(self.first) else "",
             f"At float16's limit: {saturated[0].op_name}" if saturated else "",
             f"Recorded overflows: {len(self.overflows)}" if self.overflows else "",
         )
@@ -97,6 +102,8 @@ class Comparison(Result):
     pattern: Pattern | None = None  # what the error looks like
     pattern_description: str = ""
     suspects: tuple[Suspect, ...] = ()  # up to ten: the culprit, other faults, and then by score
+    first_other_bytes: ComparedTensor | None = None  # by the hashes beside statistics in packs; it may be a match
+    cut_short: bool = False  # one of the runs is
 
     def __str__(self) -> str:
         blamed = self.culprit or self.first_mismatch

@@ -6,6 +6,7 @@
 
 #include "runtime/executor/acl_json.hpp"
 #include "runtime/executor/subscriber.hpp"
+#include "runtime/executor/unused_directory.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/elements.hpp"
 
@@ -43,15 +44,24 @@ using Origin = std::optional<std::pair<std::string, std::uint32_t>>;
 // what it stands for.
 using Operand = std::tuple<std::string, Shape, std::uint64_t, std::uint64_t, py::buffer, Origin>;
 
+// Those of the environment, but for the given ones.
+capture::Settings settings_with(const std::map<std::string, std::string>& given) {
+  capture::Settings settings = value_of(capture::Settings::from_environment());
+  for (const auto& [name, text] : given) {
+    if (const Outcome taken = settings.set(name, text); !taken) throw Error(taken.in(name).reason());
+  }
+  return settings;
+}
+
 // For one thread at a time.
 class Recording {
  public:
   // `config_text` is the content of an acl.json. With neither that nor a file, everything is dumped.
   Recording(const std::optional<std::filesystem::path>& directory,
             const std::optional<std::filesystem::path>& config_file, const std::optional<std::string>& config_text,
-            std::string model, std::uint32_t device)
-      : subscriber_({.name = std::move(model), .device_id = device, .is_static = true},
-                    {.memory = arrays_, .log = log()}) {
+            const std::string& model, std::uint32_t device, const std::map<std::string, std::string>& settings)
+      : subscriber_({.name = model, .device_id = device, .is_static = true},
+                    {.memory = arrays_, .log = log(), .settings = settings_with(settings)}) {
     const executor::Circumstances circumstances{.path = directory.value_or("")};
     executor::Verdict verdict{
         {},
@@ -63,8 +73,17 @@ class Recording {
     if (verdict.refusal) throw Error(messages_.back().second);
     watches_ = verdict.config.watches();
     if (!verdict.config.path.empty()) verdict.config.path = std::filesystem::absolute(verdict.config.path);
+    follows_order_ = watches_ || std::ranges::any_of(verdict.config.entries,
+                                                     [](const auto& entry) { return !entry.ranges.empty(); });
+    {
+      const py::gil_scoped_release without_gil;
+      executor::wait_for_unused_directory(verdict.config.path, model, device);
+    }
     subscriber_.configure(std::move(verdict.config));
   }
+
+  // Whether what is dumped depends on the operators before it in the step, so that steps cannot be mixed.
+  [[nodiscard]] bool follows_order() const { return follows_order_; }
 
   std::uint32_t declare(std::string name, std::string type) {
     return static_cast<std::uint32_t>(subscriber_.declare({.name = std::move(name), .type = std::move(type)}));
@@ -103,7 +122,10 @@ class Recording {
 
   std::string finish() {
     end_step();
-    const executor::Report report = subscriber_.finish();
+    const executor::Report report = [&] {
+      const py::gil_scoped_release without_gil;  // it may wait for a slow disk
+      return subscriber_.finish();
+    }();
     return json_object([&](JsonWriter& json) {
       json.field("directory", report.directories.empty() ? std::nullopt : std::optional(report.directories.front()));
       json.field("files", report.files).field("errors", report.reasons).field("failures", report.failures);
@@ -136,6 +158,7 @@ class Recording {
   const std::shared_ptr<LentArrays> arrays_ = std::make_shared<LentArrays>();
   executor::Subscriber subscriber_;
   bool watches_ = false;
+  bool follows_order_ = false;
 };
 
 }  // namespace
@@ -144,7 +167,9 @@ void bind_recording(py::module_& module) {
   using OptionalPath = std::optional<std::filesystem::path>;
   module.def("can_dump", [](std::string_view numpy_name) { return type_called(numpy_name).has_value(); });
   py::class_<Recording>(module, "Recording")
-      .def(py::init<OptionalPath, OptionalPath, std::optional<std::string>, std::string, std::uint32_t>())
+      .def(py::init<OptionalPath, OptionalPath, std::optional<std::string>, std::string, std::uint32_t,
+                    std::map<std::string, std::string>>())
+      .def("follows_order", &Recording::follows_order)
       .def("declare", &Recording::declare)
       .def("begin_step", &Recording::begin_step)
       .def("end_step", &Recording::end_step)

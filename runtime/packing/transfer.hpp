@@ -1,0 +1,39 @@
+// What packing and unpacking share.
+#pragma once
+
+#include "runtime/capture/memory.hpp"
+#include "runtime/packing/packing.hpp"
+#include "runtime/store/listing.hpp"
+#include "runtime/support/input_file.hpp"
+
+namespace datadump::packing {
+
+// Lets a sink read a file, with offsets for addresses.
+class FileAsMemory final : public capture::Memory {
+ public:
+  explicit FileAsMemory(const InputFile& file) : file_(file) {}
+
+  [[nodiscard]] bool includes_process() const override { return false; }
+  [[nodiscard]] bool copy(std::uint64_t address, std::span<std::byte> into) const override {
+    return static_cast<bool>(file_.read_at(address, into));
+  }
+
+ private:
+  const InputFile& file_;
+};
+
+// One pass from a source to a new directory.
+struct Transfer {
+  // Lists the source, and copies its empty directories and each mapping.csv.
+  static Result<Transfer> begin(const std::filesystem::path& source, const std::filesystem::path& directory);
+
+  // To the same place in the new directory. One that cannot be read is added to the errors.
+  Outcome copy_file(const std::string& path);
+  Summary finish();
+
+  store::Listing listing;
+  std::filesystem::path directory;
+  Summary summary = {};
+};
+
+}  // namespace datadump::packing

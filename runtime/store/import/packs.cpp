@@ -1,0 +1,167 @@
+#include "runtime/store/import/packs.hpp"
+
+#include <algorithm>
+
+#include "runtime/format/overflow_record.hpp"
+#include "runtime/format/stop_note.hpp"
+#include "runtime/store/import/heads.hpp"
+#include "runtime/store/import/importer.hpp"
+#include "runtime/store/import/statistics_file.hpp"
+#include "runtime/store/names.hpp"
+#include "runtime/support/refuse.hpp"
+#include "runtime/support/text.hpp"
+
+namespace datadump::store {
+namespace {
+
+std::string_view meant_name(const pack::FileEntry& entry) {
+  return text_of(entry.mapped_name.empty() ? entry.name : entry.mapped_name);
+}
+
+// The same conditions as IndexEntry::glance() has.
+bool can_skip(const pack::FileEntry& entry, IsUnremarkable is_unremarkable) {
+  constexpr std::ptrdiff_t kMostDotsUnlessSlice = 5;
+  const std::string_view name = meant_name(entry);
+  if (name.substr(0, name.find('.')) == kOverflowOpType || std::ranges::count(name, '.') > kMostDotsUnlessSlice)
+    return false;
+  return !entry.selection && std::ranges::all_of(entry.parts, [&](const pack::Part& part) {
+    if (!pack::is_operand(part)) return true;
+    const bool may_be_overwritten = part.kind == pack::PartKind::input && part.has_address;
+    return !may_be_overwritten && part.statistics && is_unremarkable(pack::type_of(part), *pack::statistics_of(part));
+  });
+}
+
+Outcome read_packed_statistics(const pack::FileEntry& entry, Dump& dump) {
+  dump.kind = FileKind::statistics;
+  auto dumps = parse_statistics_file(pack::statistics_text(entry.parts, pack::columns_of(entry)), dump);
+  if (!dumps) return dumps.error();
+  if (dumps->size() != 1 || dumps->front().tensors.size() != entry.parts.size()) return refuse("its rows repeat");
+  dump = std::move(dumps->front());
+  for (const pack::Part& part : entry.parts) {
+    const Role role = part.kind == pack::PartKind::input ? Role::input : Role::output;
+    dump.tensors[dump.find(role, static_cast<std::uint32_t>(part.index)) - dump.tensors.data()].hash =
+        pack::hash_of(part);
+  }
+  return {};
+}
+
+Outcome read_packed_tensors(const pack::FileEntry& entry, Dump& dump) {
+  if (Outcome read = read_head(entry.head, dump); !read) return read;
+  for (std::size_t i = 0; i < dump.tensors.size(); ++i) {
+    Tensor& tensor = dump.tensors[i];
+    if (i == entry.parts.size() || entry.parts[i].size != tensor.size)
+      return refuse("its head does not describe what the pack has for {}", tensor.slot());
+    const pack::Part& part = entry.parts[i];
+    tensor.hash = pack::hash_of(part);
+    if (part.size == 0) continue;
+    tensor.storage.offset = *part.offset;
+    tensor.storage.checksums = {std::make_shared<const Checksum>(dump.file, *part.offset, part.size, *tensor.hash)};
+  }
+  return {};
+}
+
+Dump dump_of_record(const std::string& path, const pack::FileEntry& entry) {
+  const bool is_statistics = entry.content == pack::Content::statistics;
+  std::string_view name = meant_name(entry);
+  if (is_statistics) consume_suffix(name, kStatisticsSuffix);
+  auto dump = parse_dump_name(name);
+  if (!dump) dump = Dump{.name = std::string(name), .op_name = std::string(name)};
+  // Not shared with other records: by this pointer, tensors are known to have been written together.
+  dump->file = std::make_shared<const std::string>(path);
+  const Outcome read = is_statistics ? read_packed_statistics(entry, *dump) : read_packed_tensors(entry, *dump);
+  if (!read) {
+    dump->tensors.clear();
+    dump->set_problem(read.in(name).of_file(path));
+  }
+  return std::move(*dump);
+}
+
+std::string below(std::string_view directory, std::optional<std::uint64_t> step) {
+  if (!step) return std::string(directory);
+  return fmt::format("{}{}{}", directory, directory.empty() ? "" : "/", *step);
+}
+
+void add_pack(const FilePath& path, const std::string& directory, IsUnremarkable is_unremarkable, Packs& packs) {
+  const auto reader = pack::Reader::open(*path);
+  if (!reader) return packs.errors.push_back(reader.error().in(*path).reason());
+
+  PackedDirectory* current = nullptr;
+  std::optional<std::uint64_t> step;
+  const pack::Condition condition = reader->walk([&](const pack::FileEntry& entry, pack::Extent extent) {
+    if (is_stop_note(text_of(entry.name))) {
+      packs.is_cut_short = true;
+      const std::string where = entry.step ? fmt::format("{}, step {}", *path, *entry.step) : *path;
+      return packs.errors.push_back(cut_short_text(where, text_of(entry.head)));
+    }
+    if (current == nullptr || entry.step != step) current = &packs.directories[below(directory, entry.step)];
+    step = entry.step;
+    current->add(path, entry, extent, is_unremarkable);
+  });
+  for (const std::string& damage : condition.damage) packs.errors.push_back(fmt::format("{}: {}", *path, damage));
+  packs.is_cut_short = packs.is_cut_short || condition.is_cut_short;
+  if (condition.is_growing)
+    packs.notes.push_back(fmt::format("{} is still being written; it is read as far as it goes", *path));
+}
+
+Claim claim_pack(const Candidate& file) { return pack::is_pack_name(file.name) ? claim_without_dumps() : std::nullopt; }
+
+}  // namespace
+
+const Importer kPackImporter{claim_pack};
+
+void PackedDirectory::add(const FilePath& pack, const pack::FileEntry& entry, pack::Extent extent,
+                          IsUnremarkable is_unremarkable) {
+  if (records_.empty() || records_.back().pack != pack || records_.back().extent.end != extent.begin) {
+    records_.push_back({pack, extent});
+  } else {
+    records_.back().extent.end = extent.end;
+  }
+  all_unremarkable_ = all_unremarkable_ && is_unremarkable != nullptr && can_skip(entry, is_unremarkable);
+  if (!all_unremarkable_) return;
+  const auto inputs = std::ranges::count(entry.parts, pack::PartKind::input, &pack::Part::kind);
+  const auto outputs = std::ranges::count(entry.parts, pack::PartKind::output, &pack::Part::kind);
+  all_have_inputs_ = all_have_inputs_ && inputs > 0;
+  all_have_outputs_ = all_have_outputs_ && outputs > 0;
+  last_ = extent;
+  tensors_in_last_ = inputs + outputs;
+  total_ = {total_.dumps + 1, total_.tensors + tensors_in_last_};
+}
+
+PackedDirectory::Skipped PackedDirectory::skip_if_unremarkable() {
+  // A record without outputs may be half of a run, whose other half has no inputs.
+  if (records_.empty() || !all_unremarkable_ || !(all_have_inputs_ || all_have_outputs_)) return {};
+  records_ = {{records_.back().pack, last_}};
+  return {total_.dumps - 1, total_.tensors - tensors_in_last_};
+}
+
+Outcome PackedDirectory::read(std::vector<Dump>& dumps) const {
+  for (auto next = records_.begin(); next != records_.end();) {
+    const FilePath& path = next->pack;
+    const auto reader = pack::Reader::open(*path);
+    if (!reader) return reader.error().in(*path);
+    const auto add_dump = [&](const pack::FileEntry& entry, pack::Extent) {
+      dumps.push_back(dump_of_record(*path, entry));
+    };
+    for (; next != records_.end() && next->pack == path; ++next) {
+      if (const Outcome visited = reader->revisit(next->extent, add_dump); !visited) return visited.in(*path);
+    }
+  }
+  return {};
+}
+
+Packs take_packs(Listing& listing, IsUnremarkable is_unremarkable) {
+  const auto is_pack = [](const ListedFile& file) { return pack::is_pack_name(file.name()); };
+  std::vector<ListedFile> files;
+  std::ranges::copy_if(listing.files, std::back_inserter(files), is_pack);
+  std::erase_if(listing.files, is_pack);
+  std::ranges::sort(files, naturally_less, [](const ListedFile& file) { return std::string_view(*file.path); });
+  Packs packs;
+  for (const ListedFile& file : files) add_pack(file.path, listing.directories[file.directory], is_unremarkable, packs);
+  return packs;
+}
+
+std::string cut_short_text(std::string_view directory, std::string_view note) {
+  return fmt::format("the run is cut short in {}: {}", directory, trimmed(note.substr(0, kMaxStopNoteSize)));
+}
+
+}  // namespace datadump::store
