@@ -35,9 +35,8 @@ void StatisticsAccumulator::add(Bytes bytes) {
   const DefaultFloatEnvironment environment;
   const bool integer = is_integer(*type_->encoding);
   if (*type_->bits < 8) return add_by_histogram(bytes);
-  const std::size_t most = !integer && *type_->bits == 8 ? simd::kMaxBlock / 2 : simd::kMaxBlock;
   while (bytes.size() >= simd::kGranule) {
-    const Bytes block = bytes.first(std::min(bytes.size() - bytes.size() % simd::kGranule, most));
+    const Bytes block = bytes.first(std::min(bytes.size() - bytes.size() % simd::kGranule, simd::kMaxBlock));
     integer ? add_integer_block(block) : add_float_block(block);
     bytes = bytes.subspan(block.size());
   }
@@ -70,15 +69,12 @@ void StatisticsAccumulator::add_integer_block(Bytes block) {
 // The first Inf or NaN settles the mean. From then on there is nothing to sum, only to count.
 void StatisticsAccumulator::add_float_block(Bytes block) {
   const std::uint64_t count = block.size() * 8 / *type_->bits;
-  const auto [wide_type, scale] = simd::widening_of(*type_);
-  const DataTypeRow& wide = *describe(wide_type);
-  const auto value_of = [&, scale = scale](std::uint64_t code) { return scale * float_value(wide, code); };
-  alignas(simd::kGranule) std::array<std::byte, simd::kMaxBlock> widened;
-  if (*type_->bits == 8) simd::widen_floats(*type_, block, widened.data());
-  const Bytes codes = *type_->bits == 8 ? Bytes(widened).first(2 * block.size()) : block;
-
+  const simd::Widening widening = simd::widening_of(type_->value);
+  const auto value_of = [&](std::uint64_t code) {
+    return widening.scale * float_value(*describe(widening.type), code);
+  };
   if (all_finite()) {
-    const simd::FloatSummary summary = simd::summarize_floats(wide, codes);
+    const simd::FloatSummary summary = simd::summarize_floats(*type_, block);
     const double min = value_of(summary.min_code);
     const double max = value_of(summary.max_code);
     if (std::isfinite(min) && std::isfinite(max)) {
@@ -86,10 +82,10 @@ void StatisticsAccumulator::add_float_block(Bytes block) {
       counts_.count += count;
       widen_float_range(min);
       widen_float_range(max);
-      return add_to_float_sum(scale * summary.sum);
+      return add_to_float_sum(widening.scale * summary.sum);
     }
   }
-  const simd::FloatCensus census = simd::count_floats(wide, codes);
+  const simd::FloatCensus census = simd::count_floats(*type_, block);
   counts_.count += count;
   counts_.nans += census.nans;
   counts_.negative_infinities += census.negative_infinities;

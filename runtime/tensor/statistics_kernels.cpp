@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <bit>
+#include <cmath>
+#include <functional>
 #include <limits>
-#include <numeric>
 #include <type_traits>
 
 #include "runtime/tensor/elements.hpp"
@@ -28,7 +29,7 @@ template <class T>
 using Tag = hn::CappedTag<T, kGranule / sizeof(T)>;
 
 // The loops are too long for the CPU to run far ahead of them, so they ask for memory themselves.
-constexpr std::size_t kPrefetchDistance = 2048;
+constexpr std::size_t kPrefetchDistance = 8192;
 
 template <class D>
 HWY_INLINE auto load(D d, const std::byte* at) {
@@ -50,7 +51,10 @@ template <class Total, class D, class Combine>
 HWY_INLINE Total reduce(D d, hn::Vec<D> vector, Combine combine) {
   std::array<hn::TFromD<D>, kGranule / sizeof(hn::TFromD<D>)> lanes{};
   hn::StoreU(vector, d, lanes.data());
-  return std::accumulate(lanes.begin() + 1, lanes.begin() + hn::Lanes(d), Total{lanes[0]}, combine);
+  // Not std::accumulate, which is compiled for the baseline and so could not inline `combine`.
+  Total result{lanes[0]};
+  for (std::size_t i = 1; i < hn::Lanes(d); ++i) result = combine(result, lanes[i]);
+  return result;
 }
 
 template <class Total, class D>
@@ -72,10 +76,8 @@ HWY_INLINE auto load_widened(const std::byte* at) {
   const auto narrow = load(hn::Rebind<T, Tag<Wide>>(), at);
   if constexpr (std::is_same_v<T, Wide>) {
     return narrow;
-  } else if constexpr (sizeof(T) * 2 == sizeof(Wide)) {
-    return hn::PromoteTo(wide, narrow);
   } else {
-    return hn::PromoteTo(wide, hn::PromoteTo(hn::Rebind<float, Tag<Wide>>(), narrow));
+    return hn::PromoteTo(wide, narrow);
   }
 }
 
@@ -135,44 +137,160 @@ std::uint64_t code_of_rank(Code rank) {
   return static_cast<std::make_unsigned_t<Code>>(rank < 0 ? rank ^ std::numeric_limits<Code>::max() : rank);
 }
 
-// Cheaper than ranking each element. Among codes of one sign, the larger is that of the larger magnitude.
-template <class T>
-FloatSummary summarize_floats_of(Bytes block) {
-  using Code = hwy::MakeSigned<T>;
+template <class Visit>
+HWY_INLINE void for_each_hifloat_as_bfloat(Bytes block, Visit visit) {
+  const HifloatTables& tables = hifloat_tables();
+  const Tag<std::int16_t> halves;
+#if HWY_TARGET == HWY_SCALAR  // which cannot look up bytes
+  for (const std::byte code : block)
+    visit(hn::Set(halves, static_cast<std::int16_t>(tables.bfloats[std::to_integer<std::size_t>(code)])));
+#else
+  const Tag<std::uint8_t> d;
+  const Tag<std::uint16_t> wide;
+  const auto start_low = hn::LoadDup128(d, tables.start_low.data());
+  const auto start_high = hn::LoadDup128(d, tables.start_high.data());
+  const auto flips = hn::LoadDup128(d, tables.flips.data());
+  const auto strides = hn::LoadDup128(d, tables.strides.data());
+  const auto sign = hn::Set(d, 0x80);
+  const auto zero = hn::Zero(d);
+  for_each_vector<std::uint8_t>(block, [&](const std::byte* at) HWY_ATTR {
+    const auto codes = load(d, at);
+    const auto magnitudes = hn::AndNot(sign, codes);
+    const auto groups = hn::ShiftRight<3>(magnitudes);
+    const auto is_infinite = hn::Eq(magnitudes, hn::Set(d, kHifloatInfinity));
+    const auto is_nan = hn::Eq(codes, sign);
+    const auto is_special = hn::Or(is_infinite, hn::Eq(magnitudes, zero));
+    const auto steps =
+        hn::IfThenZeroElse(is_special, hn::Xor(hn::And(codes, hn::Set(d, 7)), hn::TableLookupBytes(flips, groups)));
+    const auto stride = hn::TableLookupBytes(strides, groups);
+    // A special value is 0x0000, 0x7F80 or, for NaN, 0xFFFF.
+    const auto low =
+        hn::IfThenElse(is_special, hn::Or(hn::IfThenElseZero(is_infinite, sign), hn::VecFromMask(d, is_nan)),
+                       hn::TableLookupBytes(start_low, groups));
+    const auto unsigned_high =
+        hn::IfThenElse(is_special, hn::IfThenElseZero(hn::Or(is_infinite, is_nan), hn::Set(d, 0x7F)),
+                       hn::TableLookupBytes(start_high, groups));
+    const auto high = hn::Or(unsigned_high, hn::And(codes, sign));
+    const auto lower = hn::Mul(hn::ZipLower(wide, steps, zero), hn::ZipLower(wide, stride, zero));
+    const auto upper = hn::Mul(hn::ZipUpper(wide, steps, zero), hn::ZipUpper(wide, stride, zero));
+    visit(hn::BitCast(halves, hn::Add(hn::ZipLower(wide, low, high), lower)));
+    visit(hn::BitCast(halves, hn::Add(hn::ZipUpper(wide, low, high), upper)));
+  });
+#endif
+}
+
+// Calls `visit` with vectors of the codes of a float type, in any order. Those of 8 bits are first widened as
+// widening_of() says.
+template <DataType kType, class Code, class Visit>
+HWY_INLINE void for_each_code(Bytes block, Visit visit) {
   const Tag<Code> d;
-  const Tag<hwy::MakeUnsigned<T>> du;
-  auto most_positive = load(d, block.data());   // if any is positive
-  auto most_negative = load(du, block.data());  // if any is negative
-  auto least_code = most_negative;              // the other extreme, if all have one sign
-  auto sum = hn::Zero(Tag<double>());
-  for_each_vector<Code>(block, [&](const std::byte* at) HWY_ATTR {
-    const auto codes = load(du, at);
-    most_positive = hn::Max(most_positive, hn::BitCast(d, codes));
-    most_negative = hn::Max(most_negative, codes);
-    least_code = hn::Min(least_code, codes);
-    sum = hn::Add(sum, widened_sum<T, double>(at));
+  if constexpr (*describe(kType)->bits > 8) {
+    for_each_vector<Code>(block, [&](const std::byte* at) HWY_ATTR { visit(load(d, at)); });
+  } else if constexpr (kType == DataType::hifloat8) {
+    for_each_hifloat_as_bfloat(block, visit);
+  } else {
+    const auto bits = [&](unsigned pattern) HWY_ATTR { return hn::Set(d, static_cast<Code>(pattern)); };
+    const auto widened = [&](auto high_bytes) HWY_ATTR {
+      if constexpr (kType == DataType::float8_e5m2) {
+        return high_bytes;
+      } else if constexpr (kType == DataType::float8_e4m3fn) {  // The exponent gets a fifth bit, which only NaN sets.
+        const auto halves = hn::And(hn::ShiftRight<1>(high_bytes), bits(0xBFFF));
+        return hn::Or(halves, hn::And(hn::Add(halves, bits(0x0080)), bits(0x4000)));
+      } else {  // The exponent of a bfloat16. Its least value, and NaN, need a bit of mantissa.
+        const auto bfloats = hn::Max(hn::And(hn::ShiftRight<1>(high_bytes), bits(0x7FFF)), bits(0x0040));
+        return hn::Or(bfloats, hn::VecFromMask(d, hn::Eq(high_bytes, bits(0xFF00))));
+      }
+    };
+    for_each_vector<Code>(block, [&](const std::byte* at) HWY_ATTR {
+      const auto pairs = load(d, at);
+      visit(widened(hn::ShiftLeft<8>(pairs)));
+      visit(widened(hn::And(pairs, bits(0xFF00))));
+    });
+  }
+}
+
+// Adds a vector of floats to two vectors of doubles. For 16-bit floats the sums lack a factor of 2 ^ kBiasGained: with
+// its exponent padded to 11 bits, such a float is the top of a double, subnormal or not. Shifts get there in two thirds
+// of the time of conversions.
+template <int kExponentBits, class Code, class Sum>
+HWY_INLINE void add_floats(hn::Vec<Tag<Code>> codes, Sum& first, [[maybe_unused]] Sum& second) {
+  const Tag<double> dd;
+  if constexpr (sizeof(Code) == 8) {
+    first = hn::Add(first, hn::BitCast(dd, codes));
+  } else if constexpr (sizeof(Code) == 4) {
+    const auto floats = hn::BitCast(Tag<float>(), codes);
+#if HWY_TARGET == HWY_SCALAR  // whose vectors have one lane each, whatever its width
+    first = hn::Add(first, hn::PromoteTo(dd, floats));
+#else
+    const hn::Half<Tag<float>> half;
+    first = hn::Add(first, hn::PromoteTo(dd, hn::LowerHalf(half, floats)));
+    second = hn::Add(second, hn::PromoteTo(dd, hn::UpperHalf(half, floats)));
+#endif
+  } else {
+    constexpr int kPadding = 11 - kExponentBits;
+    constexpr std::uint64_t kKept = (std::uint64_t{1} << 63) | (std::uint64_t{0x7FFF} << (48 - kPadding));
+#if HWY_TARGET == HWY_SCALAR
+    const auto top = static_cast<std::uint64_t>(std::int64_t{hn::GetLane(codes)}) << (48 - kPadding);
+    first = hn::Add(first, hn::Set(dd, std::bit_cast<double>(top & kKept)));
+#else
+    const Tag<std::uint64_t> words;
+    const auto sum_of_tops = [&](auto pairs) HWY_ATTR {
+      const auto padded = hn::BitCast(words, hn::ShiftRight<kPadding>(pairs));
+      return hn::Add(hn::BitCast(dd, hn::And(padded, hn::Set(words, kKept))),
+                     hn::BitCast(dd, hn::And(hn::ShiftLeft<32>(padded), hn::Set(words, kKept))));
+    };
+    const auto pairs = hn::BitCast(Tag<std::int32_t>(), codes);
+    first = hn::Add(first, sum_of_tops(pairs));
+    second = hn::Add(second, sum_of_tops(hn::ShiftLeft<16>(pairs)));
+#endif
+  }
+}
+
+template <DataType kType>
+struct Widened {
+  static constexpr const DataTypeRow& kRow = *describe(widening_of(kType).type);
+  static constexpr int kExponentBits = *kRow.exponent_bits;
+  static constexpr int kBiasGained = kRow.bits == 16 ? 1023 - *kRow.bias : 0;
+  using Code = hwy::SignedFromSize<*kRow.bits / 8>;
+};
+
+// This needs no ranks: among codes of one sign, the larger is that of the larger magnitude.
+template <DataType kType, class Code = typename Widened<kType>::Code>
+FloatSummary summarize_floats_of(Bytes block) {
+  const Tag<Code> d;
+  const Tag<std::make_unsigned_t<Code>> du;
+  auto most_positive = hn::Set(d, -1);      // if any is positive
+  auto most_negative = hn::Zero(du);        // if any is negative
+  auto least_code = hn::Not(hn::Zero(du));  // the other extreme, if all have one sign
+  auto first_sum = hn::Zero(Tag<double>());
+  auto second_sum = first_sum;
+  for_each_code<kType, Code>(block, [&](auto codes) HWY_ATTR {
+    most_positive = hn::Max(most_positive, codes);
+    most_negative = hn::Max(most_negative, hn::BitCast(du, codes));
+    least_code = hn::Min(least_code, hn::BitCast(du, codes));
+    add_floats<Widened<kType>::kExponentBits, Code>(codes, first_sum, second_sum);
   });
   const Code positive = greatest(d, most_positive);
   const auto negative = greatest(du, most_negative);
   const std::uint64_t other = least(du, least_code);
   return {static_cast<Code>(negative) < 0 ? negative : other,
-          positive >= 0 ? static_cast<std::uint64_t>(positive) : other, total<double>(Tag<double>(), sum)};
+          positive >= 0 ? static_cast<std::uint64_t>(positive) : other,
+          std::ldexp(total<double>(Tag<double>(), hn::Add(first_sum, second_sum)), Widened<kType>::kBiasGained)};
 }
 
-template <class Code>
-FloatCensus count_floats_of(Bytes block, int exponent_bits) {
+template <DataType kType, class Code = typename Widened<kType>::Code>
+FloatCensus count_floats_of(Bytes block) {
   constexpr Code kHighest = std::numeric_limits<Code>::max();
   const Tag<Code> d;
   const auto highest = hn::Set(d, kHighest);
   const auto lowest = hn::Not(highest);
-  const auto infinity = hn::Set(d, static_cast<Code>(kHighest - (kHighest >> exponent_bits)));
+  const auto infinity = hn::Set(d, static_cast<Code>(kHighest - (kHighest >> Widened<kType>::kExponentBits)));
   auto min = highest;
   auto max = lowest;
   auto nans = hn::Zero(d);
   auto negative = hn::Zero(d);
   auto positive = hn::Zero(d);
-  for_each_vector<Code>(block, [&](const std::byte* at) HWY_ATTR {
-    const auto codes = load(d, at);
+  for_each_code<kType, Code>(block, [&](auto codes) HWY_ATTR {
     const auto ranks = rank(d, codes);
     const auto is_nan = hn::Gt(hn::And(codes, highest), infinity);
     min = hn::Min(min, hn::IfThenElse(is_nan, highest, ranks));
@@ -197,82 +315,6 @@ bool any_matches_of(Bytes block, BitPattern pattern) {
   return !hn::AllFalse(d, hn::MaskFromVec(matched));
 }
 
-// `widen` gets 16-bit lanes with a code in the high byte and zeros in the low one.
-template <class Widen>
-HWY_INLINE void widen_each(Bytes block, std::byte* into, Widen widen) {
-  const Tag<std::int16_t> d;
-  auto* next = reinterpret_cast<std::int16_t*>(into);
-  for_each_vector<std::int16_t>(block, [&](const std::byte* at) HWY_ATTR {
-    const auto pairs = load(d, at);
-    hn::StoreU(widen(hn::ShiftLeft<8>(pairs)), d, next);
-    hn::StoreU(widen(hn::And(pairs, hn::Set(d, -0x100))), d, next + hn::Lanes(d));
-    next += 2 * hn::Lanes(d);
-  });
-}
-
-void widen_hifloats(Bytes block, std::byte* into) {
-  const HifloatTables& tables = hifloat_tables();
-#if HWY_TARGET == HWY_SCALAR  // which cannot look up bytes
-  for (std::size_t i = 0; i < block.size(); ++i)
-    std::memcpy(into + 2 * i, &tables.bfloats[std::to_integer<std::size_t>(block[i])], 2);
-#else
-  const Tag<std::uint8_t> d;
-  const hn::RepartitionToWide<decltype(d)> wide;
-  const auto start_low = hn::LoadDup128(d, tables.start_low.data());
-  const auto start_high = hn::LoadDup128(d, tables.start_high.data());
-  const auto flips = hn::LoadDup128(d, tables.flips.data());
-  const auto strides = hn::LoadDup128(d, tables.strides.data());
-  const auto sign = hn::Set(d, 0x80);
-  const auto zero = hn::Zero(d);
-  auto* next = reinterpret_cast<std::uint16_t*>(into);
-  for_each_vector<std::uint8_t>(block, [&](const std::byte* at) HWY_ATTR {
-    const auto codes = load(d, at);
-    const auto magnitudes = hn::AndNot(sign, codes);
-    const auto groups = hn::ShiftRight<3>(magnitudes);
-    const auto is_infinite = hn::Eq(magnitudes, hn::Set(d, kHifloatInfinity));
-    const auto is_nan = hn::Eq(codes, sign);
-    const auto is_special = hn::Or(is_infinite, hn::Eq(magnitudes, zero));
-    const auto steps =
-        hn::IfThenZeroElse(is_special, hn::Xor(hn::And(codes, hn::Set(d, 7)), hn::TableLookupBytes(flips, groups)));
-    const auto stride = hn::TableLookupBytes(strides, groups);
-    // A special value is 0x0000, 0x7F80 or, for NaN, 0xFFFF.
-    const auto low =
-        hn::IfThenElse(is_special, hn::Or(hn::IfThenElseZero(is_infinite, sign), hn::VecFromMask(d, is_nan)),
-                       hn::TableLookupBytes(start_low, groups));
-    const auto unsigned_high =
-        hn::IfThenElse(is_special, hn::IfThenElseZero(hn::Or(is_infinite, is_nan), hn::Set(d, 0x7F)),
-                       hn::TableLookupBytes(start_high, groups));
-    const auto high = hn::Or(unsigned_high, hn::And(codes, sign));
-    hn::StoreU(hn::Add(hn::ZipLower(wide, low, high),
-                       hn::Mul(hn::ZipLower(wide, steps, zero), hn::ZipLower(wide, stride, zero))),
-               wide, next);
-    hn::StoreU(hn::Add(hn::ZipUpper(wide, low, high),
-                       hn::Mul(hn::ZipUpper(wide, steps, zero), hn::ZipUpper(wide, stride, zero))),
-               wide, next + hn::Lanes(wide));
-    next += 2 * hn::Lanes(wide);
-  });
-#endif
-}
-
-void widen_floats_here(const DataTypeRow& type, Bytes block, std::byte* into) {
-  const Tag<std::int16_t> d;
-  const auto bits = [&](unsigned pattern) HWY_ATTR { return hn::Set(d, static_cast<std::int16_t>(pattern)); };
-  switch (type.value) {
-    case DataType::float8_e5m2: return widen_each(block, into, [](auto codes) HWY_ATTR { return codes; });
-    case DataType::float8_e4m3fn:  // The exponent gets a fifth bit, which is set only for NaN.
-      return widen_each(block, into, [&](auto codes) HWY_ATTR {
-        const auto halves = hn::And(hn::ShiftRight<1>(codes), bits(0xBFFF));
-        return hn::Or(halves, hn::And(hn::Add(halves, bits(0x0080)), bits(0x4000)));
-      });
-    case DataType::float8_e8m0:  // The exponent of a bfloat16. Its least and greatest value need a bit of mantissa.
-      return widen_each(block, into, [&](auto codes) HWY_ATTR {
-        const auto bfloats = hn::Max(hn::And(hn::ShiftRight<1>(codes), bits(0x7FFF)), bits(0x0040));
-        return hn::Or(bfloats, hn::VecFromMask(d, hn::Eq(codes, bits(0xFF00))));
-      });
-    default: return widen_hifloats(block, into);
-  }
-}
-
 template <class Unsigned>
 IntegerSummary summarize_either_sign(const DataTypeRow& type, Bytes block) {
   return type.encoding == Encoding::signed_integer ? summarize_integers_of<std::make_signed_t<Unsigned>>(block)
@@ -288,21 +330,28 @@ IntegerSummary summarize_integers_here(const DataTypeRow& type, Bytes block) {
   }
 }
 
-FloatSummary summarize_floats_here(const DataTypeRow& type, Bytes block) {
-  switch (type.value) {
-    case DataType::float16: return summarize_floats_of<hwy::float16_t>(block);
-    case DataType::bfloat16: return summarize_floats_of<hwy::bfloat16_t>(block);
-    case DataType::float32: return summarize_floats_of<float>(block);
-    default: return summarize_floats_of<double>(block);
+// Calls `work` with the type as a constant.
+template <class Work>
+auto with_float_type(DataType type, Work work) {
+  using enum DataType;
+  switch (type) {
+    case float8_e5m2: return work(std::integral_constant<DataType, float8_e5m2>());
+    case float8_e4m3fn: return work(std::integral_constant<DataType, float8_e4m3fn>());
+    case float8_e8m0: return work(std::integral_constant<DataType, float8_e8m0>());
+    case hifloat8: return work(std::integral_constant<DataType, hifloat8>());
+    case float16: return work(std::integral_constant<DataType, float16>());
+    case bfloat16: return work(std::integral_constant<DataType, bfloat16>());
+    case float32: return work(std::integral_constant<DataType, float32>());
+    default: return work(std::integral_constant<DataType, float64>());
   }
 }
 
+FloatSummary summarize_floats_here(const DataTypeRow& type, Bytes block) {
+  return with_float_type(type.value, [&](auto known) { return summarize_floats_of<known.value>(block); });
+}
+
 FloatCensus count_floats_here(const DataTypeRow& type, Bytes block) {
-  switch (*type.bits) {
-    case 16: return count_floats_of<std::int16_t>(block, *type.exponent_bits);
-    case 32: return count_floats_of<std::int32_t>(block, *type.exponent_bits);
-    default: return count_floats_of<std::int64_t>(block, *type.exponent_bits);
-  }
+  return with_float_type(type.value, [&](auto known) { return count_floats_of<known.value>(block); });
 }
 
 bool any_matches_here(const DataTypeRow& type, Bytes block, BitPattern pattern) {
@@ -324,7 +373,6 @@ HWY_EXPORT(summarize_integers_here);
 HWY_EXPORT(summarize_floats_here);
 HWY_EXPORT(count_floats_here);
 HWY_EXPORT(any_matches_here);
-HWY_EXPORT(widen_floats_here);
 
 IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block) {
   return HWY_DYNAMIC_DISPATCH(summarize_integers_here)(type, block);
@@ -337,16 +385,6 @@ FloatCensus count_floats(const DataTypeRow& type, Bytes block) {
 }
 bool any_matches(const DataTypeRow& type, Bytes block, BitPattern pattern) {
   return HWY_DYNAMIC_DISPATCH(any_matches_here)(type, block, pattern);
-}
-
-Widening widening_of(const DataTypeRow& type) {
-  if (*type.bits > 8) return {type.value, 1};
-  if (type.value == DataType::float8_e5m2) return {DataType::float16, 1};
-  if (type.value != DataType::float8_e4m3fn) return {DataType::bfloat16, 1};
-  return {DataType::float16, static_cast<double>(1U << (*describe(DataType::float16)->bias - *type.bias))};
-}
-void widen_floats(const DataTypeRow& type, Bytes block, std::byte* into) {
-  HWY_DYNAMIC_DISPATCH(widen_floats_here)(type, block, into);
 }
 
 }  // namespace datadump::simd

@@ -43,17 +43,20 @@ bool any_matches(const DataTypeRow& type, Bytes block, BitPattern pattern);
 // For integers of 8 to 64 bits.
 IntegerSummary summarize_integers(const DataTypeRow& type, Bytes block);
 
-// For IEEE floats of 16 to 64 bits.
-FloatSummary summarize_floats(const DataTypeRow& type, Bytes block);
-FloatCensus count_floats(const DataTypeRow& type, Bytes block);
-
 // An 8-bit float is `scale` times a float of this 16-bit type, exactly, NaN and Inf included. A wider one is itself.
 struct Widening {
   DataType type;
-  double scale;
+  double scale = 1;
 };
-Widening widening_of(const DataTypeRow& type);
-// Writes those, in any order, to twice as many bytes.
-void widen_floats(const DataTypeRow& type, Bytes block, std::byte* into);
+
+constexpr Widening widening_of(DataType type) {
+  if (*describe(type)->bits > 8) return {type};
+  if (type != DataType::float8_e5m2 && type != DataType::float8_e4m3fn) return {DataType::bfloat16};
+  return {DataType::float16, static_cast<double>(1U << (*describe(DataType::float16)->bias - *describe(type)->bias))};
+}
+
+// For floats of 8 to 64 bits. The codes and the sum are those of the widened type.
+FloatSummary summarize_floats(const DataTypeRow& type, Bytes block);
+FloatCensus count_floats(const DataTypeRow& type, Bytes block);
 
 }  // namespace datadump::simd

@@ -145,6 +145,16 @@ def test_a_second_run_into_one_folder_does_not_pass_for_the_first(dump, cli, sto
     assert "more than one run" in cli("compare", run, golden, "--allow-unpaired", status=None).stderr
 
 
+def test_the_operator_that_overflowed_is_replayed_from_a_pack_of_statistics(build, cli, tmp_path):
+    np.save(tmp_path / "x.npy", np.float16([[1, 60000]]))
+    library = str(build / "tools/demo/libdemo_kernels.so")
+    tasks = [{"name": "sum", "kernel": "add", "inputs": ["x.npy", "x.npy"], "outputs": ["y"]}]
+    plan = {"data": "stats", "library": library, "tensors": {"y": {"dtype": "float16", "shape": [1, 2]}}, "tasks": tasks}
+    (tmp_path / "plan.json").write_text(json.dumps(plan))
+    cli("run", "plan.json", "-o", "run", cwd=tmp_path, env=os.environ | PACK | {"DATADUMP_ON_NONFINITE": "dump"})
+    assert "match" in cli("replay", tmp_path / "run", "--op", "sum", "--library", library, "--kernel", "add").stdout
+
+
 def test_processes_share_a_dump_path(cli, tmp_path):
     np.save(tmp_path / "x.npy", X)
     for rank in range(4):

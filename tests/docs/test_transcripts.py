@@ -28,6 +28,7 @@ def timeless(text):
         ("debugging-a-kernel.md", {"cpp": "mean.cpp"}, 8),
         ("plans.md", {"c": "scale.c", "json": "plan.json"}, 7),
         ("graph-engine.md", {}, 3),
+        ("long-runs.md", {}, 6),
     ],
 )
 def test_a_page_is_true(root, environment, tmp_path, page, files, commands):

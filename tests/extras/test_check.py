@@ -334,3 +334,18 @@ def test_the_examples_of_the_help(cli, run, save, tmp_path):
     for words in map(str.split, examples):
         assert cli(*words[1:], cwd=tmp_path, status=1).stdout.startswith("First operator at fault: /dense/MatMul")
         assert (tmp_path / words[-1]).exists()
+
+
+def test_the_tensors_that_a_nan_leaves_in_a_pack_are_enough(save, run, monkeypatch, tmp_path):
+    monkeypatch.setenv("DATADUMP_STORE", "pack")
+    assert check(run(None, gain), save()).culprit.step == 1
+
+    config = {"dump": {"dump_data": "stats", "dump_list": [{}]}}
+    with datadump.Recorder(tmp_path / "rows", config, on_nonfinite="dump") as recorder:
+        p = X @ W
+        s = np.where(p > 3, np.nan, p + B)
+        recorder.record("/dense/MatMul", "MatMul", [X, W], p)
+        recorder.record("bias", "Add", [p, B], s)
+        recorder.record("act", "Tanh", [s], np.tanh(s))
+    result = check(tmp_path / "rows", save())
+    assert (result.culprit.op_name, result.cause) == ("bias", "made")

@@ -108,6 +108,14 @@ def test_an_old_host_dumps(root, old_host, tmp_path):
     assert "cannot read 16384 bytes at 0x1000" in old_host(dump_info(root, tmp_path, "stats", 0x1000)).stderr
 
 
+def test_an_old_host_dumps_into_a_pack(root, old_host, cli, tmp_path, monkeypatch):
+    for name, value in {"STORE": "pack", "MIN_FREE": "1K"}.items():
+        monkeypatch.setenv(f"DATADUMP_{name}", value)
+    assert old_host(dump_info(root, tmp_path, "tensor")).stdout == "dump 0\n"
+    [tensor] = cli.json("stats", only(tmp_path, "**/*.ddpack"), status=2)  # the host ends with _exit, and never unloads
+    assert (tensor["op_name"], tensor["mean"]) == ("ramp", 2047.5)
+
+
 def test_old_kernels_pass_strings_and_may_throw(root, old_host, tmp_path):
     results = dict.fromkeys(["Throws", "ThrowsNumber", "RunsOutOfMemory"], KERNEL_FAILED)
     results |= dict.fromkeys(["CppNames", "CNames", "ReadsTable", "Callbacks"], 0)

@@ -90,6 +90,7 @@ def test_a_scan_that_skips_clean_steps_gives_the_same_answer(cli, tree, packed, 
     for path, *flags in [pack], [pack, "--no-index"], [next(pack.rglob("*.ddpack"))]:
         assert without_files(cli.json("scan", path, *flags, status=status)) == expected
     cli("index", pack)
+    assert len(cli.json("show", next(pack.rglob("*.ddpack")))) == 6
     assert without_files(cli.json("scan", pack, status=status)) == expected
 
 

@@ -12,12 +12,14 @@
 #include <benchmark/benchmark.h>
 
 #include "runtime/support/tree_walk.hpp"
+#include "schema/op_mapping.hpp"
 #include "tools/bench/harness.hpp"
 
 namespace datadump::bench {
 namespace {
 
 constexpr std::uint32_t kLongRunModelId = 1;
+constexpr std::size_t kKeptSize = 4096;  // larger dumps are deleted as they go, or write-back would be what is timed
 constexpr std::int64_t kSlowBytesPerMicrosecond = 20;
 
 std::atomic<bool> is_disk_slow = false;
@@ -56,10 +58,36 @@ void add_pack_row(std::string_view what, info::DumpData data, std::size_t size, 
          load(blob, packing_runtime());
          measure({.subject = [] { dump_through_plugin({}, packing_runtime()); },
                   .baseline = [] { dump_through_plugin({}); },
+                  .tidy_up =
+                      [&] {
+                        if (size <= kKeptSize) return;
+                        unload(kLongRunModelId + 1, packing_runtime());  // which closes the pack
+                        empty_scratch();
+                      },
                   .before_subject = [&] { make_new(tensor.bytes()); },
                   .before_baseline = [&] { make_new(tensor.bytes()); }});
          unload(kLongRunModelId);
          unload(kLongRunModelId, packing_runtime());
+         empty_scratch();
+       }});
+}
+
+// What no sink can get below.
+void add_round_trip_row() {
+  add({.work = "Pack nothing: the round trip alone",
+       .baseline = "a 4 KiB op as a file",
+       .target = std::nullopt,
+       .pairs = 5001,
+       .set_up = [](const auto& measure) {
+         const Pages tensor(4096, Pages::Size::huge);
+         load(one_op_load(kLongRunModelId, info::DumpData::tensor, DataType::float16, tensor.bytes()));
+         // After a protobuf dump info, a task without an operator is a success.
+         load(*encode(mapping::OpMappingInfo{.dump_path = scratch(),
+                                             .flag = static_cast<std::uint32_t>(info::Action::load)}),
+              packing_runtime());
+         measure({.subject = [] { dump_through_plugin({}, packing_runtime()); },
+                  .baseline = [] { dump_through_plugin({}); }});
+         unload(kLongRunModelId);
          empty_scratch();
        }});
 }
@@ -128,6 +156,7 @@ void add_buffer_row() {
 }  // namespace
 
 void add_long_run_rows() {
+  add_round_trip_row();
   add_pack_row("a 4 KiB op", info::DumpData::tensor, std::size_t{4} << 10, 5001, 0.55);
   add_pack_row("a 16 MiB op", info::DumpData::tensor, std::size_t{16} << 20, 31, std::nullopt);
   add_pack_row("the statistics of 64 MiB", info::DumpData::stats, std::size_t{64} << 20, 31, std::nullopt);
