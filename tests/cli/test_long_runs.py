@@ -149,7 +149,12 @@ def test_the_operator_that_overflowed_is_replayed_from_a_pack_of_statistics(buil
     np.save(tmp_path / "x.npy", np.float16([[1, 60000]]))
     library = str(build / "tools/demo/libdemo_kernels.so")
     tasks = [{"name": "sum", "kernel": "add", "inputs": ["x.npy", "x.npy"], "outputs": ["y"]}]
-    plan = {"data": "stats", "library": library, "tensors": {"y": {"dtype": "float16", "shape": [1, 2]}}, "tasks": tasks}
+    plan = {
+        "data": "stats",
+        "library": library,
+        "tensors": {"y": {"dtype": "float16", "shape": [1, 2]}},
+        "tasks": tasks,
+    }
     (tmp_path / "plan.json").write_text(json.dumps(plan))
     cli("run", "plan.json", "-o", "run", cwd=tmp_path, env=os.environ | PACK | {"DATADUMP_ON_NONFINITE": "dump"})
     assert "match" in cli("replay", tmp_path / "run", "--op", "sum", "--library", library, "--kernel", "add").stdout
