@@ -1,4 +1,4 @@
-"""Dumps an ONNX model as files and as a pack, with a step for each file of inputs, and compares their use of the disk."""
+"""Dumps an ONNX model as files and as a pack, and compares their use of the disk."""
 
 import argparse
 import os
