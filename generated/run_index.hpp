@@ -42,6 +42,16 @@ enum class FileKind : std::uint8_t {
   npy = 4,
   // One view of an operand of a PyPTO task.
   tdump = 5,
+  // One array of a .npz. This kind and those below are never in an index.
+  npz = 6,
+  // One tensor of a file that torch.save wrote.
+  torch = 7,
+  // One tensor of a safetensors file.
+  safetensors = 8,
+  // Bare elements, in a .bin file.
+  raw = 9,
+  // One call in a dump.json of msprobe.
+  msprobe = 10,
 };
 
 struct FileKindRow {
@@ -49,13 +59,18 @@ struct FileKindRow {
   std::string_view name;
 };
 
-inline constexpr std::array<FileKindRow, 6> kFileKindRows{{
+inline constexpr std::array<FileKindRow, 11> kFileKindRows{{
     {FileKind::nano, "nano"},
     {FileKind::classic, "classic"},
     {FileKind::legacy, "legacy"},
     {FileKind::statistics, "statistics"},
     {FileKind::npy, "npy"},
     {FileKind::tdump, "tdump"},
+    {FileKind::npz, "npz"},
+    {FileKind::torch, "torch"},
+    {FileKind::safetensors, "safetensors"},
+    {FileKind::raw, "raw"},
+    {FileKind::msprobe, "msprobe"},
 }};
 
 // Null for a number that has no name.
@@ -67,10 +82,15 @@ inline constexpr std::array<FileKindRow, 6> kFileKindRows{{
     case FileKind::statistics: return &kFileKindRows[3];
     case FileKind::npy: return &kFileKindRows[4];
     case FileKind::tdump: return &kFileKindRows[5];
+    case FileKind::npz: return &kFileKindRows[6];
+    case FileKind::torch: return &kFileKindRows[7];
+    case FileKind::safetensors: return &kFileKindRows[8];
+    case FileKind::raw: return &kFileKindRows[9];
+    case FileKind::msprobe: return &kFileKindRows[10];
   }
   return nullptr;
 }
-[[nodiscard]] constexpr bool is_known(FileKind value) { return FileKind::nano <= value && value <= FileKind::tdump; }
+[[nodiscard]] constexpr bool is_known(FileKind value) { return FileKind::nano <= value && value <= FileKind::msprobe; }
 [[nodiscard]] constexpr std::string_view name(FileKind value) { return is_known(value) ? describe(value)->name : ""; }
 [[nodiscard]] constexpr std::string_view type_name(FileKind) { return "FileKind"; }
 [[nodiscard]] constexpr const auto& rows_of(FileKind) { return kFileKindRows; }

@@ -2,6 +2,12 @@ runtime_deps = [schema_dep]
 foreach name : ['dl', 'fmt', 'libhwy', 'libxxhash', 'nlohmann_json', 'threads']
   runtime_deps += dependency(name)
 endforeach
+# Only the readers need these, and the portable plugin has none of them.
+reader_deps = []
+if not get_option('portable')
+  reader_deps += dependency('minizip', include_type: 'system')
+  meson.get_compiler('cpp').has_header('rapidjson/reader.h', required: true)
+endif
 
 configure_file(
   input: 'support/string_abi.hpp.in',
@@ -44,21 +50,23 @@ folders = {
     'subscriber', 'writer',
   ],
   'store': [
-    'checksum', 'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names', 'repeated_runs', 'run',
-    'tensor_array', 'tensor_reader',
+    'array_order', 'call_key', 'checksum', 'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names',
+    'repeated_runs', 'run', 'tensor_array', 'tensor_reader', 'untyped',
   ],
   'store/import': [
-    'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'npy_file', 'packs', 'statistics_file', 'tdump_dumps',
+    'arrays', 'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'msprobe_json', 'msprobe_tree', 'npy_file',
+    'npz_file', 'packs', 'pickle', 'raw_file', 'safetensors_file', 'statistics_file', 'tdump_dumps', 'torch_file',
+    'torch_views', 'zip_archive',
   ],
   'analysis/dataflow': [
     'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'edge_finder', 'graph', 'memory_map',
     'task_sequence',
   ],
-  'analysis/pairing': ['alignment', 'origins', 'pairing', 'place_keys'],
+  'analysis/pairing': ['alignment', 'call_alignment', 'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs'],
   'analysis/blame': [
     'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
     'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'local_error', 'masks', 'pair_reader',
-    'pattern', 'run_statistics', 'scan', 'statistics_judgement',
+    'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'vanishing_gradients',
   ],
   'analysis/report': [
     'compare_job', 'csv_report', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report',
@@ -96,7 +104,7 @@ foreach folder, names : folders
   endif
 endforeach
 worker_dep = declare_dependency(link_with: plugin_libraries, dependencies: runtime_deps)
-datadump_dep = declare_dependency(link_with: runtime_libraries, compile_args: public_args, dependencies: runtime_deps)
+datadump_dep = declare_dependency(link_with: runtime_libraries, compile_args: public_args, dependencies: runtime_deps + reader_deps)
 
 install_data(
   'kernel/ring/producer/debug.hpp',

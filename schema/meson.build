@@ -2,7 +2,7 @@
 flatbuffers_schemas = ['run_index']
 protobuf_schemas = ['dump_data', 'op_mapping', 'pack']
 wire_schemas = ['dump_config', 'dump_info', 'npy', 'overflow_record', 'queue_entries', 'runtime_descriptor', 'status', 'tensor_file', 'tensor_types']
-wire_schemas += ['op_trace']
+wire_schemas += ['containers', 'op_trace']
 wire_schemas += ['kernel_ring', 'tdump']
 abi_schemas = ['driver', 'kernel_abi', 'plugin_abi']
 

@@ -17,6 +17,11 @@ enums:
       statistics: {value: 3, doc: A CSV file.}
       npy: {value: 4, doc: One NumPy array.}
       tdump: {value: 5, doc: One view of an operand of a PyPTO task.}
+      npz: {value: 6, doc: One array of a .npz. This kind and those below are never in an index.}
+      torch: {value: 7, doc: One tensor of a file that torch.save wrote.}
+      safetensors: {value: 8, doc: One tensor of a safetensors file.}
+      raw: {value: 9, doc: "Bare elements, in a .bin file."}
+      msprobe: {value: 10, doc: One call in a dump.json of msprobe.}
   Role:
     doc: What a tensor is to its operator.
     type: u8

@@ -92,6 +92,12 @@ std::string flat_name(std::string_view name) {
   return flat;
 }
 
+std::string safe_file_name(std::string_view text) {
+  std::string name;
+  append_flattened<is_unsafe_in_path>(name, text);
+  return name;
+}
+
 std::string model_directory(std::string_view dump_path, std::uint32_t model_id, std::string_view model_name) {
   if (model_name.empty() || model_name == "." || model_name == "..") model_name = "_";
   std::string path = inside(dump_path, fmt::format("{}/", model_id));

@@ -48,6 +48,9 @@ Result<std::string> dump_file_name(const DumpName& parts, NameStyle style = Name
 // A type or an operator's name as a file's name spells it, which is how names from all kinds of file can be compared.
 std::string flat_name(std::string_view name);
 
+// Any text as part of a file's name, with its dots and spaces kept. It cannot lead out of a directory.
+std::string safe_file_name(std::string_view text);
+
 // The least difference in time that gives another name.
 constexpr std::uint64_t time_resolution_us(NameStyle style) {
   return style == NameStyle::exception || style == NameStyle::brief_exception ? 1000 : 1;

@@ -33,6 +33,12 @@ const Tensor* Dump::find(Role role, std::uint32_t index) const {
   return found != tensors.end() && slot_of(*found) == std::pair(role, index) ? &*found : nullptr;
 }
 
+bool Dump::has_plain_name() const {
+  constexpr std::uint64_t kLeastTime = 1000;  // a smaller number may be that of a layer
+  const std::string_view in_file = file ? std::string_view(*file).substr(file->rfind('/') + 1) : "";
+  return is_array() && !is_member && time_us < kLeastTime && in_file.substr(0, in_file.rfind('.')) == name;
+}
+
 bool Dump::is_overflow_record() const { return op_type == kOverflowOpType && kind != FileKind::statistics; }
 
 std::string_view Dump::op_name_in_file() const {
@@ -66,8 +72,7 @@ std::string operator_text(std::string_view op_name, std::string_view op_type, co
 std::string problem_text(const Dump& dump) { return fmt::format("{}: {}", *dump.file, dump.problem); }
 
 std::string problem_text(const Dump& dump, const Tensor& tensor) {
-  return fmt::format("{}: {}{}", *tensor.storage.file, dump.kind == FileKind::npy ? "" : tensor.slot() + ": ",
-                     tensor.problem);
+  return fmt::format("{}: {}{}", *tensor.storage.file, dump.is_array() ? "" : tensor.slot() + ": ", tensor.problem);
 }
 
 void settle_shape(Tensor& tensor) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,7 +38,15 @@ struct Storage {
   std::vector<Slice> slices = {};             // if there are any, these hold the bytes
   std::shared_ptr<const Buffer> memory = {};  // if there is one, it holds the bytes and `file` only names their source
   std::vector<std::shared_ptr<const Checksum>> checksums = {};  // a pack has one for each tensor
+  Shape strides = {};                                           // in elements, for a view that is not row-major
+  // For a member of an archive that is compressed: gives the bytes, in place of `memory`.
+  using Inflate = std::function<Result<Buffer>()>;
+  std::shared_ptr<const Inflate> inflate = {};
 
+  // Whether the elements are in `file` from `offset` on, row-major and without gaps.
+  [[nodiscard]] bool is_in_a_row() const {
+    return file && slices.empty() && !memory && !inflate && !column_major && strides.empty();
+  }
   // Whoever reads the bytes calls this first. A failure names the file.
   Outcome verify() const;
 };
@@ -63,8 +72,11 @@ struct Tensor {
   std::string problem = {};  // why it cannot be read
   ProblemKind problem_kind = ProblemKind::none;
 
-  std::optional<Hash> hash = {};  // of its `size` bytes; only a pack has it
-  bool has_row_too = false;       // it has bytes, and yet `statistics` are those of a statistics file
+  std::optional<Hash> hash = {};       // of its `size` bytes; only a pack has it
+  bool has_row_too = false;            // it has bytes, and yet `statistics` are those of a statistics file
+  bool is_untyped = false;             // its file does not say what it holds; see untyped.hpp
+  std::optional<double> l2_norm = {};  // if a statistics file or msprobe recorded it
+  std::string path = {};               // where it is in msprobe's entry, such as "input_kwargs.weight"
 
   // Takes the reason and the kind of `outcome`. A success leaves no problem.
   void set_problem(const Outcome& outcome) {
@@ -108,6 +120,18 @@ struct Dump {
   std::string problem = {};          // why the file cannot be read; it then has no tensors
   ProblemKind problem_kind = ProblemKind::none;
 
+  std::shared_ptr<const std::string> source = {};  // the user's line that made the call, as "file:line: code"
+  bool is_member = false;                          // it is one of the named arrays of a file
+  // It computes from more than its dumped inputs, or in many steps: a module, or a call of the backward pass.
+  bool has_hidden_inputs = false;
+  bool is_echo = false;  // it is a module that only returns what a call inside it made
+
+  // Whether it is a tensor that someone saved, and not what a tool recorded of an operator.
+  [[nodiscard]] bool is_array() const {
+    return kind == FileKind::npy || (kind >= FileKind::npz && kind <= FileKind::raw);
+  }
+  // Whether it is an array in a file of its own, whose name has neither a time nor a side.
+  [[nodiscard]] bool has_plain_name() const;
   // Takes the reason and the kind of `outcome`. A success leaves no problem.
   void set_problem(const Outcome& outcome) {
     problem = outcome.reason();

@@ -29,6 +29,7 @@ void write_json_fields(JsonWriter& json, const Dump& dump) {
   json.field("position", dump.position);
   json.field("task_id", dump.task_id).field("stream_id", dump.stream_id).field("time_us", dump.time_us);
   if (dump.thread_id) json.field("context_id", dump.context_id).field("thread_id", dump.thread_id);
+  if (dump.source) json.field("source", *dump.source);
   write_problem(json, dump.problem, dump.problem_kind);
 }
 
@@ -39,6 +40,7 @@ void write_json_fields(JsonWriter& json, const Tensor& tensor) {
   json.field("size", tensor.size).field("address", tensor.address);
   if (!tensor.original_name.empty())
     json.field("original_name", tensor.original_name).field("original_index", tensor.original_index);
+  if (!tensor.path.empty()) json.field("path", tensor.path);
   write_problem(json, tensor.problem, tensor.problem_kind);
 }
 

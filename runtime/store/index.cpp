@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -218,12 +219,13 @@ std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarka
 }
 
 bool can_be_indexed(const std::vector<Dump>& dumps_of_file) {
-  return !dumps_of_file.empty() && first_problem(dumps_of_file).empty();
+  return !dumps_of_file.empty() && dumps_of_file[0].kind < FileKind::npz && first_problem(dumps_of_file).empty();
 }
 
 Result<IndexSummary> write_index(const fs::path& root, const Progress& progress) {
-  const auto listing = list_files(root);
+  auto listing = list_files(root);
   if (!listing) return listing.error();
+  hide_parts(*listing);
   if (listing->is_file) return failure(Status::invalid_param, "{}: only a directory can have an index", root.native());
   const std::vector<ListedFile>& files = listing->files;
 
@@ -234,8 +236,13 @@ Result<IndexSummary> write_index(const fs::path& root, const Progress& progress)
   const auto reusable =
       earlier && *earlier ? (*earlier)->current_entries(*listing) : std::vector<IndexEntry>(files.size());
   std::vector<std::vector<Dump>> dumps(files.size());
+  std::atomic<bool> has_other_kinds = false;
   const auto read = [&](std::size_t i) {
     dumps[i] = reusable[i] ? reusable[i].dumps(files[i]) : read_dumps(files[i], /*must_be_dump=*/false);
+    if (!dumps[i].empty() && dumps[i][0].kind >= FileKind::npz) {
+      dumps[i].clear();
+      has_other_kinds = true;
+    }
     add_statistics(dumps[i]);
   };
   parallel_for(files.size(), read, {progress, "indexing"});
@@ -266,7 +273,7 @@ Result<IndexSummary> write_index(const fs::path& root, const Progress& progress)
   summary.files = entries.size();
   // A pack has what an index would, so the index of a tree of packs is empty.
   const auto is_pack = [](const ListedFile& file) { return pack::is_pack_name(file.name()); };
-  if (entries.empty() && summary.errors.empty() && std::ranges::none_of(files, is_pack))
+  if (entries.empty() && summary.errors.empty() && std::ranges::none_of(files, is_pack) && !has_other_kinds)
     return failure(Status::invalid_param, "{}: no dump found", root.native());
   fb::FinishRunIndexBuffer(builder, fb::CreateRunIndex(builder, kIndexVersion, builder.CreateVector(entries)));
 

@@ -12,6 +12,8 @@
 namespace datadump::store {
 namespace {
 
+constexpr std::size_t kLeastDigits = 12;  // of the hash that stands for a long name
+
 bool is_kept_by_our_commands(std::string_view name) {
   return name.starts_with(".datadump-") && !is_partial_file_name(name);
 }
@@ -22,10 +24,16 @@ void apply_mapping(const std::string& prefix, std::size_t first, Listing& listin
   const auto text = read_whole_file(mapping_path, kMaxMappingSize);
   if (!text) return listing.errors.push_back(text.error().in(mapping_path).reason());
   const auto names = parse_mapping(*text);
+  std::string_view lost;
   for (ListedFile& file : std::span(listing.files).subspan(first)) {
     const auto found = names.find(std::string(file.name()));
     if (found != names.end()) file.mapped_name = found->second;
+    const bool is_numbered = file.name().size() >= kLeastDigits && parse_number<std::uint64_t>(file.name());
+    if (is_numbered && lost.empty()) lost = file.name();
   }
+  if (lost.empty()) return;
+  listing.errors.push_back(fmt::format(
+      "{}: it has no row for the file {}; a spreadsheet that saves it rounds the numbers", mapping_path, lost));
 }
 
 void add_directory(WalkedDirectory& directory, Listing& listing) {

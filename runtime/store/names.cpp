@@ -51,6 +51,13 @@ std::size_t read_place(Words words, std::size_t below_root, bool may_be_nano, Pl
     place.device = whole_number(device);  // PyPTO's, below a directory that is named after a process
     return 2;
   }
+  if (std::string_view step = word(2), rank = word(1);
+      consume_prefix(step, "step") && is_number(step) &&
+      (consume_prefix(rank, "rank") || (rank.starts_with("proc") && is_number(rank.substr(4))))) {
+    place.step = whole_number(step);  // msprobe's
+    place.device = whole_number(rank);
+    return 2;
+  }
   if (!number(1)) return 0;
   if (word(2) == kExceptionDirectory) {
     place.device = number(1);
@@ -99,7 +106,8 @@ Dump parse_tensor_name(std::string_view name) {
   const Words fields(all_fields);
 
   // A converted file: <dump name>.<input or output>.<index>, and perhaps its shape or its format.
-  for (std::size_t at = fields.size() < 3 ? fields.size() : std::max<std::size_t>(fields.size() - 3, 1);
+  // MindSpore's have both the format and the type.
+  for (std::size_t at = fields.size() < 3 ? fields.size() : std::max<std::size_t>(fields.size(), 5) - 4;
        at + 1 < fields.size(); ++at) {
     const auto role = ddgen::from_name<Role>(fields[at]);
     const auto index = parse_number<std::uint32_t>(fields[at + 1]);
@@ -107,6 +115,7 @@ Dump parse_tensor_name(std::string_view name) {
     const std::string stem = dotted(fields.first(at));
     auto dump = parse_dump_name(stem);
     if (!dump && is_number(fields.back()) && at + 2 < fields.size()) continue;  // a golden file after all
+    if (!dump && at + 3 < fields.size()) continue;
     if (!dump) dump = Dump{.name = stem, .op_name = stem};
     dump->tensors.push_back({.role = *role, .index = *index});
     dump->tensors[0].geometry.format = format_from_label(fields.back()).value_or(Format::nd);

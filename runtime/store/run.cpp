@@ -9,11 +9,14 @@
 
 #include "runtime/format/kernel_file_name.hpp"
 #include "runtime/format/stop_note.hpp"
+#include "runtime/store/array_order.hpp"
 #include "runtime/store/import/importers.hpp"
 #include "runtime/store/import/packs.hpp"
 #include "runtime/store/names.hpp"
 #include "runtime/store/repeated_runs.hpp"
+#include "runtime/store/untyped.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/output_file.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::store {
@@ -32,7 +35,7 @@ std::vector<Dump> sorted_by_time(std::span<DumpsOfFile> files, std::span<Dump> p
   std::ranges::stable_sort(order, [](const auto& a, const auto& b) {
     if (a.first != b.first) return a.first < b.first;
     const auto& [x, y] = std::tie(*a.second, *b.second);
-    return x.task_id != y.task_id ? x.task_id < y.task_id : naturally_less(*x.file, *y.file);
+    return x.task_id != y.task_id ? x.task_id < y.task_id : x.file != y.file && naturally_less(*x.file, *y.file);
   });
   std::vector<Dump> dumps;
   dumps.reserve(order.size());
@@ -48,6 +51,7 @@ struct Directory {
   std::unique_ptr<Place> place = nullptr;
   std::vector<Dump> dumps = {};
   std::vector<std::string> notes = {};
+  std::string order = {};
   Outcome outcome = {};
 };
 
@@ -62,7 +66,10 @@ void assemble(const std::filesystem::path& root, Directory& directory) {
       std::make_unique<Place>(parse_place(root, directory.path, std::ranges::none_of(directory.dumps, is_classic)));
   for (Dump& dump : directory.dumps) dump.place = directory.place.get();
   merge_parts(directory.dumps, directory.notes);
-  for (std::uint32_t position = 0; Dump & dump : directory.dumps) dump.position = position++;
+  directory.order = order_arrays(directory.dumps);
+  for (std::uint32_t position = 0; Dump & dump : directory.dumps) {
+    if (dump.kind != FileKind::msprobe) dump.position = position++;  // those have theirs, also if some were skipped
+  }
 }
 
 // Calls visit(first, end) with the numbers of each directory's files.
@@ -126,7 +133,6 @@ std::vector<Directory> list_directories(const Listing& listing, std::span<DumpsO
     directories.push_back({listing.directories[listing.files[first].directory], files.subspan(first, end - first)});
     if (!packs.directories.empty()) numbers[directories.back().path] = directories.size() - 1;
   });
-  if (packs.directories.empty()) return directories;
   for (auto& [path, packed] : packs.directories) {
     const auto listed = numbers.find(path);
     (listed != numbers.end() ? directories[listed->second] : directories.emplace_back(Directory{path})).packed =
@@ -136,10 +142,23 @@ std::vector<Directory> list_directories(const Listing& listing, std::span<DumpsO
   return directories;
 }
 
+// Fails for a file that is no dump, but may stand where dumps were: the names of steps, devices and dumps end in a digit.
+Outcome check_stray(const ListedFile& file) {
+  std::error_code error;
+  const auto ends_in_digit = [](std::string_view name) { return name.find_last_of("0123456789") + 1 == name.size(); };
+  const std::filesystem::path target = std::filesystem::read_symlink(*file.path, error);
+  if (!error && (ends_in_digit(file.name()) || ends_in_digit(target.native())) && !std::filesystem::exists(*file.path, error))
+    return {Status::invalid_param, "it is a link to nothing, so what it led to is not checked"};
+  return {};
+}
+
 void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Packs& packs, const Progress& progress,
                         Run& run) {
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (files[i].empty() && !is_kernel_file_name(listing.files[i].name())) run.strays.push_back(*listing.files[i].path);
+    if (!files[i].empty() || is_kernel_file_name(listing.files[i].name())) continue;
+    const Outcome harmless = check_stray(listing.files[i]);
+    harmless ? run.strays.push_back(*listing.files[i].path)
+             : run.errors.push_back(harmless.in(*listing.files[i].path).reason());
   }
   std::ranges::sort(run.strays, naturally_less);
   std::vector<Directory> directories = list_directories(listing, files, packs);
@@ -156,9 +175,36 @@ void gather_directories(const Listing& listing, std::span<DumpsOfFile> files, Pa
   for (Directory& directory : directories) {
     if (!directory.outcome) run.errors.push_back(directory.outcome.reason());
     if (directory.dumps.empty()) continue;
+    if (!directory.order.empty())
+      run.order_note = fmt::format("the arrays of {} are taken in {}", run.path.native(), directory.order);
     run.places.push_back(std::move(directory.place));
     std::ranges::move(directory.dumps, std::back_inserter(run.dumps));
     std::ranges::move(directory.notes, std::back_inserter(run.notes));
+  }
+}
+
+// Beside the dumps of a tool, a checkpoint or a file of inputs is no part of the run. Nor is a .bin beside any other
+// array.
+void drop_bystanders(std::span<DumpsOfFile> files, bool has_packs) {
+  const auto rank_of = [](const DumpsOfFile& file) {
+    if (file.empty() || file[0].kind == FileKind::raw) return 0;
+    return file[0].is_array() ? 1 : 2;
+  };
+  int best = has_packs ? 2 : 0;
+  for (const DumpsOfFile& file : files) best = std::max(best, rank_of(file));
+  for (DumpsOfFile& file : files) {
+    if (!file.empty() && file[0].kind != FileKind::npy && rank_of(file) < best) file.clear();
+  }
+}
+
+void give_types(std::span<DumpsOfFile> files, const OpenOptions& options) {
+  for (DumpsOfFile& file : files) {
+    for (Dump& dump : file) {
+      for (Tensor& tensor : dump.tensors) {
+        if (!std::exchange(tensor.is_untyped, false)) continue;
+        tensor.set_problem(give_type(tensor, *options.data_type, options.shape));
+      }
+    }
   }
 }
 
@@ -193,8 +239,10 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
   if (!index) run.notes.push_back(index.error().reason() + "; it is not used, and `datadump index` replaces it");
   const bool has_index = index && *index;
 
+  hide_parts(*listing);
   take_stop_notes(*listing, run);
-  Packs packs = take_packs(*listing, options.use_index ? options.is_unremarkable : nullptr);
+  const IsUnremarkable skippable = options.use_index ? options.is_unremarkable : nullptr;
+  Packs packs = take_packs(*listing, skippable);
   std::ranges::move(packs.errors, std::back_inserter(run.errors));
   std::ranges::move(packs.notes, std::back_inserter(run.notes));
   run.is_cut_short = run.is_cut_short || packs.is_cut_short;
@@ -205,8 +253,10 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
 
   std::vector<DumpsOfFile> files(entries.size());
   std::atomic<std::size_t> unindexed = 0;
+  Skipped skipped;
   const auto read = [&](std::size_t i) {
-    files[i] = entries[i] ? entries[i].dumps(listing->files[i]) : read_dumps(listing->files[i], listing->is_file);
+    files[i] = entries[i] ? entries[i].dumps(listing->files[i])
+                          : read_dumps(listing->files[i], listing->is_file, skippable, &skipped);
     if (has_index && !entries[i] && can_be_indexed(files[i])) ++unindexed;
   };
   parallel_for(files.size(), read, {options.progress, "reading heads"});
@@ -215,6 +265,10 @@ Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& optio
         fmt::format("the index is stale: {} read afresh; `datadump index` renews it", counted(unindexed, "file")));
   }
 
+  run.unremarkable_dumps += skipped.dumps;
+  run.unremarkable_tensors += skipped.tensors;
+  drop_bystanders(files, !packs.directories.empty());
+  if (options.data_type) give_types(files, options);
   gather_directories(*listing, files, packs, options.progress, run);
   note_repeated_step(run, run.notes);
   if (!run.dumps.empty()) return run;
@@ -270,6 +324,21 @@ std::vector<std::string> notes_of(const Run& run) {
   std::vector<std::string> notes = run.notes;
   for (const std::string& stray : run.strays) notes.push_back(fmt::format("skipped {}: not a dump", stray));
   return notes;
+}
+
+Outcome check_not_read(const Run& run, const std::filesystem::path& output) {
+  std::error_code absent;
+  if (output.empty() || !std::filesystem::is_regular_file(output, absent)) return {};
+  Outcome outcome;
+  const std::string* last = nullptr;
+  const auto check = [&](const FilePath& file) {
+    if (outcome && file && std::exchange(last, file.get()) != file.get()) outcome = check_not_input(output, *file);
+  };
+  for (const Dump& dump : run.dumps) {
+    check(dump.file);
+    for (const Tensor& tensor : dump.tensors) check(tensor.storage.file);
+  }
+  return outcome;
 }
 
 std::vector<std::string> problems_of(const Run& run, const std::vector<const Dump*>& dumps, const Filter& filter) {

@@ -30,6 +30,7 @@ struct Run {
   std::size_t unremarkable_tensors = 0;
   // A budget stopped the dumping, or a pack lacks its end. One of `errors` says which.
   bool is_cut_short = false;
+  std::string order_note = {};  // which order plain arrays were taken in, for whoever calls one of them the first
 
   // For a result that points at this run's places, dumps or tensors.
   void add_to(KeepAlive& keep_alive) const {
@@ -44,6 +45,9 @@ struct OpenOptions {
   // If the index or a pack shows that this holds throughout a directory, only its latest dump is loaded. That one keeps
   // the directory's place in run order. It needs `use_index`.
   IsUnremarkable is_unremarkable = nullptr;
+  // For tensors whose files do not say what they hold.
+  std::optional<DataType> data_type = {};
+  std::optional<Shape> shape = {};
 };
 
 // Reads heads only. A damaged file does not fail it, but gives a Dump or a Tensor with a problem. A path with no
@@ -58,6 +62,9 @@ std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps);
 
 // Its notes, and one for each file that was skipped.
 std::vector<std::string> notes_of(const Run& run);
+
+// Fails if `output` is one of the files that the run is read from.
+Outcome check_not_read(const Run& run, const std::filesystem::path& output);
 
 // The problems of the run's directories, of these dumps, and of those of their tensors that `filter` keeps.
 // Each names its file.

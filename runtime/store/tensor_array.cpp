@@ -13,7 +13,7 @@ Result<std::optional<MappedArray>> map_array(const Tensor& tensor, const Layout&
                             return axis.tile == 0 || axis.extent <= axis.tile;
                           });
   if (!is_strided || layout.count() == 0 || !tensor.storage.slices.empty() || tensor.storage.memory ||
-      describe(held_as)->bits != describe(type)->bits) {
+      tensor.storage.inflate || describe(held_as)->bits != describe(type)->bits) {
     return std::optional<MappedArray>();
   }
 

@@ -17,11 +17,13 @@ DataType element_type(const Tensor& tensor) { return has_values(tensor) ? tensor
 Layout stored_layout(const Tensor& tensor) {
   if (!has_values(tensor)) return Layout::row_major(Shape{static_cast<std::int64_t>(tensor.size)});
   if (tensor.storage.column_major) return Layout::column_major(tensor.geometry.shape);
+  if (!tensor.storage.strides.empty()) return Layout::strided(tensor.geometry.shape, tensor.storage.strides);
   return Layout::row_major(tensor.geometry.shape, axis_order(tensor.geometry.format));
 }
 
 LogicalLayout logical_layout(const Tensor& tensor, const Geometry& geometry) {
-  if (!has_values(tensor) || tensor.storage.column_major) return {stored_layout(tensor)};
+  if (!has_values(tensor) || tensor.storage.column_major || !tensor.storage.strides.empty())
+    return {stored_layout(tensor)};
   return datadump::logical_layout(geometry);
 }
 
@@ -39,7 +41,13 @@ TensorReader::TensorReader(const Tensor& tensor, Layout layout)
 
 Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
   TensorReader reader(tensor, std::move(layout));
-  if (tensor.storage.memory) return reader;
+  reader.memory_ = tensor.storage.memory;
+  if (tensor.storage.inflate) {
+    auto bytes = (*tensor.storage.inflate)();
+    if (!bytes) return bytes.error().of_file(*tensor.storage.file).in(*tensor.storage.file);
+    reader.memory_ = std::make_shared<const Buffer>(std::move(*bytes));
+  }
+  if (reader.memory_) return reader;
   if (Outcome verified = tensor.storage.verify(); !verified) return verified;
   const auto& slices = tensor.storage.slices;
   for (std::size_t i = 0; i < std::max<std::size_t>(slices.size(), 1); ++i) {
@@ -104,9 +112,9 @@ Outcome TensorReader::read_from_file(std::size_t file, std::uint64_t first, std:
   const std::uint64_t offset = (sliced ? storage_->slices[file].offset : storage_->offset) + first * bits / 8;
   const std::size_t skipped = first * bits % 8 / bits;
   Buffer packed(bits < 8 ? ((skipped + codes.size()) * bits + 7) / 8 : 0);
-  if (storage_->memory) {
+  if (memory_) {
     const std::span<std::byte> into = bits < 8 ? packed : codes;
-    std::ranges::copy(std::span(*storage_->memory).subspan(offset, into.size()), into.begin());
+    std::ranges::copy(std::span(*memory_).subspan(offset, into.size()), into.begin());
   } else if (const Outcome read = files_[file].read_at(offset, bits < 8 ? packed : codes); !read) {
     return read.in(sliced ? *storage_->slices[file].file : *storage_->file);
   }
@@ -119,7 +127,8 @@ Result<std::optional<Statistics>> statistics_of(const Tensor& tensor) {
   if (tensor.statistics || !tensor.storage.file || !has_values(tensor)) return tensor.statistics;
   // The order plays no part, so a tensor without padding is read as it lies.
   Layout layout = logical_layout(tensor).layout;
-  if (layout.count() == element_count(tensor.geometry.shape)) layout = Layout::row_major(tensor.geometry.shape);
+  if (layout.count() == element_count(tensor.geometry.shape) && tensor.storage.strides.empty())
+    layout = Layout::row_major(tensor.geometry.shape);
   const auto reader = TensorReader::open(tensor, std::move(layout));
   if (!reader) return reader.error();
 

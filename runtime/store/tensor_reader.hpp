@@ -57,7 +57,8 @@ class TensorReader {
   const Storage* storage_;
   DataType type_;
   Layout layout_;
-  std::vector<InputFile> files_;  // one for each slice
+  std::vector<InputFile> files_;          // one for each slice
+  std::shared_ptr<const Buffer> memory_;  // in place of them
 };
 
 // Feeds all of several tensors of one length to copies of `empty`, on as many cores as are idle, and merges those.

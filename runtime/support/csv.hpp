@@ -42,6 +42,8 @@ class CsvReader {
   // Where the current row began, from 1.
   [[nodiscard]] std::size_t line() const { return row_line_; }
 
+  [[nodiscard]] char separator() const { return separator_; }
+
   // Advances, and returns a copy of the cells; none at the end.
   Result<std::vector<std::string>> next();
 

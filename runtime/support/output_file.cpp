@@ -13,6 +13,8 @@
 namespace datadump {
 namespace {
 
+std::atomic<std::uint64_t> hidden_names = 0;
+
 // Returns 0 or an errno. `write_some` is given what remains and how much is done.
 template <class WriteSome>
 int write_fully(Bytes bytes, WriteSome write_some) {
@@ -27,8 +29,20 @@ int write_fully(Bytes bytes, WriteSome write_some) {
 
 }  // namespace
 
+template <class Take>
+Outcome OutputFile::take_hidden_name(Take take) {
+  while (temporary_.empty()) {
+    std::string name = path_.parent_path() / fmt::format(".datadump-output-{}-{}", ::getpid(), ++hidden_names);
+    if (take(name.c_str()) >= 0) {
+      temporary_ = std::move(name);
+    } else if (errno != EEXIST) {
+      return cannot_write(errno);
+    }
+  }
+  return {};
+}
+
 Result<OutputFile> OutputFile::create(const std::filesystem::path& path) {
-  static std::atomic<std::uint64_t> serial;
   OutputFile file(path);
   struct stat status {};
   // /dev/stdout leads to a regular file when the shell has redirected it; that link must not be replaced.
@@ -42,12 +56,16 @@ Result<OutputFile> OutputFile::create(const std::filesystem::path& path) {
   std::error_code error;
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
   if (error) return file.cannot_write(error.value());
-  while (!file.descriptor_) {
-    std::string temporary = path.parent_path() / fmt::format(".datadump-output-{}-{}", ::getpid(), ++serial);
-    file.descriptor_ = Descriptor(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (!file.descriptor_ && errno != EEXIST) return file.cannot_write(errno);
-    if (file.descriptor_) file.temporary_ = std::move(temporary);
-  }
+  // A file without a name leaves nothing behind, however the process ends. NFS has none, and only /proc can name one.
+  static const bool has_proc = ::access("/proc/self/fd", X_OK) == 0;
+  if (has_proc)
+    file.descriptor_ = Descriptor(::open((path.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  file.is_nameless_ = static_cast<bool>(file.descriptor_);
+  if (file.is_nameless_) return file;
+  Outcome named = file.take_hidden_name([&](const char* name) {
+    return (file.descriptor_ = Descriptor(::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))).get();
+  });
+  if (!named) return named;
   return file;
 }
 
@@ -62,7 +80,8 @@ Result<OutputFile> OutputFile::create_in_place(const std::filesystem::path& path
 OutputFile::OutputFile(OutputFile&& other) noexcept
     : path_(std::move(other.path_)),
       temporary_(std::exchange(other.temporary_, {})),
-      descriptor_(std::move(other.descriptor_)) {}
+      descriptor_(std::move(other.descriptor_)),
+      is_nameless_(other.is_nameless_) {}
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
@@ -93,6 +112,12 @@ Outcome OutputFile::write_at(std::uint64_t offset, Bytes bytes) const {
 }
 
 Outcome OutputFile::commit() {
+  if (std::exchange(is_nameless_, false)) {
+    const std::string own = fmt::format("/proc/self/fd/{}", descriptor_.get());
+    Outcome named = take_hidden_name(
+        [&](const char* name) { return ::linkat(AT_FDCWD, own.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
+    if (!named) return named;
+  }
   if (::close(descriptor_.release()) != 0) return cannot_write(errno);
   if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) return cannot_write(errno);
   temporary_.clear();
@@ -102,6 +127,13 @@ Outcome OutputFile::commit() {
 Outcome OutputFile::cannot_write(int error) const {
   return failure(Status::invalid_param, "cannot write {}: {}", path_.native(), errno_text(error))
       .of_file(path_.native(), ProblemKind::unwritable);
+}
+
+Outcome check_not_input(const std::filesystem::path& output, const std::filesystem::path& input) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(output, absent) || !std::filesystem::equivalent(output, input, absent))
+    return {};
+  return failure(Status::invalid_param, "{} is an input of this command, and is not replaced", output.native());
 }
 
 Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes) {

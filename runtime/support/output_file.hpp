@@ -14,9 +14,9 @@ namespace datadump {
 // A file that is being written. Failures are invalid_param and unwritable, and their reasons name the path.
 class OutputFile {
  public:
-  // The file has a hidden name until commit() puts it in place of any older one, so a failure leaves no half file and
-  // destroys nothing. Makes the directories that it needs. A device or a pipe, such as /dev/stdout, is written
-  // directly.
+  // The file has no name, or a hidden one, until commit() puts it in place of any older one, so a failure leaves no
+  // half file and destroys nothing. Makes the directories that it needs. A device or a pipe, such as /dev/stdout, is
+  // written directly.
   static Result<OutputFile> create(const std::filesystem::path& path);
 
   // For a file that must be readable while it grows, and after a crash: it has its name at once, and stays without
@@ -40,12 +40,19 @@ class OutputFile {
 
  private:
   explicit OutputFile(std::filesystem::path path) : path_(std::move(path)) {}
+  // Calls `take` with hidden names beside the file, until it does not fail with EEXIST.
+  template <class Take>
+  Outcome take_hidden_name(Take take);
   Outcome cannot_write(int error) const;
 
   std::filesystem::path path_;
   std::string temporary_;  // empty if there is nothing to rename or to remove
   Descriptor descriptor_;
+  bool is_nameless_ = false;
 };
+
+// Fails if the two paths lead to one regular file. Either may be empty.
+Outcome check_not_input(const std::filesystem::path& output, const std::filesystem::path& input);
 
 Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes);
 

@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
@@ -44,6 +45,14 @@ class TreeWalk {
     for (const std::string& child : to_enter) enter(child);
   }
 
+  // Links come last, so that a directory is visited under its own path if it has one in the tree.
+  void enter_links() {
+    while (!links_.empty()) {
+      std::ranges::sort(links_, naturally_less);
+      for (const std::string& link : std::exchange(links_, {})) enter(link);
+    }
+  }
+
  private:
   struct Close {
     void operator()(DIR* stream) const { ::closedir(stream); }
@@ -69,8 +78,10 @@ class TreeWalk {
       const EntryType type = type_of_entry(::dirfd(stream.get()), *entry);
       if (type == EntryType::file) {
         directory.files.push_back(std::move(whole));
-      } else if (type == EntryType::directory || options_.follow_links) {
+      } else if (type == EntryType::directory) {
         to_enter.push_back(std::move(whole));
+      } else if (options_.follow_links && options_.recursive) {
+        links_.push_back(std::move(whole));
       }
     }
     if (errno != 0) directory.outcome = read_failure(errno, path);
@@ -80,13 +91,16 @@ class TreeWalk {
   const WalkOptions& options_;
   const std::function<void(WalkedDirectory&)>& visit_;
   std::set<std::pair<dev_t, ino_t>> visited_;
+  std::vector<std::string> links_;
 };
 
 }  // namespace
 
 void walk_tree(const std::filesystem::path& root, const WalkOptions& options,
                const std::function<void(WalkedDirectory&)>& visit) {
-  TreeWalk(options, visit).enter(root.native());
+  TreeWalk walk(options, visit);
+  walk.enter(root.native());
+  walk.enter_links();
 }
 
 std::vector<std::string> find_files(const std::filesystem::path& root, const WalkOptions& options,

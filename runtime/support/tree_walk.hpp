@@ -13,7 +13,7 @@ namespace datadump {
 
 struct WalkOptions {
   bool recursive = true;
-  // Whether links to directories are entered. Then no directory is visited twice, so a loop of links ends.
+  // Whether links to directories are entered. They then come after all others, and no directory is visited twice.
   bool follow_links = false;
   // A file or directory with such a name is left out.
   bool (*skip)(std::string_view name) = nullptr;

@@ -31,6 +31,18 @@ Layout Layout::column_major(std::span<const std::int64_t> shape) {
   return layout;
 }
 
+Layout Layout::strided(std::span<const std::int64_t> shape, std::span<const std::int64_t> strides) {
+  Layout layout = row_major(shape);
+  for (std::size_t i = 0; i < strides.size(); ++i) layout.axes_[i].stride = strides[i];
+  return layout;
+}
+
+Layout Layout::cropped(std::span<const std::int64_t> shape) const {
+  Layout layout = *this;
+  for (std::size_t i = 0; i < shape.size(); ++i) layout.axes_[i].extent = shape[i];
+  return layout;
+}
+
 Shape Layout::shape() const {
   Shape shape(axes_.size());
   std::ranges::transform(axes_, shape.begin(), &Axis::extent);

@@ -49,6 +49,7 @@ class Layout {
   // `order` names the axes, such as "NHWC", or is empty. The product of `shape` must not overflow.
   static Layout row_major(std::span<const std::int64_t> shape, std::string_view order = {});
   static Layout column_major(std::span<const std::int64_t> shape);
+  static Layout strided(std::span<const std::int64_t> shape, std::span<const std::int64_t> strides);
 
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
   [[nodiscard]] const Groups& groups() const { return groups_; }
@@ -61,6 +62,9 @@ class Layout {
 
   // The same elements with their axes in another order. Nothing unless `order` has exactly their names.
   [[nodiscard]] std::optional<Layout> transposed(std::string_view order) const;
+
+  // The start of each axis. No extent of `shape` may be larger than its own, and it must have no groups.
+  [[nodiscard]] Layout cropped(std::span<const std::int64_t> shape) const;
 
   // The index of element number `flat`, counted in row-major order.
   [[nodiscard]] Shape coordinates(std::uint64_t flat) const;

@@ -81,7 +81,21 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-Result<Header> read_dictionary(InputFile& file) {
+// Reads as an InputFile does.
+struct StartOfFile {
+  Outcome read(std::span<std::byte> into) {
+    if (into.size() > rest.size()) return refuse(ProblemKind::damaged, "the file ends too early");
+    std::ranges::copy(std::exchange(rest, rest.subspan(into.size())).first(into.size()), into.begin());
+    return {};
+  }
+  [[nodiscard]] std::uint64_t remaining() const { return rest.size() + size_beyond; }
+
+  Bytes& rest;
+  std::uint64_t size_beyond;
+};
+
+template <class File>
+Result<Header> read_dictionary(File& file) {
   std::array<std::byte, sizeof(npy::wire::Preamble)> bytes{};
   const Outcome filled = file.read(bytes);
   if (text_of(bytes).starts_with("PK"))
@@ -94,9 +108,9 @@ Result<Header> read_dictionary(InputFile& file) {
   if (Outcome read = file.read(size_bytes); !read) return read;
   if (size > kMaxHeaderSize)
     return refuse(ProblemKind::too_large, "the header claims {} bytes; the limit is {}", size, kMaxHeaderSize);
-  const auto text = file.read_text(size);
-  if (!text) return text.error();
-  return HeaderParser(*text).parse();
+  Buffer text(size);
+  if (Outcome read = file.read(text); !read) return read;
+  return HeaderParser(text_of(text)).parse();
 }
 
 // `code` is a descr without its byte order, such as "f4".
@@ -115,17 +129,21 @@ Result<DataType> data_type_of(std::string_view code, std::optional<DataType> as)
                   name(*as));
   }
   if (known) return own->value;
-  if (code.starts_with('V') || code == "f1")
+  if (code == "f1") return DataType::float8_e5m2;  // of the types of ml_dtypes, only this one is saved so
+  if (code.starts_with('V'))
     return refuse(ProblemKind::unsupported, "NumPy's type '{}' does not say what it holds", code);
   return refuse(ProblemKind::unsupported, "NumPy's type '{}' is not a tensor type", code);
 }
 
-Result<NpyHeader> read_checked_header(InputFile& file, std::optional<DataType> as) {
+template <class File>
+Result<NpyHeader> read_checked_header(File& file, std::optional<DataType> as, bool takes_void = false) {
   const auto header = read_dictionary(file);
   if (!header) return header.error();
 
   const bool has_byte_order = header->descr.find_first_of("<>|=") == 0;
-  const auto data_type = data_type_of(std::string_view(header->descr).substr(has_byte_order ? 1 : 0), as);
+  const std::string_view code = std::string_view(header->descr).substr(has_byte_order ? 1 : 0);
+  const unsigned void_width = !takes_void ? 0 : code == "V1" ? 1 : code == "V2" ? 2 : 0;
+  const auto data_type = data_type_of(void_width > 0 ? fmt::format("u{}", void_width) : code, as);
   if (!data_type) return data_type.error();
 
   if (header->shape.size() > kMaxRank)
@@ -136,7 +154,12 @@ Result<NpyHeader> read_checked_header(InputFile& file, std::optional<DataType> a
     return refuse("the shape ({}) needs {} bytes, but the file has {}", fmt::join(header->shape, ", "), *size,
                   file.remaining());
   }
-  return NpyHeader{*data_type, header->shape, header->descr.starts_with('>'), header->fortran_order, *size};
+  return NpyHeader{void_width > 0 ? DataType::undefined : *data_type,
+                   header->shape,
+                   header->descr.starts_with('>'),
+                   header->fortran_order,
+                   *size,
+                   void_width};
 }
 
 }  // namespace
@@ -145,6 +168,17 @@ Result<NpyHeader> read_npy_header(InputFile& file, std::optional<DataType> as) {
   auto header = read_checked_header(file, as);
   if (!header) return header.error().of_file(file.path());
   return header;
+}
+
+Result<NpyHeader> read_untyped_npy_header(InputFile& file) {
+  auto header = read_checked_header(file, std::nullopt, /*takes_void=*/true);
+  if (!header) return header.error().of_file(file.path());
+  return header;
+}
+
+Result<NpyHeader> parse_untyped_npy_header(Bytes& start, std::uint64_t file_size) {
+  StartOfFile file{start, file_size - start.size()};
+  return read_checked_header(file, std::nullopt, /*takes_void=*/true);
 }
 
 Result<Array> read_npy(const std::filesystem::path& path, std::optional<DataType> as) {

@@ -58,6 +58,34 @@ const Target kNpyFiles("npy_files", {"convert/expected"}, [](Bytes input) {
   analyse_file(input, "a.npy");
 });
 
+// A view with strides of 0 may have far more elements than its file has bytes, and reading them all shows nothing new.
+void analyse_container(Bytes input, const std::string& name) {
+  constexpr std::uint64_t kMostRead = 1 << 20;
+  const auto run = store::open_run(file_holding(input, name));
+  const auto is_large = [](const store::Dump& dump) {
+    return !dump.tensors.empty() && dump.tensors[0].size > kMostRead;
+  };
+  if (run && std::ranges::none_of(run->dumps, is_large)) analyse_run(*run);
+}
+
+const Target kTorchFiles("torch_files",
+                         {"msprobe/containers/legacy.pt", "msprobe/containers/nested.pt",
+                          "msprobe/containers/float8.pt", "msprobe/containers/parameter.pt"},
+                         [](Bytes input) { analyse_container(input, "a.pt"); });
+
+const Target kNpzFiles("npz_files", {"msprobe/containers/deflated.npz", "msprobe/containers/stored.npz"},
+                       [](Bytes input) { analyse_container(input, "a.npz"); });
+
+const Target kSafetensors("safetensors", {"msprobe/containers/tensors.safetensors"},
+                          [](Bytes input) { analyse_container(input, "a.safetensors"); });
+
+const Target kMsprobeDumps("msprobe_dumps", {"store/dump.json"}, [](Bytes input) {
+  analyse_file(input, "dump.json");
+  if (const auto run =
+          store::open_run(file_holding(input, "dump.json"), {.is_unremarkable = analysis::is_unremarkable}))
+    std::ignore = analysis::scan(*run);
+});
+
 const Target kStatisticsFiles("statistics_files", {"store/statistic.csv"},
                               [](Bytes input) { analyse_file(input, "statistic.csv"); });
 

@@ -12,12 +12,14 @@ class CompareCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.argument("RUN", actual_, "The dumps under test: a directory or a file");
-    flags.argument("GOLDEN", golden_, "The dumps, or the .npy files, that are right");
+    flags.argument("GOLDEN", golden_, "The dumps or arrays that are right");
     flags.option("--graph", "FILE", graph_, "The compiled model as JSON, to pair fused operators");
     flags.option("--metrics", "LIST", metrics_, "basic, all, or names and numbers of metrics");
     flags.option("--rtol", "X", criteria_.relative, "The relative tolerance, instead of the data type's");
     flags.option("--atol", "X", criteria_.absolute, "The absolute tolerance");
     flags.flag("--allow-unpaired", allow_unpaired_, "Do not fail for a tensor without a partner");
+    flags.flag("--crop", crop_, "Where one side is padded, compare what both have");
+    type_flags_.declare(flags);
     flags.option("--csv", "FILE", csv_, "Write every tensor's metrics");
     flags.option("--html", "FILE", html_, "Write a report that shows the evidence");
     flags.flag("--all", all_, "List every tensor, also those that match");
@@ -40,14 +42,18 @@ Examples:
     const auto graph_ids = ranges_of("--graph-id", graph_ids_);
     if (!graph_ids) return fail(graph_ids.error());
     if (!graph_ids->empty() && graph_.empty()) return fail("--graph-id needs --graph");
-    const auto compared =
-        analysis::run_job({actual_,
-                           golden_,
-                           graph_,
-                           csv_,
-                           html_,
-                           *metrics,
-                           {*filter, nullptr, *graph_ids, criteria_, terminal_progress(), allow_unpaired_, excluded_}});
+    const auto types = type_flags_.open_options();
+    if (!types) return fail(types.error());
+    const auto compared = analysis::run_job(
+        {actual_,
+         golden_,
+         graph_,
+         csv_,
+         html_,
+         *metrics,
+         {*filter, nullptr, *graph_ids, criteria_, terminal_progress(), allow_unpaired_, excluded_, crop_},
+         types->data_type,
+         types->shape});
     if (!compared) return fail(compared.error());
 
     const Comparison& comparison = compared->comparison;
@@ -68,6 +74,8 @@ Examples:
   analysis::Criteria criteria_;
   FilterFlags filter_flags_;
   bool allow_unpaired_ = false;
+  TypeFlags type_flags_;
+  bool crop_ = false;
   bool all_ = false;
   bool json_ = false;
 };

@@ -68,6 +68,7 @@ void print_sources(const analysis::Diagnosis& diagnosis) {
 void print_diagnosis(const Comparison& comparison, const std::string& run) {
   const analysis::Diagnosis& diagnosis = *comparison.diagnosis;
   const Row& subject = diagnosis.subject.row;
+  if (const auto& source = subject.pair.actual.dump->source) print_line("  Called at {}", *source);
   if (diagnosis.pattern) print_line("  {}", diagnosis.pattern->description);
   print_finding(subject);
   if (diagnosis.cause != Cause::accumulated) print_sources(diagnosis);

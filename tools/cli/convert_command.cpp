@@ -10,16 +10,6 @@ namespace {
 
 using analysis::Ending;
 
-Result<Shape> parse_shape(std::string_view text) {
-  std::string dims(text);
-  std::ranges::replace(dims, 'x', ',');
-  std::erase_if(dims, [](char byte) { return std::string_view("[]() ").find(byte) != std::string_view::npos; });
-  Shape shape;
-  for (const std::string_view dim : split(dims, ',')) shape.push_back(parse_number<std::int64_t>(dim).value_or(-1));
-  if (shape.size() <= kMaxRank && element_count(shape)) return shape;
-  return failure(Status::invalid_param, "--shape: '{}' is not a shape such as 2,3", text);
-}
-
 class ConvertCommand final : public Command {
  public:
   void declare(Flags& flags) override {
@@ -32,6 +22,7 @@ class ConvertCommand final : public Command {
     flags.one_of({"npy", "npy-shape", "npy-format", "bin"});
     flags.flag("--merge", merge_, "Merge the views of .tdump files into their raw tensors, as raw_<id>.npy");
     flags.excludes("--stored").excludes("--format").excludes("--shape").excludes("--as");
+    type_flags_.declare(flags, /*with_shape=*/false);
     filter_flags_.declare(flags);
     flags.json(json_).footer(R"(Writes <dump name>.<input|output>.<i>.npy, in the logical layout.
 A call with msaccucmp's -d is taken in msaccucmp's spelling: -out -f -s -i -o -t.
@@ -44,10 +35,13 @@ Examples:
   int run() override {
     const auto options = options_from_flags();
     if (!options) return fail(options.error());
+    auto opening = type_flags_.open_options();
+    if (!opening) return fail(opening.error());
+    opening->use_index = false;
     std::vector<store::Run> runs;
     std::vector<std::string> errors;
     for (const std::string& path : paths_) {
-      auto run = open_with_notes(path, {.use_index = false});
+      auto run = open_with_notes(path, *opening);
       run ? runs.push_back(std::move(*run)) : errors.push_back(run.error().reason());
     }
     if (runs.empty()) return print_errors(errors, kExitNotDone);
@@ -101,6 +95,7 @@ Examples:
   std::string shape_;
   std::string kind_;
   FilterFlags filter_flags_;
+  TypeFlags type_flags_;
   bool stored_ = false;
   bool merge_ = false;
   bool json_ = false;

@@ -1,5 +1,9 @@
+#include <unistd.h>
+
+#include <csignal>
 #include <cstdio>
 #include <exception>
+#include <tuple>
 
 #include "tools/cli/commands.hpp"
 #include "tools/cli/msaccucmp.hpp"
@@ -39,6 +43,14 @@ constexpr Entry kCommands[] = {
     {"replay", "Run one recorded task again, and compare its outputs", make_replay_command},
 };
 
+// Some files are mapped, and touching what has been cut off one raises this signal.
+void report_shrunken_file(int /*signal*/) {
+  constexpr std::string_view kMessage =
+      "datadump: error: a file has shrunk, or its disk has failed, while it was read\n";
+  std::ignore = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  ::_exit(kExitNotDone);
+}
+
 int dispatch(std::vector<std::string> arguments) {
   if (!arguments.empty() && (arguments[0] == "onnx" || arguments[0] == "check"))
     return run_onnx_command(std::move(arguments));
@@ -61,6 +73,7 @@ int dispatch(std::vector<std::string> arguments) {
 
 int main(int argc, char** argv) {
   using datadump::cli::fail;
+  std::signal(SIGBUS, datadump::cli::report_shrunken_file);
   try {
     const int status = datadump::cli::dispatch({argv + 1, argv + argc});
     return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? status : fail("cannot write to standard output");

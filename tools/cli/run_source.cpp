@@ -1,5 +1,10 @@
 #include "tools/cli/run_source.hpp"
 
+#include <algorithm>
+
+#include "runtime/store/untyped.hpp"
+#include "runtime/support/text.hpp"
+
 namespace datadump::cli {
 
 void FilterFlags::declare(Flags& flags) {
@@ -24,6 +29,35 @@ Result<store::Filter> FilterFlags::filter() const {
   return filter;
 }
 
+void TypeFlags::declare(Flags& flags, bool with_shape) {
+  flags.option("--dtype", "TYPE", data_type_, "What a bare .bin file, or a .npy of type void, holds");
+  if (with_shape) flags.option("--shape", "DIMS", shape_, "The shape of a bare .bin file, such as 2,3");
+}
+
+Result<store::OpenOptions> TypeFlags::open_options() const {
+  store::OpenOptions options;
+  if (data_type_.empty())
+    return shape_.empty() ? Result(options) : Outcome(Status::invalid_param, "--shape needs --dtype");
+  const auto type = store::parse_data_type(data_type_);
+  if (!type) return type.error().in("--dtype");
+  options.data_type = *type;
+  if (shape_.empty()) return options;
+  const auto shape = parse_shape(shape_);
+  if (!shape) return shape.error();
+  options.shape = *shape;
+  return options;
+}
+
+Result<Shape> parse_shape(std::string_view text) {
+  std::string dims(text);
+  std::ranges::replace(dims, 'x', ',');
+  std::erase_if(dims, [](char byte) { return std::string_view("[]() ").find(byte) != std::string_view::npos; });
+  Shape shape;
+  for (const std::string_view dim : split(dims, ',')) shape.push_back(parse_number<std::int64_t>(dim).value_or(-1));
+  if (shape.size() <= kMaxRank && element_count(shape)) return shape;
+  return failure(Status::invalid_param, "--shape: '{}' is not a shape such as 2,3", text);
+}
+
 Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const std::vector<std::string>& texts) {
   if (texts.empty()) return std::vector<store::NumberRange>();
   auto ranges = store::parse_ranges(fmt::format("{}", fmt::join(texts, ",")));
@@ -40,13 +74,18 @@ Result<store::Run> open_with_notes(const std::string& path, store::OpenOptions o
 int RunReader::run() {
   const auto filter = filter_flags_.filter();
   if (!filter) return fail(filter.error());
-  const auto run = open_with_notes(path_, {.use_index = !no_index_, .is_unremarkable = skippable(*filter)});
+  auto options = type_flags_.open_options();
+  if (!options) return fail(options.error());
+  options->use_index = !no_index_;
+  options->is_unremarkable = skippable(*filter);
+  const auto run = open_with_notes(path_, *options);
   return run ? read(*run, *filter) : fail(run.error());
 }
 
 void RunReader::declare_source(Flags& flags) {
   flags.argument("PATH", path_, "A dump file, or a directory with dumps at any depth");
   filter_flags_.declare(flags);
+  type_flags_.declare(flags);
   flags.flag("--no-index", no_index_, "Read the files even if there is an index").json(json_);
 }
 

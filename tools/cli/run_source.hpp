@@ -23,6 +23,22 @@ class FilterFlags {
   std::string side_;
 };
 
+// For files that do not say what they hold.
+class TypeFlags {
+ public:
+  // Without `with_shape`, for a command that has a --shape of its own.
+  void declare(Flags& flags, bool with_shape = true);
+  // With these two set.
+  [[nodiscard]] Result<store::OpenOptions> open_options() const;
+
+ private:
+  std::string data_type_;
+  std::string shape_;
+};
+
+// For the text of --shape.
+Result<Shape> parse_shape(std::string_view text);
+
 // Of an option that may be given several times.
 Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const std::vector<std::string>& texts);
 
@@ -45,6 +61,7 @@ class RunReader : public Command {
  private:
   std::string path_;
   FilterFlags filter_flags_;
+  TypeFlags type_flags_;
   bool no_index_ = false;
   bool json_ = false;
 };

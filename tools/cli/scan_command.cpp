@@ -16,6 +16,7 @@ constexpr std::size_t kFindingsShown = 10;
 template <class AnyFault>
 void print_fault(const AnyFault& fault) {
   print_line("  {}", analysis::explanation(fault));
+  if (fault.dump->source) print_line("  Called at {}", *fault.dump->source);
   for (const FlaggedTensor& flagged : fault.tensors) print_line("  {}", analysis::tensor_text(flagged));
   print_line("  {}", *fault.dump->file);
 }
@@ -41,6 +42,7 @@ Examples:
   }
 
   int read(const store::Run& run, const store::Filter& filter) override {
+    if (const Outcome free = store::check_not_read(run, html_); !free) return fail(free);
     auto result = analysis::scan(run, filter, terminal_progress(), {strict_, !html_.empty()});
     if (!result) return fail(result.error());
     if (const Outcome written = html_.empty() ? Outcome() : analysis::write_html(html_, *result, run); !written)

@@ -21,6 +21,15 @@ using Tree = nlohmann::ordered_json;
 
 constexpr std::uint64_t kMaxDumpInfoSize = std::uint64_t{256} << 20;
 
+// A tree takes many times the bytes of its message, so the operators become trees one at a time.
+struct Decoded {
+  using Visit = std::function<void(const Tree&)>;
+
+  Tree head;
+  const char* list_key = nullptr;  // null if there is no list of operators
+  std::function<void(const Visit&)> for_each_operator = nullptr;
+};
+
 std::string address_text(std::uint64_t address) { return fmt::format("{:#x}", address); }
 
 template <class Item, class Describe>
@@ -77,20 +86,23 @@ Tree tree_of_op(const info::Op& op) {
   return tree;
 }
 
-Result<Tree> tree_of_tlv(const std::string& path) {
-  const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
-  if (!bytes) return bytes.error();
-  const auto view = info::DumpInfo::parse(bytes_of(*bytes));
-  if (!view) return refuse("the dump info is damaged: {}", view.error().message());
-  const info::DumpInfo info = view->to_value();
-  Tree tree{{"action", name(info.model.action)}, {"model_id", info.model.model_id}};
-  if (info.model_name) tree["model_name"] = *info.model_name;
-  if (info.dump_path) tree["dump_path"] = *info.dump_path;
-  tree["dump_mode"] = name(info.model.dump_mode);
-  tree["dump_data"] = name(info.model.dump_data);
-  tree["step_id_address"] = address_text(info.model.step_id_address);
-  add_list(tree, "ops", info.ops, tree_of_op);
-  return tree;
+Result<Decoded> decode_tlv(const std::string& path) {
+  auto text = read_whole_file(path, kMaxDumpInfoSize);
+  if (!text) return text.error();
+  const auto bytes = std::make_shared<const std::string>(std::move(*text));
+  const auto info = info::DumpInfo::parse(bytes_of(*bytes));
+  if (!info) return refuse("the dump info is damaged: {}", info.error().message());
+  const info::Model::View model = info->model();
+  Tree tree{{"action", name(model.action())}, {"model_id", model.model_id()}};
+  if (info->has_model_name()) tree["model_name"] = info->model_name();
+  if (info->has_dump_path()) tree["dump_path"] = info->dump_path();
+  tree["dump_mode"] = name(model.dump_mode());
+  tree["dump_data"] = name(model.dump_data());
+  tree["step_id_address"] = address_text(model.step_id_address());
+  return Decoded{std::move(tree), info->has_ops() ? "ops" : nullptr,
+                 [bytes, ops = info->ops()](const Decoded::Visit& visit) {
+                   for (const info::Op::View op : ops) visit(tree_of_op(op.to_value()));
+                 }};
 }
 
 template <class Message>
@@ -137,19 +149,24 @@ Tree tree_of_message(const Message& message) {
 
 // Protobuf has no mark of its own, so this is for a file that is no dump. It counts as a dump info if it names
 // something to act on, or if its first fault lies in a field of one.
-std::optional<Result<Tree>> tree_of_mapping(const InputFile& file, const std::string& path) {
+std::optional<Result<Decoded>> decode_mapping(const InputFile& file, const std::string& path) {
   store::Dump dump{.file = std::make_shared<const std::string>(path)};
   if (file.size() > kMaxDumpInfoSize || store::read_head(file, dump)) return std::nullopt;
-  if (!store::read_dumps({dump.file, 0, ""}, /*must_be_dump=*/false).empty()) return std::nullopt;
+  const auto dumps = store::read_dumps({dump.file, 0, ""}, /*must_be_dump=*/false);
+  if (!dumps.empty() && dumps[0].kind != store::FileKind::raw) return std::nullopt;
   const auto bytes = read_whole_file(path, kMaxDumpInfoSize);
   if (!bytes) return std::nullopt;
-  const auto message = mapping::OpMappingInfo::parse(bytes_of(*bytes));
+  auto message = mapping::OpMappingInfo::parse(bytes_of(*bytes));
   if (!message && message.error().path().empty()) return std::nullopt;
   if (!message) return refuse("it is no dump file, and as a dump info it is damaged: {}", message.error().message());
   if (message->task.empty() && !message->model_id && message->dump_path.empty()) return std::nullopt;
-  Tree tree = tree_of_message(*message);
-  tree["flag"] = tree_of_field("flag", static_cast<info::Action>(message->flag));
-  return tree;
+  mapping::OpMappingInfo head = *std::move(message);
+  const auto tasks = std::make_shared<const std::vector<mapping::Task>>(std::exchange(head.task, {}));
+  Tree tree = tree_of_message(head);
+  tree["flag"] = tree_of_field("flag", static_cast<info::Action>(head.flag));
+  return Decoded{std::move(tree), tasks->empty() ? nullptr : "task", [tasks](const Decoded::Visit& visit) {
+                   for (const mapping::Task& task : *tasks) visit(tree_of_message(task));
+                 }};
 }
 
 // A dump file has the upper half of its head's length where a dump info has its magic. A protobuf can have the magic
@@ -178,9 +195,24 @@ void print_outline(const Tree& tree, const std::string& indent) {
   }
 }
 
-int print_tree(const Tree& tree, bool as_json) {
-  as_json ? print_text_line(json_text(tree)) : print_outline(tree, "");
-  return kExitFine;
+void print_as_json(const Decoded& decoded) {
+  std::string head = json_text(decoded.head);
+  if (decoded.list_key == nullptr) return print_text_line(head);
+  head.pop_back();  // its closing brace
+  fmt::print("{},\"{}\":[", head, decoded.list_key);
+  const char* separator = "";
+  decoded.for_each_operator([&](const Tree& op) { fmt::print("{}{}", std::exchange(separator, ","), json_text(op)); });
+  fmt::print("]}}\n");
+}
+
+void print_as_outline(const Decoded& decoded) {
+  print_outline(decoded.head, "");
+  if (decoded.list_key == nullptr) return;
+  std::size_t count = 0;
+  decoded.for_each_operator([&](const Tree& op) {
+    print_outline(Tree{{fmt::format("{}[{}]", decoded.list_key, count++), op}}, "");
+  });
+  if (count == 0) print_line("{}: []", decoded.list_key);
 }
 
 }  // namespace
@@ -188,9 +220,11 @@ int print_tree(const Tree& tree, bool as_json) {
 std::optional<int> show_dump_info(const std::string& path, bool as_json) {
   const auto file = InputFile::open(path.c_str());
   if (!file) return std::nullopt;
-  const auto tree = starts_like_tlv(*file) ? tree_of_tlv(path) : tree_of_mapping(*file, path);
-  if (!tree) return std::nullopt;
-  return *tree ? print_tree(**tree, as_json) : fail(tree->error().in(path));
+  const auto decoded = starts_like_tlv(*file) ? decode_tlv(path) : decode_mapping(*file, path);
+  if (!decoded) return std::nullopt;
+  if (!*decoded) return fail(decoded->error().in(path));
+  as_json ? print_as_json(**decoded) : print_as_outline(**decoded);
+  return kExitFine;
 }
 
 }  // namespace datadump::cli

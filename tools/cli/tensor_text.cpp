@@ -7,7 +7,8 @@ namespace datadump::cli {
 void print_next_command(const std::string& run, std::initializer_list<const store::Dump*> dumps) {
   const store::Dump& first = **dumps.begin();
   if (std::ranges::none_of(first.tensors, [](const store::Tensor& tensor) { return tensor.storage.file != nullptr; }))
-    return print_line("Next: these are only statistics. Dump the tensors of {} with dump_mode all.", first.op_name);
+    return print_line("Next: these are only statistics. Dump the tensors of {} with {}.", first.op_name,
+                      first.kind == store::FileKind::msprobe ? "the task tensor" : "dump_mode all");
   std::string command = "datadump convert " + shell_word(run);
   for (const store::Dump* dump : dumps) {
     if (dump != nullptr) command += (dump->op_name.starts_with('-') ? " --op=" : " --op ") + shell_word(dump->op_name);

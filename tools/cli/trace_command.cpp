@@ -157,6 +157,10 @@ Open the file in Perfetto or in chrome://tracing.)");
 
  private:
   Result<int> report(const trace::Recording& recording) override {
+    for (const std::filesystem::path& input : recording.files) {
+      // Where no file is named like a log, all count as one, and so would an earlier timeline.
+      if (Outcome free = check_not_input(output_, input); !free && input.extension() != ".json") return free;
+    }
     if (!recording.topology) notes_.warnings.add("without a topology there are no arrows");
     const trace::Timeline timeline = trace::make_timeline(recording, notes_);
     if (Outcome written = write_whole_file(output_, bytes_of(timeline.json)); !written) return written;

@@ -13,7 +13,7 @@ install_subdir(
 import('pkgconfig').generate(
   name: 'datadump',
   description: 'Writes, reads and compares the tensor dumps of Ascend NPUs',
-  requires: ['fmt', 'libhwy', 'libxxhash'],
+  requires: ['fmt', 'libhwy', 'libxxhash', 'minizip'],
   libraries: ['-L${libdir}', '-ldatadump', '-ldl', '-pthread'],
   extra_cflags: public_args,
   subdirs: ['.', 'datadump'],

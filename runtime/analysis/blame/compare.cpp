@@ -5,6 +5,8 @@
 #include <set>
 
 #include "runtime/analysis/blame/inheritance.hpp"
+#include "runtime/analysis/blame/vanishing_gradients.hpp"
+#include "runtime/analysis/pairing/alignment.hpp"
 #include "runtime/store/repeated_runs.hpp"
 #include "runtime/support/text.hpp"
 
@@ -46,6 +48,7 @@ Selection select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
     for (Pair& pair : paired.pairs) {
       Row& row = selection.rows.emplace_back(
           Row{selection.shown_operators.size(), paired.occurrence, paired.node, std::move(pair)});
+      row.pair.may_crop = options.crop;
       const store::Tensor* tensor = row.pair.subject().tensor;
       row.is_shown = is_shown && (tensor == nullptr || options.filter.keeps(*tensor));
       if (!row.is(store::Role::input) || !tensor->problem.empty()) continue;
@@ -56,7 +59,7 @@ Selection select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
       if (is_undumped) row.is_shown = false;
     }
     selection.shown_operators.push_back(static_cast<char>(is_shown));
-    selection.excluded_operators.push_back(static_cast<char>(is_excluded));
+    selection.excluded_operators.push_back(static_cast<char>(is_excluded || dump.is_echo));
   }
   return selection;
 }
@@ -86,6 +89,17 @@ void note_masks(std::span<const Row> rows, std::vector<std::string>& notes) {
   notes.push_back(
       fmt::format("a mask or a bound that each run holds as its own type's limit is taken as equal in {}, from {} on",
                   counted(std::ranges::count_if(rows, has_masks), "tensor"), first->op_name()));
+}
+
+void suggest_crop(std::span<const Row> rows, std::vector<std::string>& notes) {
+  const auto may_be_padded = [](const Row& row) {
+    return row.judgement.deviation && row.judgement.deviation->has_other_shape && row.pair.actual.tensor->storage.file &&
+           row.pair.golden.tensor->storage.file && needs_crop(row.pair);
+  };
+  if (const auto first = std::ranges::find_if(rows, may_be_padded); first != rows.end()) {
+    notes.push_back(fmt::format("at {}, one side is larger; if it is padded, --crop compares what both have",
+                                first->op_name()));
+  }
 }
 
 // Drops the rows that are not shown, but for those that the answer points at.
@@ -149,8 +163,15 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
     rows[i].judgement = judge(rows[i].pair, precision_of(rows[i].pair), options.criteria);
   };
   parallel_for(rows.size(), judge_one, {options.progress, "comparing"});
-  if (!options.criteria.are_given()) allow_for_inheritance(rows, pairing.dataflow, options, comparison.notes);
+  if (!options.criteria.are_given()) {
+    allow_for_inheritance(rows, pairing.dataflow, options, comparison.notes);
+    if (const std::size_t excused = allow_for_vanishing_gradients(rows); excused > 0) {
+      comparison.notes.push_back(fmt::format("what is zero but for rounding is taken as equal in {}",
+                                             counted(excused, "gradient")));
+    }
+  }
   note_masks(rows, comparison.notes);
+  suggest_crop(rows, comparison.notes);
   if (selection.undumped_inputs > 0) {
     comparison.notes.push_back(
         fmt::format("the golden side has no inputs, so {} could not be compared, such as weights",
@@ -163,6 +184,7 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   const auto has_other_bytes = [](const Row& row) { return row.judgement.has_other_bytes; };
   if (const auto first = std::ranges::find_if(comparison.rows, has_other_bytes); first != comparison.rows.end())
     comparison.first_other_bytes = first - comparison.rows.begin();
+  if (blame.diagnosis && !actual.order_note.empty()) comparison.notes.push_back(actual.order_note);
   comparison.diagnosis = std::move(blame.diagnosis);
   comparison.suspects = std::move(blame.suspects);
   comparison.is_quantised = blame.is_quantised;

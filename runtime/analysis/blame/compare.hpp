@@ -19,6 +19,7 @@ struct CompareOptions {
   Progress progress = nullptr;
   bool allow_unpaired = false;             // a tensor without a partner is then no finding
   std::vector<std::string> excluded = {};  // patterns, as in Filter, of operators that are neither shown nor blamed
+  bool crop = false;                       // where one tensor is larger on some axes, its start is compared
 };
 
 // How much of a run a Check could judge, in operators.

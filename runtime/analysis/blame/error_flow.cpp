@@ -39,7 +39,8 @@ class ForwardPass {
     const store::Dump& dump = *rows_[op.first].pair.actual.dump;
     Step& step = steps_[dump.place];
     const bool has_edges = !dataflow_.edges_into(dump).empty();
-    Intake intake{.is_source = dataflow_.knows_inputs_of(dump) && !has_edges && !has_inputs(dump)};
+    Intake intake{.is_source =
+                      dataflow_.knows_inputs_of(dump) && !has_edges && !has_inputs(dump) && !dump.has_hidden_inputs};
 
     for (std::size_t input = op.first; input < op.first_output; ++input) op.feeds.push_back(feed_of(input, step));
     for (const Edge& edge : dataflow_.edges_into(dump)) {
@@ -142,6 +143,12 @@ class ForwardPass {
                        : all_measured && intake.inflow.skipped == 0 ? Certainty::measured
                                                                     : Certainty::estimated;
 
+    // What it computed from may have any of the errors that rounding has made so far.
+    if (dump.has_hidden_inputs) {
+      intake.inflow.merge({.rms = step.usual.rms, .peak = step.usual.peak, .gain = step.usual.gain});
+      intake.level = std::max(intake.level, step.usual.rms);
+      intake.certainty = Certainty::estimated;
+    }
     // Without edges, it may have read anything before it. Statistics can agree where the tensors do not.
     const bool is_guess = !op.feeds.empty() && op.feeds[0].is_guess;
     if (step.worst && (is_guess || any_output([](const Deviation& each) { return each.is_from_statistics; }))) {

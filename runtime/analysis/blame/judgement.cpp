@@ -129,11 +129,27 @@ bool is_clamped_bound(const Outlier& outlier) {
   return (*golden >= kNoCount && *actual == INT32_MAX) || (*golden <= -kNoCount && *actual <= -INT32_MAX);
 }
 
+// For a pair whose shapes differ: the end of a sentence, if they are channels last against channels first.
+std::string transpose_hint(const Pair& pair, const Precision& precision) {
+  const bool are_comparable =
+      store::has_values(*pair.actual.tensor) && store::has_values(*pair.golden.tensor) &&
+      parts_of(pair.actual.tensor->data_type)->count == parts_of(pair.golden.tensor->data_type)->count;
+  const auto turned = are_comparable ? align_channels(pair) : std::nullopt;
+  if (!turned) return {};
+  const auto reader = PairReader::open(pair, *turned);
+  const auto sums = reader ? reader->pass(MetricsAccumulator()) : reader.error();
+  if (!sums) return {};
+  const Metrics metrics = sums->result();
+  const bool agree = metrics.misplaced == 0 && !(metrics.relative_euclidean_distance > precision.relative);
+  return fmt::format("; a transpose of the run's by {} would {}", turned->note,
+                     agree ? "make them agree" : "give that shape, but other values");
+}
+
 Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, const Criteria& criteria) {
   const auto alignment = align(pair);
   if (!alignment) {
     return Judgement{.verdict = Verdict::mismatch,
-                     .reason = alignment.error().reason(),
+                     .reason = alignment.error().reason() + transpose_hint(pair, precision),
                      .shape = store::logical_layout(*pair.actual.tensor).layout.shape(),
                      .deviation = Deviation{.has_other_shape = true}};
   }

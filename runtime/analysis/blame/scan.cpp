@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <span>
 #include <unordered_set>
@@ -11,6 +12,7 @@
 #include "runtime/store/repeated_runs.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/tensor/non_finite.hpp"
 
 namespace datadump::analysis {
 namespace {
@@ -47,31 +49,40 @@ Outcome find_coordinates(FlaggedTensor& flagged) {
   return {};
 }
 
+// The dumps beside overflow records, by place and task, earliest first.
+using DumpsOfTasks = std::map<std::pair<const store::Place*, std::optional<std::uint64_t>>, std::vector<const Dump*>>;
+
+DumpsOfTasks dumps_of_tasks(const store::Run& run) {
+  DumpsOfTasks tasks;
+  if (std::ranges::none_of(run.dumps, &Dump::is_overflow_record)) return tasks;
+  for (const Dump& dump : run.dumps) {
+    if (!dump.is_overflow_record()) tasks[{dump.place, dump.task_id}].push_back(&dump);
+  }
+  return tasks;
+}
+
 // The earliest dump beside the record that has the ids in it. Those in the record's file name may be any.
-const Dump* culprit_of(const store::Run& run, const Dump& record, const Overflow& overflow) {
+const Dump* culprit_of(const DumpsOfTasks& tasks, const Dump& record, const Overflow& overflow) {
   const auto allows = [](std::optional<std::uint64_t> recorded, std::optional<std::uint32_t> own) {
     return !recorded || !own || *recorded == *own;
   };
-  const Dump* first = &record;
-  while (first != run.dumps.data() && first[-1].place == record.place) --first;
-  for (const Dump& dump : std::span(first, run.dumps.data() + run.dumps.size())) {
-    if (dump.place != record.place) break;
-    if (!dump.is_overflow_record() && dump.task_id == overflow.task.task_id &&
-        allows(overflow.task.stream_id, dump.stream_id) && allows(overflow.context_id, dump.context_id) &&
-        allows(overflow.thread_id, dump.thread_id)) {
-      return &dump;
+  const auto found = tasks.find({record.place, overflow.task.task_id});
+  for (const Dump* dump : found != tasks.end() ? found->second : std::span<const Dump* const>()) {
+    if (allows(overflow.task.stream_id, dump->stream_id) && allows(overflow.context_id, dump->context_id) &&
+        allows(overflow.thread_id, dump->thread_id)) {
+      return dump;
     }
   }
   return nullptr;
 }
 
-void add_overflows(const store::Run& run, const Dump& dump, ScanResult& result) {
+void add_overflows(const DumpsOfTasks& tasks, const Dump& dump, ScanResult& result) {
   for (const Tensor& tensor : dump.tensors) {
     if (tensor.role != Role::output || !tensor.problem.empty()) continue;
     const auto record = store::read_overflow_record(tensor);
     if (!record) result.errors.push_back(record.error().reason());
     for (Overflow& overflow : record ? record->overflows() : std::vector<Overflow>()) {
-      const Dump* culprit = culprit_of(run, dump, overflow);
+      const Dump* culprit = culprit_of(tasks, dump, overflow);
       result.overflows.push_back({&dump, std::move(overflow), culprit});
     }
   }
@@ -90,7 +101,7 @@ std::vector<const Dump*> dumps_to_trace(const std::vector<const Dump*>& dumps, c
   }
   std::vector<const Dump*> traced;
   std::ranges::copy_if(dumps, std::back_inserter(traced),
-                       [&](const Dump* dump) { return steps.contains(dump->place); });
+                       [&](const Dump* dump) { return steps.contains(dump->place) && !dump->is_echo; });
   return traced;
 }
 
@@ -160,6 +171,22 @@ void add_coordinates(Fault& fault, ScanResult& result) {
   }
 }
 
+// A float whose statistics are blank may hold anything. That must not pass, though it need not spoil a finding.
+void report_blank_statistics(const std::vector<const Dump*>& dumps, const store::Filter& filter,
+                             const RunStatistics& statistics, ScanResult& result) {
+  for (const Dump* dump : dumps) {
+    for (const Tensor& tensor : dump->tensors) {
+      const bool may_be_non_finite = can_be_non_finite(tensor.data_type) || tensor.data_type == DataType::undefined;
+      if (tensor.storage.file || !tensor.is_operand() || !may_be_non_finite || !filter.keeps(tensor) ||
+          statistics.of({dump, &tensor}) != nullptr)
+        continue;
+      return (result.has_findings() ? result.notes : result.errors)
+          .push_back(fmt::format("{}: the statistics of {} of {} do not tell whether it has NaN or Inf", *dump->file,
+                                 tensor.slot(), dump->op_name));
+    }
+  }
+}
+
 void note_harmless(ScanResult& result) {
   const auto note = [&](std::string_view what, const auto& findings, auto is_harmless, std::string_view noun) {
     const auto first = std::ranges::find_if(findings, is_harmless);
@@ -218,8 +245,9 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
   for (const auto& [operand, reason] : statistics.errors()) {
     if (filter.keeps(*operand.dump) && filter.keeps(*operand.tensor)) result.errors.push_back(reason);
   }
+  const DumpsOfTasks tasks = dumps_of_tasks(run);
   for (const Dump* dump : shown) {
-    dump->is_overflow_record() ? add_overflows(run, *dump, result)
+    dump->is_overflow_record() ? add_overflows(tasks, *dump, result)
                                : count_tensors(*dump, filter, statistics, options, result);
   }
   if (result.tensors == 0 && result.overflows.empty() && result.errors.empty()) {
@@ -240,6 +268,8 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
   if (const Fault* with_nan = result.first_with_nan())
     add_coordinates(result.faults[with_nan - result.faults.data()], result);
   note_harmless(result);
+  if (result.first && !run.order_note.empty()) result.notes.push_back(run.order_note);
+  report_blank_statistics(shown, filter, statistics, result);
   return result;
 }
 

@@ -13,6 +13,7 @@ namespace {
 constexpr double kPrintedPrecision = 1e-5;  // a statistics file has six digits
 // An extreme is one element, whose error can be some times the root mean square of all.
 constexpr double kExtremeOverRms = 3;
+constexpr double kExtremeOverTolerance = 2.5;
 
 // Compares one statistic after another, and keeps what differs.
 class StatisticsComparer {
@@ -41,6 +42,16 @@ class StatisticsComparer {
     }
   }
 
+  // For a statistic of all elements, whose error is a share of `scale` that the elements' cannot be below.
+  void check_share(std::string_view what, std::optional<double> actual, std::optional<double> golden, double scale,
+                   double allowed) {
+    if (!actual || !golden) return;
+    ++compared_;
+    const double share = *actual == *golden ? 0 : std::min(std::abs(*actual - *golden) / scale, 1 / kPrintedPrecision);
+    if (share > allowed) differences_.push_back(fmt::format("{} {:g} against {:g}", what, *actual, *golden));
+    if (share > kPrintedPrecision) least_rms_ = std::max(least_rms_, share);
+  }
+
   // For tensors that must be equal. One element at least is not, and nothing says by how much.
   void count_other_bytes() {
     differences_.emplace_back("the bytes differ");
@@ -53,6 +64,11 @@ class StatisticsComparer {
     Deviation all = deviation_;
     all.absolute_rms = all.absolute_max / kExtremeOverRms;
     all.rms = all.absolute_max > 0 ? all.absolute_rms / std::max(all.size, 1e-6 * all.absolute_max) : 0;
+    if (least_rms_ > all.rms) {
+      all.rms = least_rms_;
+      all.absolute_rms = least_rms_ * (all.size > 0 ? all.size : 1);
+      all.absolute_max = std::max(all.absolute_max, all.absolute_rms);
+    }
     return all;
   }
 
@@ -60,6 +76,7 @@ class StatisticsComparer {
   Deviation deviation_;
   std::vector<std::string> differences_;
   std::size_t compared_ = 0;
+  double least_rms_ = 0;
 };
 
 std::optional<double> if_known(const std::optional<Number>& number) {
@@ -108,11 +125,25 @@ Result<Judgement> judge_statistics(const Pair& pair, const Precision& precision,
   const bool padded = a.count != g.count && (store::may_include_padding(ours) || store::may_include_padding(theirs));
   if (!padded) {
     const Tolerance printed{std::max(tolerance.relative, kPrintedPrecision), tolerance.absolute};
-    const Tolerance& of_extremes = precision.relative > 0 ? printed : tolerance;
+    Tolerance of_extremes = precision.relative > 0 ? printed : tolerance;
+    // A norm gives the size of a typical element, which is a much finer measure than the largest.
+    const bool has_norms = ours.l2_norm && theirs.l2_norm && !has_mask && precision.relative > 0;
+    const double typical =
+        has_norms ? *theirs.l2_norm / std::sqrt(static_cast<double>(std::max<std::uint64_t>(g.count, 1))) : 0;
+    if (has_norms && !criteria.are_given())
+      of_extremes = {kExtremeOverTolerance * printed.relative,
+                     kExtremeOverTolerance * printed.relative * typical + precision.floor};
     if (a.count != g.count) comparer.check_count("count", a.count, g.count);
     if (!has_mask) comparer.check_value("min", if_known(a.min), if_known(g.min), of_extremes);
     comparer.check_value("max", if_known(a.max), if_known(g.max), of_extremes);
-    if (!has_mask) comparer.check_value("mean", a.mean, g.mean, printed);
+    if (has_norms && !criteria.absolute && typical > precision.floor) {
+      comparer.check_share("L2 norm", ours.l2_norm, theirs.l2_norm, *theirs.l2_norm, printed.relative);
+      comparer.check_share("mean", a.mean, g.mean, typical, printed.relative);
+    } else if (!has_mask) {
+      const double root = std::sqrt(static_cast<double>(g.count));
+      comparer.check_value("L2 norm", ours.l2_norm, theirs.l2_norm, {printed.relative, printed.absolute * root});
+      comparer.check_value("mean", a.mean, g.mean, printed);
+    }
   }
   if (!comparer.has_compared())
     return Judgement{Verdict::unpaired, "the two sides have no statistic in common", ours.geometry.shape};

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "runtime/store/tensor_reader.hpp"
+#include "runtime/tensor/codes.hpp"
 
 namespace datadump::analysis {
 namespace {
@@ -19,6 +20,25 @@ constexpr double kPrintedMeanPrecision = 1e-5;
 // A file may give a tensor more bytes than its elements take, and those hold anything.
 std::uint64_t bytes_in_use(const store::Tensor& tensor) {
   return std::min(tensor.size, byte_size(tensor.data_type, tensor.geometry.shape).value_or(tensor.size));
+}
+
+// Whoever reads the whole tensor reports a failure.
+bool read_ends(const store::Tensor& tensor, std::uint64_t back_offset, std::span<std::byte> front,
+               std::span<std::byte> back) {
+  if (tensor.storage.is_in_a_row()) {
+    const auto file = InputFile::open(tensor.storage.file->c_str());
+    return file && file->read_at(tensor.storage.offset, front) &&
+           file->read_at(tensor.storage.offset + back_offset, back);
+  }
+  if (!store::has_values(tensor) || describe(tensor.data_type)->bits < 8) return false;
+  const auto reader = store::TensorReader::open(tensor, store::stored_layout(tensor));
+  const std::size_t width = code_width(tensor.data_type);
+  Buffer codes;
+  const auto read_into = [&](std::uint64_t offset, std::span<std::byte> into) {
+    if (!reader->read(offset / width, into.size() / width, codes)) return false;
+    return std::ranges::copy(codes, into.begin()), true;
+  };
+  return reader && read_into(0, front) && read_into(back_offset, back);
 }
 
 bool is_known_by_row(const store::Tensor& tensor) { return !tensor.storage.file || tensor.has_row_too; }
@@ -37,16 +57,12 @@ std::optional<std::uint64_t> fingerprint_of(const store::Tensor& tensor) {
                     known->positive_infinities, real_of(known->min), real_of(known->max), known->mean.value_or(0));
     return XXH3_64bits_withSeed(text.data(), text.size(), seed);
   }
-  if (size == 0 || !tensor.problem.empty() || !tensor.storage.slices.empty()) return std::nullopt;
+  if (size == 0 || !tensor.problem.empty()) return std::nullopt;
 
   std::array<std::byte, 2 * kBytesAtEachEnd> buffer;
   const auto ends = std::span(buffer).first(std::min(size, buffer.size()));
   const std::uint64_t back = size > buffer.size() ? kBytesAtEachEnd : 0;
-  const auto file = InputFile::open(tensor.storage.file->c_str());
-  if (!file || !file->read_at(tensor.storage.offset, ends.first(ends.size() - back)) ||
-      !file->read_at(tensor.storage.offset + size - back, ends.last(back))) {
-    return std::nullopt;  // whoever reads the tensor reports it
-  }
+  if (!read_ends(tensor, size - back, ends.first(ends.size() - back), ends.last(back))) return std::nullopt;
   return XXH3_64bits_withSeed(ends.data(), ends.size(), seed);
 }
 

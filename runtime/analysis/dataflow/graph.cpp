@@ -7,6 +7,7 @@
 
 #include "runtime/format/file_name.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/json_depth.hpp"
 #include "runtime/support/text.hpp"
 #include "runtime/tensor/formats.hpp"
 
@@ -102,6 +103,7 @@ Result<Graph> Graph::read(const std::filesystem::path& path) {
 }
 
 Result<Graph> Graph::parse(std::string_view text) {
+  if (Outcome shallow = check_json_depth(text); !shallow) return shallow;
   Graph graph;
   std::vector<Grouping> groupings;
   std::map<std::string, std::size_t> group_sizes;

@@ -73,7 +73,7 @@ Result<Job> plan_job(const Dump& dump, const Tensor& tensor, const ConvertOption
               job);
 
   std::error_code absent;
-  if (dump.kind == store::FileKind::npy && fs::equivalent(job.file.path, *tensor.storage.file, absent)) {
+  if (dump.is_array() && fs::equivalent(job.file.path, *tensor.storage.file, absent)) {
     return Outcome(Status::invalid_param, "it would be written over itself");
   }
   return job;

@@ -24,7 +24,8 @@ Result<LogicalLayout> layout_with_shape(const Tensor& tensor, std::optional<Form
   if (format && !axis_order(*format).empty()) geometry.original_format = format;
   LogicalLayout logical = store::logical_layout(tensor, geometry);
   if (!logical.as_stored && logical.layout.shape() == shape) return logical;
-  if (!is_tiled(geometry.format) && !tensor.storage.column_major && element_count(shape) == logical.layout.count()) {
+  if (!is_tiled(geometry.format) && !tensor.storage.column_major && tensor.storage.strides.empty() &&
+      element_count(shape) == logical.layout.count()) {
     return LogicalLayout{Layout::row_major(shape)};
   }
   return failure(Status::invalid_param, "{} {} cannot be laid out as {}", format_label(geometry.format),

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "runtime/analysis/pairing/call_alignment.hpp"
 #include "runtime/analysis/pairing/origins.hpp"
 #include "runtime/analysis/pairing/place_keys.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -59,6 +60,9 @@ bool is_quantised_against_float(const Tensor& actual, const Tensor& golden, cons
   return code_width(actual.data_type) == 1 || ascii_lowercase(node.type + node.name).find("quant") != std::string::npos;
 }
 
+// The numbers in such a file's name may be an output and a time, or part of a module's path.
+bool is_lone_array(const Dump& dump) { return dump.has_plain_name() && dump.tensors.size() == 1; }
+
 class Matcher {
  public:
   Matcher(const Run& actual, const Run& golden, const Graph* graph)
@@ -72,11 +76,13 @@ class Matcher {
     for (const Dump* dump : golden_) {
       const std::string name = key(*dump, dump->op_name);
       by_name_[name].push_back(dump);
+      if (is_lone_array(*dump)) by_file_name_[keys_.of(dump->place) + dump->name].push_back(dump);
       if (const std::string other = key(*dump, dump->op_name_in_file()); other != name) names_in_heads_[other] = name;
       for (const Tensor& tensor : dump->tensors) {
         if (!tensor.original_name.empty()) by_origin_[key(*dump, origin_of(*dump, tensor))].push_back({dump, &tensor});
       }
     }
+    align_msprobe_calls();
   }
 
   Pairing pair() {
@@ -104,6 +110,7 @@ class Matcher {
     std::size_t occurrence;
     const Dump* namesake;
     const GraphOp* node;
+    bool has_twin = false;  // the namesake is a file of the same name
   };
 
   struct Runs {
@@ -126,7 +133,21 @@ class Matcher {
     return found != lists.end() && n < found->second.size() ? found->second[n] : T();
   }
 
+  void align_msprobe_calls() {
+    std::unordered_map<std::string_view, Dumps> theirs;
+    for (const Dump* dump : golden_) {
+      if (dump->kind == FileKind::msprobe) theirs[keys_.of(dump->place)].push_back(dump);
+    }
+    std::unordered_map<const store::Place*, Dumps> ours;
+    for (const Dump* dump : actual_) {
+      if (dump->kind == FileKind::msprobe && !theirs.empty()) ours[dump->place].push_back(dump);
+    }
+    aligns_calls_ = !ours.empty();
+    for (const auto& [place, calls] : ours) align_calls(calls, theirs[keys_.of(place)], call_partners_);
+  }
+
   Subject subject_for(const Dump& dump) {
+    if (aligns_calls_ && dump.kind == FileKind::msprobe) return {dump, 0, call_partners_[&dump], nullptr};
     const std::string name = key(dump, dump.op_name);
     Runs& runs = runs_of_name_[name];
     const std::size_t overall = runs.seen++;
@@ -147,6 +168,12 @@ class Matcher {
                     : occurrence < namesakes.size() ? namesakes[occurrence]
                                                     : nullptr,
                     graph_ != nullptr ? graph_->find(dump.op_name) : nullptr};
+
+    if (is_lone_array(dump)) {
+      const auto twins = by_file_name_.find(keys_.of(dump.place) + dump.name);
+      if (twins != by_file_name_.end() && twins->second.size() == 1)
+        return {dump, occurrence, twins->second[0], subject.node, /*has_twin=*/true};
+    }
 
     // Names that differ in the heads, such as a/b and a.b, look alike in the files' names.
     const bool collides =
@@ -172,8 +199,8 @@ class Matcher {
   // Whether the namesake is the same operator, and not a part of this one or this one a part of it.
   [[nodiscard]] bool is_same_operator(const Subject& subject) const {
     if (subject.namesake == nullptr) return false;
-    if (two_files_) return true;
-    const bool golden_is_unfused = subject.namesake->kind == FileKind::npy && subject.namesake->op_type.empty();
+    if (two_files_ || subject.has_twin || subject.dump.kind == FileKind::msprobe) return true;
+    const bool golden_is_unfused = subject.namesake->is_array() && subject.namesake->op_type.empty();
     if (subject.node != nullptr && golden_is_unfused) return false;  // the graph knows better
     return std::ranges::all_of(subject.dump.tensors, [&](const Tensor& ours) {
       const Tensor* theirs = ours.role == Role::output ? subject.namesake->find(ours.role, ours.index) : nullptr;
@@ -237,6 +264,8 @@ class Matcher {
         if (ours == nullptr) continue;
         if (ours->role == Role::output) partners[ours] = pair.golden;
         const Edge* edge = pair.golden.dump == nullptr ? dataflow_.edge_into(*pair.actual.dump, *ours) : nullptr;
+        if (aligns_calls_ && call_partners_[pair.actual.dump] == nullptr)
+          continue;  // an extra call is unpaired as a whole
         if (edge == nullptr || edge->source.tensor->geometry.shape != ours->geometry.shape) continue;
         if (const Operand& partner = partners.at(edge->source.tensor); partner.dump != nullptr)
           pair = {pair.actual, partner};
@@ -254,15 +283,22 @@ class Matcher {
     Pair pair{{&subject.dump, &tensor}, {}};
     if (same_operator) {
       const Dump& other = *subject.namesake;
-      const bool only_two = two_files_ && subject.dump.tensors.size() == 1 && other.tensors.size() == 1;
+      const bool only_two = (two_files_ || subject.has_twin) && subject.dump.tensors.size() == 1 && other.tensors.size() == 1;
       const Tensor* partner = only_two ? other.tensors.data() : other.find(tensor.role, tensor.index);
+      if (!tensor.path.empty() && other.kind == FileKind::msprobe &&
+          (partner == nullptr || partner->path != tensor.path)) {
+        const auto found = std::ranges::find(other.tensors, tensor.path, &Tensor::path);
+        partner = found != other.tensors.end() ? &*found : nullptr;
+      }
       if (partner != nullptr || !other.problem.empty()) return {pair.actual, {&other, partner}};
     }
     if (subject.node != nullptr) {
       pair_by_graph(subject, pair);
       return pair;
     }
-    if (tensor.role == Role::output) pair.golden = partner_by_origin(subject, tensor);
+    const bool is_aligned =
+        aligns_calls_ && subject.dump.kind == FileKind::msprobe;  // the same key may be another call
+    if (tensor.role == Role::output && !is_aligned) pair.golden = partner_by_origin(subject, tensor);
     if (pair.golden.dump != nullptr) return pair;
     if (!tensor.original_name.empty() && !same_operator) {
       pair.why_alone = fmt::format("there is no golden output {} of {}", tensor.original_index, tensor.original_name);
@@ -315,10 +351,13 @@ class Matcher {
   const bool two_files_;  // which pair whatever their names
 
   std::unordered_map<std::string, Dumps> by_name_;
+  std::unordered_map<std::string, Dumps> by_file_name_;
   std::unordered_map<std::string, std::string> names_in_heads_;  // by the name in the file, where that is shorter
   std::unordered_map<std::string, std::vector<Operand>> by_origin_;
   std::unordered_map<std::string, Runs> runs_of_name_;
   bool has_origins_ = false;
+  bool aligns_calls_ = false;
+  CallPartners call_partners_;
   std::unordered_map<std::string, const GraphOp*> fused_into_;
   std::unordered_set<const void*> used_;  // golden tensors, and whole golden dumps
 };

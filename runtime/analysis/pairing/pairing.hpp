@@ -19,6 +19,7 @@ struct Pair {
   // What the graph says about both, if it made the pair.
   std::optional<GraphOutput> origin = {};
   std::string why_alone = {};
+  bool may_crop = false;  // one side is padded, and only what both have is compared
 
   // The run's, unless only the golden side has one.
   [[nodiscard]] const Operand& subject() const { return actual.dump != nullptr ? actual : golden; }

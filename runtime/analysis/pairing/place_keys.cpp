@@ -16,15 +16,16 @@ std::string number_text(const std::optional<std::uint64_t>& number) { return num
 
 // Ids are handed out as models are loaded, and differ from run to run. Their order among namesakes does not.
 void rank_model_ids(const Run& run, std::map<const Place*, std::string>& ranks) {
-  std::map<std::tuple<std::string, std::string, std::string>, std::set<std::optional<std::uint64_t>>> ids;
+  std::map<std::tuple<std::string, std::string, std::string>, std::map<std::optional<std::uint64_t>, std::size_t>> ids;
   const auto namesakes = [&](const Place& place) -> auto& {
     return ids[{place.prefix, number_text(place.device), place.model}];
   };
-  for (const auto& place : run.places) namesakes(*place).insert(place->model_id);
-  for (const auto& place : run.places) {
-    const auto& all = namesakes(*place);
-    ranks[place.get()] = place->model_id ? std::to_string(std::distance(all.begin(), all.find(place->model_id))) : "";
+  for (const auto& place : run.places) namesakes(*place).try_emplace(place->model_id);
+  for (auto& [model, all] : ids) {
+    for (std::size_t next = 0; auto& [id, rank] : all) rank = next++;
   }
+  for (const auto& place : run.places)
+    ranks[place.get()] = place->model_id ? std::to_string(namesakes(*place)[place->model_id]) : "";
 }
 
 bool is_one_directory(const Run& run) { return run.places.size() == 1 && run.places[0]->directory.empty(); }

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/analysis/pairing/partner_types.hpp"
+#include "runtime/analysis/pairing/split_runs.hpp"
 #include "runtime/analysis/report/report.hpp"
+#include "runtime/support/output_file.hpp"
 
 namespace datadump::analysis {
 
@@ -13,17 +16,29 @@ Result<ComparedRuns> run_job(CompareJob job) {
     if (!read) return read.error();
     graph = std::make_unique<const Graph>(std::move(*read));
   }
-  const store::OpenOptions fresh{.use_index = false, .progress = job.options.progress};
+  const store::OpenOptions fresh{
+      .use_index = false, .progress = job.options.progress, .data_type = job.data_type, .shape = job.shape};
   auto actual = store::open_run(job.actual, fresh);
   if (!actual) return actual.error();
   auto golden = store::open_run(job.golden, fresh);
   if (!golden) return golden.error();
 
+  for (const std::filesystem::path& output : {job.csv, job.html}) {
+    for (const store::Run* run : {&*actual, &*golden}) {
+      if (Outcome free = store::check_not_read(*run, output); !free) return free;
+    }
+    if (Outcome free = check_not_input(output, job.graph); !free) return free;
+  }
+
+  std::vector<std::string> changes = take_types_from_partners(*actual, *golden);
+  std::ranges::move(join_split_run(*actual, *golden), std::back_inserter(changes));
+  std::ranges::move(join_split_run(*golden, *actual), std::back_inserter(changes));
   job.options.graph = graph.get();
   job.options.criteria.with_distribution = needs_second_pass(job.metrics);
   Comparison comparison = compare(*actual, *golden, job.options);
   if (std::ranges::none_of(comparison.rows, &Row::is_shown))
     return Outcome(Status::invalid_param, "there is no tensor to compare, or the filters match none");
+  comparison.notes.insert(comparison.notes.begin(), changes.begin(), changes.end());
   for (const store::Run* run : {&*actual, &*golden})
     std::ranges::move(store::notes_of(*run), std::back_inserter(comparison.notes));
   if (comparison.paired() == 0 && comparison.errors.empty()) {

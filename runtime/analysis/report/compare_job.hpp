@@ -19,6 +19,9 @@ struct CompareJob {
   std::filesystem::path html = {};
   MetricSet metrics = *parse_metric_set("basic");
   CompareOptions options = {};  // its graph, and whether there is a second pass, follow from the above
+  // For tensors whose files do not say what they hold. Without them, each goes by its partner.
+  std::optional<DataType> data_type = {};
+  std::optional<Shape> shape = {};
 };
 
 // A Comparison, with what it was made from.

@@ -40,6 +40,7 @@ void write_identity(JsonWriter& json, const Row& row) {
   json.field("op_name", row.op_name()).field("op_type", row.op_type()).field("slot", row.slot());
   store::write_json_fields(json, *row.pair.subject().dump->place);
   json.field("position", row.pair.subject().dump->position).field("occurrence", row.occurrence);
+  if (const auto& source = row.pair.subject().dump->source) json.field("source", *source);
 }
 
 void write_row(JsonWriter& json, const Row& row) {

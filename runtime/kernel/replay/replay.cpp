@@ -32,7 +32,7 @@ bool is_same_view(const tdump::Head& a, const tdump::Head& b) {
 Result<Array> read_as_stored(const store::Tensor& tensor) {
   Array array = array_for(tensor);
   const store::Storage& storage = tensor.storage;
-  if (storage.slices.empty() && !storage.big_endian && !storage.column_major) {
+  if (storage.is_in_a_row() && !storage.big_endian) {
     if (Outcome verified = storage.verify(); !verified) return verified;
     const auto file = InputFile::open(storage.file->c_str());
     if (Outcome read = file ? file->read_at(storage.offset, array.data) : file.error(); !read) return read;

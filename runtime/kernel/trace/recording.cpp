@@ -114,6 +114,23 @@ Result<Rows> read_table(const Paths& paths, Result<Rows> (*parse)(std::string_vi
   return parse(*text, paths[0].native(), damage);
 }
 
+std::size_t count_operands(const std::vector<Task>& tasks) {
+  std::size_t count = 0;
+  for (const Task& task : tasks) count += task.operands.size();
+  return count;
+}
+
+// A table that ends early looks like any other, so a log beside it is the only check.
+void prefer_fuller_log(const Paths& logs, Recording& into, Notes& notes) {
+  Notes of_log;
+  auto tasks = read_logs(logs, Purpose::operands, of_log);
+  if (!tasks || count_operands(*tasks) <= count_operands(into.tasks)) return;
+  notes.warnings.add(fmt::format("the access table has {} of the {} in the log, so the log is read",
+                                 count_operands(into.tasks), counted(count_operands(*tasks), "operand")));
+  into.source = Source::log;
+  into.tasks = std::move(*read_logs(logs, Purpose::operands, notes));
+}
+
 Outcome read_tasks(const Request& request, const TraceFiles& files, Recording& into, Notes& notes) {
   const bool takes_table = request.purpose == Purpose::operands && request.source != Source::log;
   if (takes_table && !files.tables.empty()) {
@@ -123,6 +140,7 @@ Outcome read_tasks(const Request& request, const TraceFiles& files, Recording& i
       if (tasks->empty()) notes.warnings.add("the access table has no rows");
       into.source = Source::table;
       into.tasks = std::move(*tasks);
+      if (!request.source) prefer_fuller_log(files.logs, into, notes);
       return {};
     }
   }
@@ -161,6 +179,8 @@ Result<Recording> read_recording(const Request& request, Notes& notes) {
   if (!request.topology.empty()) files.topologies = {request.topology};
 
   Recording recording;
+  for (const Paths& paths : {files.topologies, files.tables, files.logs})
+    recording.files.insert(recording.files.end(), paths.begin(), paths.end());
   if (Outcome read = read_tasks(request, files, recording, notes); !read) return read;
 
   const bool needs_topology = request.purpose == Purpose::operands || !request.topology.empty();

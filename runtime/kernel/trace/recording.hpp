@@ -32,6 +32,7 @@ struct Recording {
   std::vector<Task> tasks{};
   std::optional<Topology> topology{};
   IdLayout layout = IdLayout::current;
+  std::vector<std::filesystem::path> files = {};  // all that it could have been read from
 
   // None without a topology.
   [[nodiscard]] std::vector<Batch> batches(Notes& notes) const;

@@ -11,13 +11,18 @@ namespace {
 
 // In order of trust. The first that claims a file reads it.
 constexpr std::array kImporters{
-    &kPackImporter,        // *.ddpack, which take_packs() reads
-    &kTdumpImporter,       // *.tdump
-    &kNpyImporter,         // *.npy
-    &kStatisticsImporter,  // *.csv
-    &kGoldenImporter,      // *.pb and *.quant
-    &kCannImporter,        // the name of a dump, or its head
-    &kLastResortImporter,  // any file that the user named
+    &kPackImporter,         // *.ddpack, which take_packs() reads
+    &kTdumpImporter,        // *.tdump
+    &kNpyImporter,          // *.npy
+    &kNpzImporter,          // *.npz
+    &kTorchImporter,        // *.pt and *.pth; *.bin by its start
+    &kSafetensorsImporter,  // *.safetensors
+    &kMsprobeImporter,      // dump.json
+    &kStatisticsImporter,   // *.csv
+    &kGoldenImporter,       // *.pb and *.quant
+    &kCannImporter,         // the name of a dump, or its head
+    &kRawImporter,          // *.bin
+    &kLastResortImporter,   // any file that the user named
 };
 
 // macOS's metadata, and dumps that are still being written. Both are named like the file that they belong to.
@@ -25,13 +30,20 @@ bool is_side_file(std::string_view name) { return name.starts_with("._") || is_p
 
 }  // namespace
 
-std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump) {
-  const Candidate candidate{file.path, file.name(), must_be_dump};
+std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump, IsUnremarkable is_unremarkable,
+                             Skipped* skipped) {
+  const Candidate candidate{file.path, file.name(), must_be_dump, is_unremarkable, skipped};
   if (!must_be_dump && is_side_file(candidate.name)) return {};
   for (const Importer* importer : kImporters) {
     if (Claim dumps = importer->read(candidate)) return std::move(*dumps);
   }
   return {};
+}
+
+void hide_parts(Listing& listing) {
+  for (const Importer* importer : kImporters) {
+    if (importer->hide_parts != nullptr) importer->hide_parts(listing);
+  }
 }
 
 void merge_parts(std::vector<Dump>& dumps, std::vector<std::string>& notes) {

@@ -181,6 +181,7 @@ bool add_rows(const Dump& table, Dump& whole) {
     described[i].index = row.index;
     described[i].statistics = row.statistics;
     described[i].counts_known = row.counts_known;
+    described[i].l2_norm = row.l2_norm;
     described[i].has_row_too = true;
   }
   whole.op_name = table.op_name;
@@ -217,10 +218,21 @@ Outcome join_operator(const std::vector<Dump*>& slices, const std::string& op_na
   return {};
 }
 
+// What the files of one run of an operator have in common. MindSpore's end in a format and a type, and each has a time
+// of its own.
+std::string key_of_run(const Dump& dump) {
+  if (dump.op_type.empty()) return dump.op_name;
+  const auto fields = split(*dump.file, '.');  // ....<side>.<index>.<format>.<type>.npy
+  const bool is_mindspores = fields.size() > 5 && ddgen::from_name<Role>(fields[fields.size() - 5]);
+  return is_mindspores ? dump.name.substr(0, dump.name.rfind('.')) : dump.name;
+}
+
 }  // namespace
 
 void join_tensor_files(std::vector<Dump>& dumps) {
-  const auto holds_one_tensor = [](const Dump& dump) { return dump.kind == FileKind::npy; };
+  const auto holds_one_tensor = [](const Dump& dump) {
+    return dump.is_array() && !dump.is_member && dump.tensors.size() == 1;
+  };
   std::set<std::string_view> names;
   for (const Dump& dump : dumps) {
     if (holds_one_tensor(dump)) names.insert(dump.op_name);
@@ -244,7 +256,7 @@ void join_tensor_files(std::vector<Dump>& dumps) {
   std::map<std::tuple<std::string, Role, std::uint32_t>, std::size_t> files_seen;
   for (Dump& dump : dumps) {
     if (!holds_one_tensor(dump)) continue;
-    const std::string& key = dump.op_type.empty() ? dump.op_name : dump.name;
+    const std::string key = key_of_run(dump);
     const std::size_t run = files_seen[{key, dump.tensors[0].role, dump.tensors[0].index}]++;
     std::vector<Dump*>& wholes = runs[key];
     if (run == wholes.size()) {

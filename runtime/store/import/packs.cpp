@@ -127,7 +127,7 @@ void PackedDirectory::add(const FilePath& pack, const pack::FileEntry& entry, pa
   total_ = {total_.dumps + 1, total_.tensors + tensors_in_last_};
 }
 
-PackedDirectory::Skipped PackedDirectory::skip_if_unremarkable() {
+PackedDirectory::Counts PackedDirectory::skip_if_unremarkable() {
   // A record without outputs may be half of a run, whose other half has no inputs.
   if (records_.empty() || !all_unremarkable_ || !(all_have_inputs_ || all_have_outputs_)) return {};
   records_ = {{records_.back().pack, last_}};

@@ -18,12 +18,12 @@ class PackedDirectory {
   // `is_unremarkable` may be null.
   void add(const FilePath& pack, const pack::FileEntry& entry, pack::Extent extent, IsUnremarkable is_unremarkable);
 
-  struct Skipped {
+  struct Counts {
     std::size_t dumps = 0;
     std::size_t tensors = 0;
   };
   // Keeps only the last record, if all are unremarkable. See OpenOptions::is_unremarkable.
-  Skipped skip_if_unremarkable();
+  Counts skip_if_unremarkable();
 
   // They are what the files that the records stand for would give, with a hash for each tensor.
   Outcome read(std::vector<Dump>& dumps) const;
@@ -37,7 +37,7 @@ class PackedDirectory {
   std::vector<Records> records_;
   pack::Extent last_;
   std::size_t tensors_in_last_ = 0;
-  Skipped total_;
+  Counts total_;
   bool all_unremarkable_ = true;
   bool all_have_inputs_ = true;
   bool all_have_outputs_ = true;

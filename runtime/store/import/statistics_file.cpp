@@ -18,8 +18,9 @@ constexpr std::string_view kSharedStatisticsName = "statistic";
 // One row, read by the names of its columns. The first cell that cannot be read is remembered.
 class CsvRow {
  public:
-  CsvRow(const std::vector<std::string>& header, const std::vector<std::string>& cells)
-      : header_(header), cells_(cells) {}
+  // Where the separator is no comma, a spreadsheet may have made the decimal point one.
+  CsvRow(const std::vector<std::string>& header, const std::vector<std::string>& cells, bool has_decimal_commas)
+      : header_(header), cells_(cells), has_decimal_commas_(has_decimal_commas) {}
 
   // Of the first of these columns that there is. The ways to say "none" give an empty text.
   [[nodiscard]] std::string_view text(std::string_view column, std::string_view or_else = {}) const {
@@ -32,7 +33,8 @@ class CsvRow {
   template <class T>
   std::optional<T> number(std::string_view column, std::string_view or_else = {}) {
     const std::string_view cell = text(column, or_else);
-    const auto value = parse_number<T>(cell);
+    auto value = parse_number<T>(cell);
+    if (!value && !cell.empty()) value = as_a_spreadsheet_saves_it<T>(cell);
     if (!value && !cell.empty()) refuse(column, cell);
     return value;
   }
@@ -66,8 +68,25 @@ class CsvRow {
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
  private:
+  // 1,5 for 1.5, and 1.7E+15 for a long whole number.
+  template <class T>
+  [[nodiscard]] std::optional<T> as_a_spreadsheet_saves_it(std::string_view cell) const {
+    std::string text(cell);
+    if (has_decimal_commas_) std::ranges::replace(text, ',', '.');
+    const auto real = parse_number<double>(text);
+    if constexpr (std::is_integral_v<T>) {
+      const bool is_whole = real && text.find("E+") != std::string::npos && *real >= 0 && *real == std::trunc(*real);
+      return is_whole && *real < static_cast<double>(std::numeric_limits<T>::max())
+                 ? std::optional(static_cast<T>(*real))
+                 : std::nullopt;
+    } else {
+      return real;
+    }
+  }
+
   const std::vector<std::string>& header_;
   const std::vector<std::string>& cells_;
+  const bool has_decimal_commas_;
   Outcome outcome_;
 };
 
@@ -105,6 +124,7 @@ Tensor tensor_of_row(CsvRow& row) {
                         row.number<double>("avg value")};
   // Like the mean, a norm is finite only if every element is.
   const auto norm = row.number<double>("l2norm", "l2norm value");
+  if (norm && std::isfinite(*norm)) tensor.l2_norm = norm;
   if (!statistics.mean && norm && std::isnan(*norm)) statistics.mean = norm;
   const bool surely_finite = !is_float || std::isfinite(statistics.mean.value_or(norm.value_or(NAN)));
   tensor.counts_known = (nans && negative && positive) || surely_finite;
@@ -114,6 +134,7 @@ Tensor tensor_of_row(CsvRow& row) {
   // For an empty tensor it repeats the values of the row before.
   if (element_count(tensor.geometry.shape) == 0 || row.number<std::uint64_t>("data size") == 0) {
     tensor.statistics = Statistics();
+    tensor.l2_norm.reset();
     tensor.counts_known = true;
   }
   return tensor;
@@ -148,11 +169,31 @@ bool continues(const Dump& last, const Dump& next, const Tensor& tensor) {
          last.find(tensor.role, tensor.index) == nullptr;
 }
 
+bool is_header(const std::vector<std::string>& cells) {
+  return std::ranges::any_of(cells, [](const std::string& cell) {
+    const std::string lower = ascii_lowercase(without_byte_order_mark(cell));
+    return lower == "input/output" || lower == "io";
+  });
+}
+
+// Takes a title and blank lines off `text`, and returns how many lines that was.
+std::size_t skip_to_header(std::string_view& text) {
+  constexpr std::size_t kMaxTitleLines = 10;
+  std::string_view rest = text;
+  for (std::size_t line = 0; line <= kMaxTitleLines && !rest.empty(); ++line) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size() - 1) + 1;
+    if (is_header(CsvReader(rest.substr(0, end)).next().value_or({}))) return text = rest, line;
+    rest.remove_prefix(end);
+  }
+  return 0;
+}
+
 Claim read_statistics_file(const Candidate& file) {
   std::string_view stem = file.name;
-  if (!consume_suffix(stem, kStatisticsSuffix)) return std::nullopt;
+  if (!ascii_lowercase(stem).ends_with(kStatisticsSuffix)) return std::nullopt;
+  stem.remove_suffix(kStatisticsSuffix.size());
   const auto parsed_name = parse_dump_name(stem);
-  const bool named_like_one = parsed_name || stem == kSharedStatisticsName;
+  const bool named_like_one = parsed_name || ascii_lowercase(stem) == kSharedStatisticsName;
   if (!named_like_one && !file.must_be_dump) return claim_without_dumps();
   Dump named = parsed_name.value_or(Dump{.name = std::string(stem)});
   if (!named_like_one) named.op_name = stem;
@@ -171,28 +212,44 @@ Claim read_statistics_file(const Candidate& file) {
 const Importer kStatisticsImporter{read_statistics_file};
 
 Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named) {
+  const std::size_t title_lines = skip_to_header(text);
   CsvReader reader(text);
   auto header = reader.next();
   if (!header) return header.error();
   for (std::string& column : *header) column = ascii_lowercase(column);
-  if (std::ranges::count(*header, "input/output") + std::ranges::count(*header, "io") == 0) {
+  if (!is_header(*header))
     return failure(Status::invalid_param, "the first line is not the header of a statistics file");
-  }
   const auto columns = static_cast<std::size_t>(std::ranges::find(*header, "") - header->begin());
 
   std::vector<Dump> dumps;
-  for (auto cells = reader.next(); !cells || !cells->empty(); cells = reader.next()) {
-    if (!cells) return cells.error();
-    restore_count(*header, columns, *cells);
-    if (cells->size() < columns) {
-      return failure(Status::invalid_param, "line {} has {} of {} cells", reader.line(), cells->size(), columns);
-    }
-    CsvRow row(*header, *cells);
+  const auto add_row = [&](std::vector<std::string>& cells) -> Outcome {
+    const std::size_t line = title_lines + reader.line();
+    restore_count(*header, columns, cells);
+    if (cells.size() < columns)
+      return failure(Status::invalid_param, "line {} has {} of {} cells", line, cells.size(), columns);
+    CsvRow row(*header, cells, reader.separator() != ',');
     Tensor tensor = tensor_of_row(row);
     Dump dump = dump_of_row(row, named);
-    if (!row.outcome()) return row.outcome().in(fmt::format("line {}", reader.line()));
+    if (!row.outcome())
+      return is_header(cells) ? Outcome() : row.outcome().in(fmt::format("line {}", line));  // files that were joined
     if (dumps.empty() || !continues(dumps.back(), dump, tensor)) dumps.push_back(std::move(dump));
     dumps.back().insert(std::move(tensor));
+    return {};
+  };
+  Outcome first_fault;
+  std::size_t faults = 0;
+  for (auto cells = reader.next(); !cells || !cells->empty(); cells = reader.next()) {
+    const Outcome added = cells ? add_row(*cells) : cells.error();
+    if (!added && faults++ == 0) first_fault = added;
+  }
+  // A file of one operator is lost with any row. In a table of many, a row costs only itself.
+  if (faults > 0 && (dumps.empty() || std::ranges::count(*header, "op name") == 0)) return first_fault;
+  if (faults > 0) {
+    Dump& lost = dumps.emplace_back(named);
+    lost.op_name = named.name;
+    lost.set_problem(
+        (faults == 1 ? first_fault : first_fault.in(fmt::format("{} rows are left out, the first", faults)))
+            .of_file(""));
   }
   if (dumps.empty() && !named.op_name.empty()) dumps.push_back(named);
   return dumps;

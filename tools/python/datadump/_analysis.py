@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar, overload
 
@@ -16,7 +16,7 @@ from datadump._jobs import JobComparison, JobScan
 from datadump._loading import load
 from datadump._ranks import run_one, run_ranks
 from datadump._results import Comparison, Scan
-from datadump._run import AnyPath, Tensors
+from datadump._run import AnyPath, Tensors, Untyped, untyped
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -34,18 +34,28 @@ def scan(
     *,
     strict: bool = ...,
     html: AnyPath | None = ...,
+    dtype: str | None = ...,
+    shape: Sequence[int] | None = ...,
     executor: Executor | None = ...,
     **filters: Unpack[Filters],
 ) -> Scan: ...
 @overload
 def scan(
-    run: Ranks[_Path], *, strict: bool = ..., executor: Executor | None = ..., **filters: Unpack[Filters]
+    run: Ranks[_Path],
+    *,
+    strict: bool = ...,
+    dtype: str | None = ...,
+    shape: Sequence[int] | None = ...,
+    executor: Executor | None = ...,
+    **filters: Unpack[Filters],
 ) -> JobScan: ...
 def scan(
     run: AnyPath | Iterable[AnyPath],
     *,
     strict: bool = False,
     html: AnyPath | None = None,
+    dtype: str | None = None,
+    shape: Sequence[int] | None = None,
     executor: Executor | None = None,
     **filters: Unpack[Filters],
 ) -> Scan | JobScan:
@@ -54,7 +64,9 @@ def scan(
     A list is one directory for each rank of a job. They are scanned by `executor`, or here one after the other, and
     the answer names the rank that went bad first.
     """
-    work = functools.partial(_scan, filters=reusable(filters), strict=strict, html=_absolute(html))
+    work = functools.partial(
+        _scan, filters=reusable(filters), strict=strict, html=_absolute(html), types=untyped(dtype, shape)
+    )
     result: Scan | JobScan
     if isinstance(run, str | os.PathLike):
         result = run_one(executor, work, Path(run))
@@ -77,9 +89,12 @@ def compare(
     rtol: float | None = ...,
     atol: float | None = ...,
     allow_unpaired: bool = ...,
+    crop: bool = ...,
     exclude: Names = ...,
     csv: AnyPath | None = ...,
     html: AnyPath | None = ...,
+    dtype: str | None = ...,
+    shape: Sequence[int] | None = ...,
     executor: Executor | None = ...,
     **filters: Unpack[Filters],
 ) -> Comparison: ...
@@ -93,7 +108,10 @@ def compare(
     rtol: float | None = ...,
     atol: float | None = ...,
     allow_unpaired: bool = ...,
+    crop: bool = ...,
     exclude: Names = ...,
+    dtype: str | None = ...,
+    shape: Sequence[int] | None = ...,
     executor: Executor | None = ...,
     **filters: Unpack[Filters],
 ) -> JobComparison: ...
@@ -106,9 +124,12 @@ def compare(
     rtol: float | None = None,
     atol: float | None = None,
     allow_unpaired: bool = False,
+    crop: bool = False,
     exclude: Names = (),
     csv: AnyPath | None = None,
     html: AnyPath | None = None,
+    dtype: str | None = None,
+    shape: Sequence[int] | None = None,
     executor: Executor | None = None,
     **filters: Unpack[Filters],
 ) -> Comparison | JobComparison:
@@ -121,7 +142,13 @@ def compare(
             raise ValueError(f"{name}: {tolerance} is not a number of 0 or more")
     options = (metrics, rtol, atol, _absolute(graph), _absolute(csv), _absolute(html))
     work = functools.partial(
-        _compare, filters=reusable(filters), options=options, allow_unpaired=allow_unpaired, excluded=encoded(exclude)
+        _compare,
+        filters=reusable(filters),
+        options=options,
+        allow_unpaired=allow_unpaired,
+        excluded=encoded(exclude),
+        crop=crop,
+        types=untyped(dtype, shape),
     )
     result: Comparison | JobComparison
     if isinstance(run, str | os.PathLike):
@@ -143,14 +170,23 @@ def compare(
 _Options: TypeAlias = tuple[str, float | None, float | None, Path | None, Path | None, Path | None]
 
 
-def _scan(run: Path, filters: Filters, strict: bool, html: Path | None) -> Scan:
-    return load(Scan, json.loads(_native.scan(run, native_filter(filters), strict, html)))
+def _scan(run: Path, filters: Filters, strict: bool, html: Path | None, types: Untyped) -> Scan:
+    return load(Scan, json.loads(_native.scan(run, native_filter(filters), strict, html, types)))
 
 
 def _compare(
-    run: Path, golden: Path, filters: Filters, options: _Options, allow_unpaired: bool, excluded: list[bytes]
+    run: Path,
+    golden: Path,
+    filters: Filters,
+    options: _Options,
+    allow_unpaired: bool,
+    excluded: list[bytes],
+    crop: bool,
+    types: Untyped,
 ) -> Comparison:
-    members = json.loads(_native.compare(run, golden, native_filter(filters), *options, allow_unpaired, excluded))
+    members = json.loads(
+        _native.compare(run, golden, native_filter(filters), *options, allow_unpaired, excluded, crop, types)
+    )
     return load(Comparison, members, allow_unpaired=allow_unpaired)
 
 

@@ -23,6 +23,7 @@ class Placed:
     model_id: int | None
     step: int | None
     position: int  # among the operators that were dumped in that step
+    source: str | None = None  # the user's line that made the call, if msprobe recorded it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,7 @@ class Descriptor:
     address: int
     original_name: str | None = None  # the output before fusion that it stands for
     original_index: int | None = None
+    path: str | None = None  # where it is in msprobe's entry
     error: str | None = None  # why it cannot be read
     error_kind: ErrorKind | None = None
 

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 AnyPath: TypeAlias = str | os.PathLike[str]
+Untyped: TypeAlias = tuple[str | None, list[int] | None]
+
+
+def untyped(dtype: str | None, shape: Sequence[int] | None) -> Untyped:
+    return dtype, None if shape is None else list(shape)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -120,9 +125,9 @@ class Tensors(Sequence[Tensor], Table):
 class Run(Tensors):
     """All the tensors under a path. It can stand for that path in `scan` and `compare`."""
 
-    def __init__(self, path: AnyPath) -> None:
+    def __init__(self, path: AnyPath, *, dtype: str | None = None, shape: Sequence[int] | None = None) -> None:
         self.path = Path(path).absolute()  # files are opened later, maybe after a chdir
-        super().__init__(_native.Selection.open(self.path))
+        super().__init__(_native.Selection.open(self.path, untyped(dtype, shape)))
         messages = json.loads(self._selection.messages())
         self.notes: tuple[str, ...] = tuple(messages["notes"])
         self.errors: tuple[str, ...] = tuple(messages["errors"])
@@ -134,12 +139,13 @@ class Run(Tensors):
         return printable(f"<Run of {len(self)} tensors in {self.path}>")
 
 
-def open_run(path: AnyPath) -> Run:
+def open_run(path: AnyPath, *, dtype: str | None = None, shape: Sequence[int] | None = None) -> Run:
     """Reads the heads of a dump file, or of all below a directory.
 
     Raises Error if there is no dump. A damaged file gives a DumpWarning, and an entry in `errors`.
+    `dtype` and `shape` say what a bare .bin file, or a .npy of type void, holds.
     """
-    run = Run(path)
+    run = Run(path, dtype=dtype, shape=shape)
     warn_of(run.errors)
     return run
 

@@ -4,15 +4,20 @@
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "tools/python/native/boundary.hpp"
+#include "tools/python/native/opening.hpp"
 
 namespace datadump::python {
 namespace {
 
 using Path = std::filesystem::path;
 
-std::string scan(const Path& path, const store::Filter& filter, bool strict, const std::optional<Path>& html) {
+std::string scan(const Path& path, const store::Filter& filter, bool strict, const std::optional<Path>& html,
+                 const Untyped& untyped) {
   const store::IsUnremarkable skippable = filter.keeps_all() && !html ? analysis::is_unremarkable : nullptr;
-  const store::Run run = value_of(store::open_run(path, {.progress = interruptible(), .is_unremarkable = skippable}));
+  store::OpenOptions options = open_options(untyped);
+  options.is_unremarkable = skippable;
+  const store::Run run = value_of(store::open_run(path, options));
+  if (const Outcome free = store::check_not_read(run, html.value_or("")); !free) throw Error(free.reason());
   analysis::ScanResult result = value_of(analysis::scan(run, filter, interruptible(), {strict, html.has_value()}));
   std::ranges::move(store::notes_of(run), std::back_inserter(result.notes));
   if (const Outcome written = html ? analysis::write_html(*html, result, run) : Outcome(); !written)
@@ -23,7 +28,8 @@ std::string scan(const Path& path, const store::Filter& filter, bool strict, con
 std::string compare(const Path& actual, const Path& golden, const store::Filter& filter, std::string_view metrics,
                     std::optional<double> rtol, std::optional<double> atol, const std::optional<Path>& graph,
                     const std::optional<Path>& csv, const std::optional<Path>& html, bool allow_unpaired,
-                    const std::vector<std::string>& excluded) {
+                    const std::vector<std::string>& excluded, bool crop, const Untyped& untyped) {
+  const store::OpenOptions types = open_options(untyped);
   const auto chosen = analysis::parse_metric_set(metrics);
   if (!chosen) throw py::value_error(chosen.error().in("metrics").reason());
   const analysis::ComparedRuns compared = value_of(analysis::run_job({actual,
@@ -36,7 +42,10 @@ std::string compare(const Path& actual, const Path& golden, const store::Filter&
                                                                        .criteria = {rtol, atol},
                                                                        .progress = interruptible(),
                                                                        .allow_unpaired = allow_unpaired,
-                                                                       .excluded = excluded}}));
+                                                                       .excluded = excluded,
+                                                                       .crop = crop},
+                                                                      types.data_type,
+                                                                      types.shape}));
   return json_object([&](JsonWriter& json) { write_json_fields(json, compared.comparison); });
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/format/file_name.hpp"
 #include "runtime/store/tensor_reader.hpp"
+#include "runtime/support/output_file.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/comparison_text.hpp"
 #include "tools/cli/terminal.hpp"
@@ -113,6 +114,12 @@ class Checking {
 
   void finish(const std::optional<std::filesystem::path>& csv, const std::optional<std::filesystem::path>& html,
               const std::vector<std::string>& notes, const std::vector<std::string>& errors) {
+    for (const auto& output : {csv, html}) {
+      for (const Outcome& free :
+           {store::check_not_read(run_, output.value_or("")), check_not_input(output.value_or(""), model_.path)}) {
+        if (!free) throw Error(free.reason());
+      }
+    }
     result_ = check_.finish();
     if (result_.rows.empty()) throw Error("there is no operator to check, or the filters match none");
     std::ranges::copy(notes, std::back_inserter(result_.notes));

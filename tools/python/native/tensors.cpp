@@ -1,10 +1,15 @@
 // Opening a run, choosing tensors, and reading them.
+#include <algorithm>
 #include <memory>
+#include <mutex>
+#include <set>
+#include <unordered_map>
 
 #include "runtime/analysis/report/summaries.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/elements.hpp"
+#include "tools/python/native/opening.hpp"
 
 namespace datadump::python {
 namespace {
@@ -14,8 +19,8 @@ using analysis::TensorSummary;
 // Some tensors of a run, in run order. It never changes, so any thread may use it.
 class Selection {
  public:
-  static Selection open(const std::filesystem::path& path) {
-    auto run = std::make_shared<const store::Run>(value_of(store::open_run(path, {.progress = interruptible()})));
+  static Selection open(const std::filesystem::path& path, const Untyped& untyped) {
+    auto run = std::make_shared<const store::Run>(value_of(store::open_run(path, open_options(untyped))));
     std::vector<TensorSummary> tensors;
     for (const store::Dump* dump : store::in_run_order(value_of(store::select(*run, {})))) {
       for (const store::Tensor& tensor : dump->tensors) tensors.push_back({dump, &tensor});
@@ -34,8 +39,13 @@ class Selection {
 
   [[nodiscard]] Selection filtered(const store::Filter& filter) const {
     Selection kept(run_, {});
-    for (const TensorSummary& each : tensors_) {
+    const auto offer = [&](const TensorSummary& each) {
       if (filter.keeps(*each.tensor) && filter.keeps(*each.dump)) kept.tensors_.push_back(each);
+    };
+    if (filter.op_names.size() == 1 && filter.op_names[0].find_first_of("*?[") == std::string::npos) {
+      for (const std::size_t number : numbers_named(filter.op_names[0])) offer(tensors_[number]);
+    } else {
+      std::ranges::for_each(tensors_, offer);
     }
     return kept;
   }
@@ -78,6 +88,19 @@ class Selection {
   Selection(std::shared_ptr<const store::Run> run, std::vector<TensorSummary> tensors)
       : run_(std::move(run)), tensors_(std::move(tensors)) {}
 
+  // So that looking up each operator in turn does not take the square of their number.
+  [[nodiscard]] std::span<const std::size_t> numbers_named(const std::string& op_name) const {
+    std::call_once(by_name_->is_made, [&] {
+      for (std::size_t number = 0; number < tensors_.size(); ++number) {
+        const store::Dump& dump = *tensors_[number].dump;
+        for (const std::string& name : std::set{flat_name(dump.op_name), flat_name(dump.op_name_in_file())})
+          by_name_->numbers[name].push_back(number);
+      }
+    });
+    const auto found = by_name_->numbers.find(flat_name(op_name));
+    return found != by_name_->numbers.end() ? found->second : std::span<const std::size_t>();
+  }
+
   [[nodiscard]] const store::Tensor& readable(std::size_t number) const {
     const store::Dump& dump = *tensors_.at(number).dump;
     const store::Tensor& tensor = *tensors_[number].tensor;
@@ -87,8 +110,14 @@ class Selection {
     return tensor;
   }
 
+  struct ByName {
+    std::once_flag is_made;
+    std::unordered_map<std::string, std::vector<std::size_t>> numbers;
+  };
+
   std::shared_ptr<const store::Run> run_;
   std::vector<TensorSummary> tensors_;
+  std::shared_ptr<ByName> by_name_ = std::make_shared<ByName>();
 };
 
 store::Filter make_filter(std::vector<std::string> op_names, std::vector<std::string> op_types,
