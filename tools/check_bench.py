@@ -1,26 +1,15 @@
 """Times `datadump check` against `datadump onnx` on one model, and shows that its memory does not grow with the run."""
 
 import argparse
-import os
 import shutil
 import statistics
-import subprocess
 import tempfile
-import time
 from pathlib import Path
+
+from process_timing import measure
 
 ROUNDS = 5
 LONG_RUN = 8  # steps
-
-
-def measure(*words: str | Path) -> tuple[float, float]:
-    """Seconds, and the peak of resident memory in MiB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(["datadump", *words], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"datadump {words[0]} ended with status {os.waitstatus_to_exitcode(status)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def main() -> None:
@@ -36,8 +25,8 @@ def main() -> None:
             run = Path(scratch) / "run"
             for _ in range(ROUNDS):
                 shutil.rmtree(run, ignore_errors=True)
-                dumps.append(measure("onnx", options.model, *[options.inputs] * steps, "-o", run))
-                checks.append(measure("check", run, options.model))
+                dumps.append(measure("datadump", "onnx", options.model, *[options.inputs] * steps, "-o", run))
+                checks.append(measure("datadump", "check", run, options.model))
         dump, check = (statistics.median(seconds for seconds, _ in each) for each in (dumps, checks))
         peak = max(memory for _, memory in checks)
         print(f"steps {steps}: onnx {dump:.2f} s, check {check:.2f} s, ratio {check / dump:.2f}; {peak:.0f} MiB")

@@ -142,12 +142,14 @@ std::vector<Directory> list_directories(const Listing& listing, std::span<DumpsO
   return directories;
 }
 
-// Fails for a file that is no dump, but may stand where dumps were: the names of steps, devices and dumps end in a digit.
+// Fails for a file that is no dump, but may stand where dumps were: the names of steps, devices and dumps end in a
+// digit.
 Outcome check_stray(const ListedFile& file) {
   std::error_code error;
   const auto ends_in_digit = [](std::string_view name) { return name.find_last_of("0123456789") + 1 == name.size(); };
   const std::filesystem::path target = std::filesystem::read_symlink(*file.path, error);
-  if (!error && (ends_in_digit(file.name()) || ends_in_digit(target.native())) && !std::filesystem::exists(*file.path, error))
+  if (!error && (ends_in_digit(file.name()) || ends_in_digit(target.native())) &&
+      !std::filesystem::exists(*file.path, error))
     return {Status::invalid_param, "it is a link to nothing, so what it led to is not checked"};
   return {};
 }

@@ -93,12 +93,12 @@ void note_masks(std::span<const Row> rows, std::vector<std::string>& notes) {
 
 void suggest_crop(std::span<const Row> rows, std::vector<std::string>& notes) {
   const auto may_be_padded = [](const Row& row) {
-    return row.judgement.deviation && row.judgement.deviation->has_other_shape && row.pair.actual.tensor->storage.file &&
-           row.pair.golden.tensor->storage.file && needs_crop(row.pair);
+    return row.judgement.deviation && row.judgement.deviation->has_other_shape &&
+           row.pair.actual.tensor->storage.file && row.pair.golden.tensor->storage.file && needs_crop(row.pair);
   };
   if (const auto first = std::ranges::find_if(rows, may_be_padded); first != rows.end()) {
-    notes.push_back(fmt::format("at {}, one side is larger; if it is padded, --crop compares what both have",
-                                first->op_name()));
+    notes.push_back(
+        fmt::format("at {}, one side is larger; if it is padded, --crop compares what both have", first->op_name()));
   }
 }
 
@@ -166,8 +166,8 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   if (!options.criteria.are_given()) {
     allow_for_inheritance(rows, pairing.dataflow, options, comparison.notes);
     if (const std::size_t excused = allow_for_vanishing_gradients(rows); excused > 0) {
-      comparison.notes.push_back(fmt::format("what is zero but for rounding is taken as equal in {}",
-                                             counted(excused, "gradient")));
+      comparison.notes.push_back(
+          fmt::format("what is zero but for rounding is taken as equal in {}", counted(excused, "gradient")));
     }
   }
   note_masks(rows, comparison.notes);

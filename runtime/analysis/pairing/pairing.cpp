@@ -283,7 +283,8 @@ class Matcher {
     Pair pair{{&subject.dump, &tensor}, {}};
     if (same_operator) {
       const Dump& other = *subject.namesake;
-      const bool only_two = (two_files_ || subject.has_twin) && subject.dump.tensors.size() == 1 && other.tensors.size() == 1;
+      const bool only_two =
+          (two_files_ || subject.has_twin) && subject.dump.tensors.size() == 1 && other.tensors.size() == 1;
       const Tensor* partner = only_two ? other.tensors.data() : other.find(tensor.role, tensor.index);
       if (!tensor.path.empty() && other.kind == FileKind::msprobe &&
           (partner == nullptr || partner->path != tensor.path)) {

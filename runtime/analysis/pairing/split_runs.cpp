@@ -211,8 +211,8 @@ std::vector<std::string> join_split_run(Run& split, const Run& whole) {
   if (joiner.ambiguous_tensors > 0) {
     notes.push_back(
         fmt::format("the parts of {}, such as {}, are neither pieces of the whole nor equal. They may be partial sums, "
-                    "or copies of "
-                    "which one is wrong, so they are not compared; to compare one device, name its directory",
+                    "or copies of which one is wrong, so they are not compared; to compare one device, name its "
+                    "directory",
                     counted(joiner.ambiguous_tensors, "tensor"), joiner.first_ambiguous));
   }
   return notes;
