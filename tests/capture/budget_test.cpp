@@ -37,7 +37,7 @@ TEST_CASE("what a pack has already costs no budget, also behind a buffer") {
   run_steps(model, 50, /*repeats=*/true);
   REQUIRE(model.unload());
   const ReadBack read;
-  CHECK(read.errors == "");
+  CHECK(read.errors.empty());
   CHECK((read.outputs == model.dumped));
 }
 

@@ -25,7 +25,7 @@ TEST_CASE(
   REQUIRE(fourth.get());
   REQUIRE(model.unload());
   const ReadBack read;
-  CHECK(read.errors + read.notes == "");
+  CHECK((read.errors + read.notes).empty());
   CHECK(read.outputs.size() == 4);
   CHECK((read.outputs == model.dumped));
 }
@@ -86,7 +86,7 @@ TEST_CASE("a process that exits without an unload has its buffer written") {
   }
   ::waitpid(child, nullptr, 0);
   const ReadBack read;
-  CHECK(read.errors + read.notes == "");
+  CHECK((read.errors + read.notes).empty());
   CHECK(read.outputs.size() == 10);
 }
 

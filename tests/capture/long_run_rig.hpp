@@ -95,7 +95,8 @@ struct ReadBack {
 
 inline std::uint64_t bytes_under(const std::string& directory) {
   std::uint64_t bytes = 0;
-  for (const std::string& file : files_under(directory)) bytes += std::filesystem::file_size(directory + "/" + file);
+  for (const std::string& file : files_under(directory))
+    bytes += std::filesystem::file_size(std::filesystem::path(directory) / file);
   return bytes;
 }
 

@@ -75,7 +75,7 @@ TEST_CASE("a pack is one file, and has each distinct tensor once") {
   }
   REQUIRE(model.unload());
   const ReadBack read;
-  CHECK(read.errors + read.notes == "");
+  CHECK((read.errors + read.notes).empty());
   CHECK((read.outputs == model.dumped));
   CHECK(std::filesystem::file_size(only_pack()) / size == 3);
 }
@@ -89,7 +89,7 @@ TEST_CASE("a pack cut at any byte gives each whole record, and says that it is c
     if (read.outputs != small.spared_by(size, SIZE_MAX) || read.errors.find("cut short") == std::string::npos)
       wrong.push_back(size);
   }
-  CHECK(wrong == std::vector<std::size_t>());
+  CHECK(wrong.empty());
 }
 
 TEST_CASE("a pack with any one byte changed gives each record that does not need it, and names the damage") {
@@ -105,7 +105,7 @@ TEST_CASE("a pack with any one byte changed gives each record that does not need
       wrong.push_back(at);
     put(small.bytes[at]);
   }
-  CHECK(wrong == std::vector<std::size_t>());
+  CHECK(wrong.empty());
 }
 
 TEST_CASE("a tensor that holds a pack is not taken for records when the entry before it is lost") {
@@ -164,7 +164,7 @@ TEST_CASE("a disk that is full at random moments costs a pack only the dumps tha
   REQUIRE(model.unload());
   const ReadBack read(only_pack());
   CHECK(failures > 10);
-  CHECK(read.errors == "");
+  CHECK(read.errors.empty());
   CHECK((read.outputs == model.dumped));
 }
 
@@ -208,7 +208,7 @@ TEST_CASE("a forked child writes a pack of its own, which is whole though it nev
   model.dumped[{0, 1}] = model.dumped[{0, 0}];
   const ReadBack read;
   CHECK(files_under("dump").size() == 2);
-  CHECK(read.errors + read.notes == "");
+  CHECK((read.errors + read.notes).empty());
   CHECK((read.outputs == model.dumped));
 }
 
@@ -218,7 +218,7 @@ TEST_CASE("a tensor that changes while it is packed is stored with a hash that f
   REQUIRE(model.dump(0, 1));
   REQUIRE(model.unload());
   const ReadBack read;
-  CHECK(read.errors == "");
+  CHECK(read.errors.empty());
   CHECK((read.outputs.at({0, 0}).substr(0, kLargeTensor - 1) == model.tensors[0].substr(0, kLargeTensor - 1)));
 }
 
@@ -251,8 +251,8 @@ TEST_CASE("models that take turns have one pack each, however many they are") {
   REQUIRE(rig.apply(*encode(unload_of())));
   const ReadBack read;
   CHECK(files_under("dump").size() == kModels);
-  CHECK(read.errors == "");
-  CHECK(read.outputs.size() == 3 * kModels);
+  CHECK(read.errors.empty());
+  CHECK(read.outputs.size() == std::size_t{3} * kModels);
 }
 
 TEST_CASE("an address that cannot be read fails the dump, and leaves the pack sound") {
