@@ -50,7 +50,7 @@ folders = {
     'subscriber', 'writer',
   ],
   'store': [
-    'array_order', 'call_key', 'checksum', 'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names',
+    'array_order', 'blocks', 'call_key', 'checksum', 'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names',
     'repeated_runs', 'run', 'tensor_array', 'tensor_reader', 'untyped',
   ],
   'store/import': [

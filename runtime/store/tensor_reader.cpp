@@ -1,5 +1,7 @@
 #include "runtime/store/tensor_reader.hpp"
 
+#include <algorithm>
+
 namespace datadump::store {
 namespace {
 
@@ -7,6 +9,10 @@ namespace {
 // together from all over the file.
 constexpr std::uint64_t kPlainChunkSize = std::uint64_t{128} << 10;
 constexpr std::uint64_t kGatheredChunkSize = std::uint64_t{8} << 20;
+
+// Each piece of a tensor in Fortran order may cost a pass over its whole file, so there are only a few of them.
+constexpr std::uint64_t kFortranChunks = 8;
+constexpr std::uint64_t kLargestFortranChunkSize = std::uint64_t{128} << 20;
 
 }  // namespace
 
@@ -61,7 +67,9 @@ Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
 
 std::uint64_t TensorReader::chunk_size() const {
   if (layout_.is_row_major()) return kPlainChunkSize / code_width(type_);
-  return layout_.aligned_count(kGatheredChunkSize / std::max<std::size_t>(code_width(type_), 2));
+  const std::uint64_t wanted = storage_->column_major ? layout_.count() * code_width(type_) / kFortranChunks : 0;
+  const std::uint64_t size = std::clamp(wanted, kGatheredChunkSize, kLargestFortranChunkSize);
+  return layout_.aligned_count(size / std::max<std::size_t>(code_width(type_), 2));
 }
 
 Outcome TensorReader::read(std::uint64_t first, std::uint64_t count, Buffer& codes) const {

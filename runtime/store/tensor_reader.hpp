@@ -38,6 +38,7 @@ class TensorReader {
 
   [[nodiscard]] DataType type() const { return type_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] bool is_in_fortran_order() const { return storage_->column_major && !layout_.is_row_major(); }
 
   // How many elements to read at a time.
   [[nodiscard]] std::uint64_t chunk_size() const;
@@ -61,6 +62,22 @@ class TensorReader {
   std::shared_ptr<const Buffer> memory_;  // in place of them
 };
 
+// Cuts the numbers below `total` into stripes, calls work(state, first, end) on a copy of `empty` for each, on as many
+// cores as are idle, and merges those in order.
+template <class State, class Work>
+Result<State> fold_stripes(std::uint64_t total, std::uint64_t stripe, const State& empty, Work work) {
+  std::vector<Result<State>> stripes(std::max<std::uint64_t>((total + stripe - 1) / stripe, 1), empty);
+  parallel_for(stripes.size(), [&](std::size_t number) {
+    if (Outcome done = work(*stripes[number], number * stripe, std::min(total, (number + 1) * stripe)); !done)
+      stripes[number] = std::move(done);
+  });
+  for (std::size_t number = 1; number < stripes.size() && stripes[0]; ++number) {
+    if (!stripes[number]) return stripes[number];
+    stripes[0]->merge(*stripes[number]);
+  }
+  return std::move(stripes[0]);
+}
+
 // Feeds all of several tensors of one length to copies of `empty`, on as many cores as are idle, and merges those.
 // add(state, first, chunks) gets the codes of each tensor from element `first` on. The tensor is cut the same way
 // on any machine, so the result does not depend on the number of cores.
@@ -73,25 +90,16 @@ Result<State> fold(const std::array<const TensorReader*, kCount>& readers, const
   for (const TensorReader* reader : readers) chunk = std::max(chunk, reader->chunk_size());
   const std::uint64_t stripe = (std::max(kMinStripe, total / kMaxStripes) / chunk + 1) * chunk;
 
-  std::vector<Result<State>> stripes(std::max<std::uint64_t>((total + stripe - 1) / stripe, 1), empty);
-  parallel_for(stripes.size(), [&](std::size_t number) {
+  return fold_stripes(total, stripe, empty, [&](State& state, std::uint64_t start, std::uint64_t end) {
     std::array<Buffer, kCount> chunks;
-    const std::uint64_t end = std::min(total, (number + 1) * stripe);
-    for (std::uint64_t first = number * stripe; first < end; first += chunk) {
+    for (std::uint64_t first = start; first < end; first += chunk) {
       for (std::size_t i = 0; i < kCount; ++i) {
-        if (Outcome read = readers[i]->read(first, std::min(chunk, end - first), chunks[i]); !read) {
-          stripes[number] = std::move(read);
-          return;
-        }
+        if (Outcome read = readers[i]->read(first, std::min(chunk, end - first), chunks[i]); !read) return read;
       }
-      add(*stripes[number], first, chunks);
+      add(state, first, chunks);
     }
+    return Outcome();
   });
-  for (std::size_t number = 1; number < stripes.size() && stripes[0]; ++number) {
-    if (!stripes[number]) return stripes[number];
-    stripes[0]->merge(*stripes[number]);
-  }
-  return std::move(stripes[0]);
 }
 
 // Of the logical tensor, without padding; of both parts of a complex one. They are those that the tensor came with,

@@ -195,3 +195,17 @@ def test_arrays_of_one_name_pair_whatever_its_numbers_mean(cli, tree, golden, na
     for side in tree, golden:
         side.put(f"{name}.npy", X)
     assert cli.json("compare", tree, golden, "--allow-unpaired")["counts"]["match"] == 1
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 7, 2), (33, 37, 41, 43), (1100, 1030), (600_001, 2), (2, 3, 200_003)])
+def test_an_array_in_fortran_order_has_the_metrics_of_one_in_c_order(cli, tree, shape):
+    right = np.random.default_rng(0).integers(0, 100, shape, np.int8)
+    wrong = right.copy()
+    wrong.flat[[0, wrong.size // 3, -1]] += np.int8([1, 2, 3])
+    golden = tree.put("golden.npy", right)
+    [expected], [found] = (
+        cli.json("compare", tree.put("a.npy", order(wrong)), golden, status=1)["tensors"]
+        for order in (np.ascontiguousarray, np.asfortranarray)
+    )
+    assert found["metrics"]["mean_absolute_error"] == pytest.approx(6 / right.size, rel=1e-9)
+    assert (found["metrics"], found["worst"]) == (pytest.approx(expected["metrics"], nan_ok=True), expected["worst"])

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/analysis/pairing/alignment.hpp"
+#include "runtime/store/blocks.hpp"
 #include "runtime/store/tensor_reader.hpp"
 
 namespace datadump::analysis {
@@ -29,8 +30,15 @@ class PairReader {
           add(state, first * parts(), Numbers(actual_.type(), chunks[0]), Numbers(golden_.type(), chunks[1]));
         });
   }
+  // state.add(actual, golden) gets them in any order.
   template <class State>
   Result<State> pass(const State& empty) const {
+    if ((actual_.is_in_fortran_order() || golden_.is_in_fortran_order()) && count() > 0 &&
+        actual_.layout().shape() == golden_.layout().shape()) {
+      return store::fold_blocks(std::array{&actual_, &golden_}, empty, [&](State& state, const auto& chunks) {
+        state.add(Numbers(actual_.type(), chunks[0]), Numbers(golden_.type(), chunks[1]));
+      });
+    }
     return pass(empty, [](State& state, std::uint64_t, const Numbers& a, const Numbers& g) { state.add(a, g); });
   }
 
