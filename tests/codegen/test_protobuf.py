@@ -113,7 +113,8 @@ def test_both_codecs_read_and_write_what_protobuf_does_byte_for_byte(build, clas
         blobs = [fill(cls(), random.Random(seed)).SerializeToString() for seed in range(SAMPLES)]
         assert ask_cpp(build, message, blobs) == [f"ok {blob.hex()}" for blob in blobs], message.name
         for blob in blobs:
-            assert encode(message.schema, json.loads(json.dumps(decode(message.schema, blob)))) == blob
+            text = json.dumps(decode(message.schema, blob, message.name))
+            assert encode(message.schema, json.loads(text), message.name) == blob
 
 
 def test_all_three_say_the_same_of_fixtures_and_mutated_messages(build, classes):

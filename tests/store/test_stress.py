@@ -104,7 +104,10 @@ def test_no_output_replaces_an_input(cli, root, tree, golden, tmp_path):
 def test_an_interrupt_leaves_no_temporary_file(cli, tree, tmp_path):
     file = tree.put("large.bin", b"")
     os.truncate(file, 8 << 30)
-    process = subprocess.Popen([cli.program, "convert", file, "--dtype", "int8", "-o", tmp_path / "out"])
+    process = subprocess.Popen(
+        [cli.program, "convert", file, "--dtype", "int8", "-o", tmp_path / "out"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a job in the background ignores it
+    )
     while int(Path(f"/proc/{process.pid}/io").read_text().split()[3]) < 1 << 20:  # the bytes that it has written
         time.sleep(0.001)
     process.send_signal(signal.SIGINT)

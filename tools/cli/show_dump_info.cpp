@@ -26,7 +26,7 @@ struct Decoded {
   using Visit = std::function<void(const Tree&)>;
 
   Tree head;
-  const char* list_key = nullptr;  // null if there is no list of operators
+  std::string_view list_key;  // if the head has this member, it only keeps the place of the operators
   std::function<void(const Visit&)> for_each_operator = nullptr;
 };
 
@@ -99,8 +99,8 @@ Result<Decoded> decode_tlv(const std::string& path) {
   tree["dump_mode"] = name(model.dump_mode());
   tree["dump_data"] = name(model.dump_data());
   tree["step_id_address"] = address_text(model.step_id_address());
-  return Decoded{std::move(tree), info->has_ops() ? "ops" : nullptr,
-                 [bytes, ops = info->ops()](const Decoded::Visit& visit) {
+  if (info->has_ops()) tree["ops"] = nullptr;
+  return Decoded{std::move(tree), "ops", [bytes, ops = info->ops()](const Decoded::Visit& visit) {
                    for (const info::Op::View op : ops) visit(tree_of_op(op.to_value()));
                  }};
 }
@@ -162,9 +162,10 @@ std::optional<Result<Decoded>> decode_mapping(const InputFile& file, const std::
   if (message->task.empty() && !message->model_id && message->dump_path.empty()) return std::nullopt;
   mapping::OpMappingInfo head = *std::move(message);
   const auto tasks = std::make_shared<const std::vector<mapping::Task>>(std::exchange(head.task, {}));
+  head.task.resize(tasks->empty() ? 0 : 1);
   Tree tree = tree_of_message(head);
   tree["flag"] = tree_of_field("flag", static_cast<info::Action>(head.flag));
-  return Decoded{std::move(tree), tasks->empty() ? nullptr : "task", [tasks](const Decoded::Visit& visit) {
+  return Decoded{std::move(tree), "task", [tasks](const Decoded::Visit& visit) {
                    for (const mapping::Task& task : *tasks) visit(tree_of_message(task));
                  }};
 }
@@ -196,23 +197,30 @@ void print_outline(const Tree& tree, const std::string& indent) {
 }
 
 void print_as_json(const Decoded& decoded) {
-  std::string head = json_text(decoded.head);
-  if (decoded.list_key == nullptr) return print_text_line(head);
-  head.pop_back();  // its closing brace
-  fmt::print("{},\"{}\":[", head, decoded.list_key);
-  const char* separator = "";
-  decoded.for_each_operator([&](const Tree& op) { fmt::print("{}{}", std::exchange(separator, ","), json_text(op)); });
-  fmt::print("]}}\n");
+  const char* before_member = "{";
+  for (const auto& [key, value] : decoded.head.items()) {
+    const bool is_list = key == decoded.list_key;
+    fmt::print("{}\"{}\":{}", std::exchange(before_member, ","), key, is_list ? "[" : json_text(value));
+    if (!is_list) continue;
+    const char* comma = "";
+    decoded.for_each_operator([&](const Tree& op) { fmt::print("{}{}", std::exchange(comma, ","), json_text(op)); });
+    fmt::print("]");
+  }
+  fmt::print("}}\n");
 }
 
 void print_as_outline(const Decoded& decoded) {
-  print_outline(decoded.head, "");
-  if (decoded.list_key == nullptr) return;
-  std::size_t count = 0;
-  decoded.for_each_operator([&](const Tree& op) {
-    print_outline(Tree{{fmt::format("{}[{}]", decoded.list_key, count++), op}}, "");
-  });
-  if (count == 0) print_line("{}: []", decoded.list_key);
+  for (const auto& [key, value] : decoded.head.items()) {
+    if (key != decoded.list_key) {
+      print_outline(Tree{{key, value}}, "");
+      continue;
+    }
+    std::size_t count = 0;
+    decoded.for_each_operator([&](const Tree& op) {
+      print_outline(Tree{{fmt::format("{}[{}]", decoded.list_key, count++), op}}, "");
+    });
+    if (count == 0) print_line("{}: []", decoded.list_key);
+  }
 }
 
 }  // namespace

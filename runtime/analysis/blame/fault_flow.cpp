@@ -198,23 +198,30 @@ class FaultFlow {
   }
 
   // An input that shows the operator's result goes with the outputs.
-  static bool hurts(const Node& node, const Tensor& tensor) {
-    if (const auto output =
-            std::ranges::find(node.outputs, &tensor, [](const auto& each) { return each.value.tensor; });
-        output != node.outputs.end()) {
-      return output->hurts;
+  static std::unordered_set<const Tensor*> hurting_tensors(const Node& node) {
+    std::unordered_set<const Tensor*> hurting;
+    for (const SpecialOutput& output : node.outputs) {
+      if (output.hurts) hurting.insert(output.value.tensor);
     }
-    if (holds_result(*node.dump, tensor)) return std::ranges::any_of(node.outputs, &SpecialOutput::hurts);
-    return std::ranges::find(node.inputs, &tensor, &SpecialInput::input)->hurts;
+    if (!hurting.empty()) {
+      for (const Tensor& tensor : node.dump->tensors) {
+        if (tensor.role == Role::input && holds_result(*node.dump, tensor)) hurting.insert(&tensor);
+      }
+    }
+    for (const SpecialInput& input : node.inputs) {
+      if (input.hurts && input.input != nullptr && !holds_result(*node.dump, *input.input)) hurting.insert(input.input);
+    }
+    return hurting;
   }
 
   void add_findings(const Node& node, Findings& findings) const {
     Fault fault{.dump = node.dump, .tensors = {}, .is_harmless = true};
+    const auto hurting = hurting_tensors(node);
     for (const Tensor& tensor : node.dump->tensors) {
       const Checked value{&tensor, statistics_.of({node.dump, &tensor})};
       if (value.statistics == nullptr || !value.is_special()) continue;
       const FlaggedTensor flagged{
-          .tensor = &tensor, .statistics = *value.statistics, .is_harmless = !hurts(node, tensor)};
+          .tensor = &tensor, .statistics = *value.statistics, .is_harmless = !hurting.contains(&tensor)};
       if (value.is_non_finite()) {
         fault.tensors.push_back(flagged);
         fault.is_harmless = fault.is_harmless && flagged.is_harmless;
