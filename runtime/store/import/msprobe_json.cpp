@@ -1,8 +1,15 @@
 #include "runtime/store/import/msprobe_json.hpp"
 
+// RapidJSON 1.1.0 adds to a null pointer to see whether its empty stack has room.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/error/en.h>
 #include <rapidjson/filereadstream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <array>
 #include <cerrno>
