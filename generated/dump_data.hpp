@@ -28,6 +28,91 @@ namespace datadump::dump_data {
 // The version of a head that the bytes follow.
 inline constexpr const char* kVersion = "2.0";
 
+// Its value is a CallKind. With it, a dump declares all of its producers.
+inline constexpr const char* kCallAttribute = "datadump.call";
+
+// The user's line that made the call, as `file:line: code`.
+inline constexpr const char* kSourceAttribute = "datadump.source";
+
+// For each input that an operator of the step wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between.
+inline constexpr const char* kProducersAttribute = "datadump.producers";
+
+// The operator's name, above the header of a statistics file.
+inline constexpr const char* kNameAttribute = "datadump.name";
+
+// Files have the names, not the numbers.
+enum class CallKind : std::uint8_t {
+  compute = 0,
+  // It copies a tensor into another float type, layout or device.
+  conversion = 1,
+  // It draws random numbers.
+  random = 2,
+  // It adds two gradients. Another run may add the same ones in another order.
+  accumulation = 3,
+};
+
+struct CallKindRow {
+  CallKind value;
+  std::string_view name;
+};
+
+inline constexpr std::array<CallKindRow, 4> kCallKindRows{{
+    {CallKind::compute, "compute"},
+    {CallKind::conversion, "conversion"},
+    {CallKind::random, "random"},
+    {CallKind::accumulation, "accumulation"},
+}};
+
+// Null for a number that has no name.
+[[nodiscard]] constexpr const CallKindRow* describe(CallKind value) {
+  switch (value) {
+    case CallKind::compute: return &kCallKindRows[0];
+    case CallKind::conversion: return &kCallKindRows[1];
+    case CallKind::random: return &kCallKindRows[2];
+    case CallKind::accumulation: return &kCallKindRows[3];
+  }
+  return nullptr;
+}
+[[nodiscard]] constexpr bool is_known(CallKind value) { return CallKind::compute <= value && value <= CallKind::accumulation; }
+[[nodiscard]] constexpr std::string_view name(CallKind value) { return is_known(value) ? describe(value)->name : ""; }
+[[nodiscard]] constexpr std::string_view type_name(CallKind) { return "CallKind"; }
+[[nodiscard]] constexpr const auto& rows_of(CallKind) { return kCallKindRows; }
+
+// How an input stands to the output that last wrote its memory. Files have the names, not the numbers.
+enum class Reading : std::uint8_t {
+  // The same elements in the same order, perhaps in another shape.
+  whole = 0,
+  // Some of its elements, or all in another order.
+  view = 1,
+  // It may hold other values too, as a cache does after a write to one row.
+  overlap = 2,
+};
+
+struct ReadingRow {
+  Reading value;
+  std::string_view name;
+};
+
+inline constexpr std::array<ReadingRow, 3> kReadingRows{{
+    {Reading::whole, "whole"},
+    {Reading::view, "view"},
+    {Reading::overlap, "overlap"},
+}};
+
+// Null for a number that has no name.
+[[nodiscard]] constexpr const ReadingRow* describe(Reading value) {
+  switch (value) {
+    case Reading::whole: return &kReadingRows[0];
+    case Reading::view: return &kReadingRows[1];
+    case Reading::overlap: return &kReadingRows[2];
+  }
+  return nullptr;
+}
+[[nodiscard]] constexpr bool is_known(Reading value) { return Reading::whole <= value && value <= Reading::overlap; }
+[[nodiscard]] constexpr std::string_view name(Reading value) { return is_known(value) ? describe(value)->name : ""; }
+[[nodiscard]] constexpr std::string_view type_name(Reading) { return "Reading"; }
+[[nodiscard]] constexpr const auto& rows_of(Reading) { return kReadingRows; }
+
 // Numbers without a name are valid too.
 enum class BufferType : std::int32_t {
   l1 = 0,

@@ -395,6 +395,7 @@ struct Part {
   // A Format.
   std::uint32_t format{};
   std::vector<std::int64_t> shape{};
+  // A reader can tell who wrote it: by an address, or because the file says so.
   bool has_address{};
   std::optional<Summary> statistics{};
   // Of the 128-bit hash of its bytes.
@@ -443,6 +444,7 @@ struct FileEntry {
   ddgen::protobuf::Borrowed name{};
   // What mapping.csv says for it, if the file was packed from a tree.
   ddgen::protobuf::Borrowed mapped_name{};
+  // For statistics, the lines above the header.
   ddgen::protobuf::Borrowed head{};
   std::vector<Part> parts{};
   // Absent for the standard columns.

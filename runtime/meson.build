@@ -35,7 +35,8 @@ folders = {
     'statistics', 'strided_copy', 'tolerance',
   ],
   'format': [
-    'file_name', 'mapping_csv', 'overflow_record', 'pack', 'pack_reader', 'statistics_csv', 'tdump_file', 'tdump_window',
+    'call', 'file_name', 'mapping_csv', 'overflow_record', 'pack', 'pack_reader', 'statistics_csv', 'tdump_file',
+    'tdump_window',
   ],
   'capture': [
     'budget_sink', 'buffered_sink', 'capture', 'capturer', 'classic_head', 'dumper', 'file_sink', 'file_system',
@@ -59,14 +60,16 @@ folders = {
     'torch_views', 'zip_archive',
   ],
   'analysis/dataflow': [
-    'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'edge_finder', 'graph', 'memory_map',
-    'task_sequence',
+    'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'declared_edges', 'edge_finder', 'graph',
+    'memory_map', 'task_sequence',
   ],
-  'analysis/pairing': ['alignment', 'call_alignment', 'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs'],
+  'analysis/pairing': [
+    'alignment', 'call_alignment', 'counted_calls', 'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs',
+  ],
   'analysis/blame': [
     'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
-    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'local_error', 'masks', 'pair_reader',
-    'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'vanishing_gradients',
+    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error', 'masks',
+    'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'vanishing_gradients',
   ],
   'analysis/report': [
     'compare_job', 'csv_report', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report',

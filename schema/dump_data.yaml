@@ -5,8 +5,29 @@ root: DumpData
 
 constants:
   version: {text: "2.0", doc: The version of a head that the bytes follow.}
+  call_attribute: {text: datadump.call, doc: "Its value is a CallKind. With it, a dump declares all of its producers."}
+  source_attribute: {text: datadump.source, doc: "The user's line that made the call, as `file:line: code`."}
+  producers_attribute:
+    text: datadump.producers
+    doc: For each input that an operator of the step wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between.
+  name_attribute: {text: datadump.name, doc: "The operator's name, above the header of a statistics file."}
 
 enums:
+  CallKind:
+    doc: Files have the names, not the numbers.
+    type: u8
+    values:
+      compute: 0
+      conversion: {value: 1, doc: "It copies a tensor into another float type, layout or device."}
+      random: {value: 2, doc: It draws random numbers.}
+      accumulation: {value: 3, doc: It adds two gradients. Another run may add the same ones in another order.}
+  Reading:
+    doc: How an input stands to the output that last wrote its memory. Files have the names, not the numbers.
+    type: u8
+    values:
+      whole: {value: 0, doc: "The same elements in the same order, perhaps in another shape."}
+      view: {value: 1, doc: "Some of its elements, or all in another order."}
+      overlap: {value: 2, doc: "It may hold other values too, as a cache does after a write to one row."}
   BufferType: {type: i32, open: true, values: [l1]}
   SpaceType:
     type: i32

@@ -58,7 +58,7 @@ protobuf:
       step: {type: optional uint64 @2, doc: The file lies in the directory of this name. Without one it lies beside the pack.}
       name: bytes @3
       mapped_name: {type: bytes @4, doc: "What mapping.csv says for it, if the file was packed from a tree."}
-      head: bytes @5
+      head: {type: bytes @5, doc: "For statistics, the lines above the header."}
       parts: repeated Part @6
       selection: {type: Selection @7, doc: Absent for the standard columns.}
       stored_size: {type: optional fixed64 @8, doc: How many bytes of parts follow the entry.}
@@ -78,7 +78,7 @@ protobuf:
       data_type: {type: int32 @4, doc: A DataType.}
       format: {type: uint32 @5, doc: A Format.}
       shape: repeated int64 @6
-      has_address: bool @7
+      has_address: {type: bool @7, doc: "A reader can tell who wrote it: by an address, or because the file says so."}
       statistics: Summary @8
       hash_low: {type: optional fixed64 @9, doc: Of the 128-bit hash of its bytes.}
       hash_high: optional fixed64 @10

@@ -56,6 +56,8 @@ Result<Buffer> classic_head(const Op& op, std::uint64_t time_us) {
     head.space.push_back({.type = dump_data::SpaceType{workspace.type}, .size = workspace.size});
   }
   for (const auto& [name, value] : op.attributes) head.attr.push_back({as_utf8(name), as_utf8(value)});
+  for (const auto& [name, value] : op.call != nullptr ? op.call->attributes() : Attributes())
+    head.attr.push_back({name, as_utf8(value)});
 
   auto bytes = encode(head);
   if (!bytes) return Outcome(Status::datadump_tensor_invalid, bytes.error().message()).in("the file's head");

@@ -46,10 +46,8 @@ Result<std::string> number_for(const std::string& long_name, PendingFile& file) 
 void FileSink::give_up(const Record& record) { std::ignore = PendingFile(files_, record.step_directory()).open(); }
 
 Result<std::optional<std::string>> FileSink::store(Record record) {
-  if (record.columns) {
-    const std::string text = pack::statistics_text(record.parts, *record.columns);
-    record.head.assign(bytes_of(text).begin(), bytes_of(text).end());
-  }
+  if (record.columns)
+    record.set_head(std::string(text_of(record.head)) + pack::statistics_text(record.parts, *record.columns));
   PendingFile file(files_, record.step_directory());
   if (Outcome opened = file.open(); !opened) return opened;
   if (Outcome written = write_content(file, record); !written) return written;

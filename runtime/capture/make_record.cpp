@@ -18,14 +18,14 @@ void add_parts(Record& record, const Op& op) {
   record.parts.reserve(op.tensors.size() + op.buffers.size() + op.workspaces.size());
   record.payloads.reserve(record.parts.capacity());
   for (const Tensor& tensor : op.tensors) {
-    record.parts.push_back(
-        {.kind = pack::kind_of(tensor.side),
-         .index = tensor.index,
-         .size = tensor.size,
-         .data_type = static_cast<std::int32_t>(tensor.data_type),
-         .format = static_cast<std::uint32_t>(tensor.format),
-         .shape = tensor.shape,
-         .has_address = op.content == Content::tensors && tensor.recorded_address.value_or(tensor.address) != 0});
+    const bool has_address = op.content == Content::tensors && tensor.recorded_address.value_or(tensor.address) != 0;
+    record.parts.push_back({.kind = pack::kind_of(tensor.side),
+                            .index = tensor.index,
+                            .size = tensor.size,
+                            .data_type = static_cast<std::int32_t>(tensor.data_type),
+                            .format = static_cast<std::uint32_t>(tensor.format),
+                            .shape = tensor.shape,
+                            .has_address = has_address || op.call != nullptr});
     record.payloads.push_back(tensor.payload());
   }
   for (const auto& [regions, kind] :
@@ -35,6 +35,8 @@ void add_parts(Record& record, const Op& op) {
       record.payloads.push_back((*regions)[i]);
     }
   }
+  record.is_copy = record.parts.size() == op.tensors.size() &&
+                   std::ranges::all_of(op.tensors, [](const Tensor& tensor) { return tensor.copy != nullptr; });
 }
 
 auto name_of_file(const Op& op, TaskKey key, std::uint64_t time_us) {
@@ -86,10 +88,15 @@ Outcome complete_record(Record& record, const Op& op, TaskKey key, bool with_has
     return {};
   }
   record.columns = op.statistics;
+  if (op.call != nullptr) record.set_head(statistics_title(op.name, *op.call));
   const Measures measures{
       .statistics = true, .l2_norm = op.statistics.contains(Statistic::l2_norm), .hash = with_hashes};
   for (std::size_t part = 0; part < record.parts.size(); ++part) {
-    if (Outcome measured = measure(record, part, measures); !measured) return measured;
+    if (const TakenStatistics* taken = op.tensors[part].taken) {
+      pack::set_statistics(record.parts[part], taken->statistics, taken->l2_norm);
+    } else if (Outcome measured = measure(record, part, measures); !measured) {
+      return measured;
+    }
   }
   record.payloads.clear();
   return {};

@@ -11,6 +11,7 @@
 
 #include "runtime/capture/memory.hpp"
 #include "runtime/capture/steps.hpp"
+#include "runtime/format/call.hpp"
 #include "runtime/format/file_name.hpp"
 #include "runtime/format/statistics_csv.hpp"
 #include "runtime/support/bytes.hpp"
@@ -48,6 +49,12 @@ struct Region {
   std::int32_t type = 0;  // the number of a BufferType or a SpaceType, for a classic head
 };
 
+// Statistics that were taken where a tensor lives, so that its bytes need not be fetched.
+struct TakenStatistics {
+  Statistics statistics;
+  std::optional<double> l2_norm{};
+};
+
 struct Tensor {
   Side side = Side::input;
   std::size_t index = 0;  // among those of its side
@@ -78,6 +85,7 @@ struct Tensor {
   [[nodiscard]] std::string label() const { return fmt::format("{} {}", name(side), index); }
 
   std::optional<std::uint64_t> recorded_address{};  // for a classic head, in place of `address`
+  const TakenStatistics* taken = nullptr;           // if set, a dump of statistics does not read the bytes
 };
 
 // Files go to `directory`, or to `directory`/<step> if there is a step counter or a known step.
@@ -119,6 +127,7 @@ struct Op {
 
   // For an operator whose inputs are left out, though the front end knows them: puts them into a copy of this Op.
   std::function<void(Op&)> add_inputs = nullptr;
+  const Call* call = nullptr;  // it needs a classic head or a statistics file
 };
 
 }  // namespace datadump::capture

@@ -23,7 +23,7 @@ struct Record {
   std::function<Result<std::string>(std::uint64_t clashes)> name = nullptr;
   std::string mapped_name{};  // what a mapping.csv says for `name`, if one does
 
-  // With `columns`, the file is a CSV with a row for each part. Otherwise it is the head and the bytes of each part.
+  // With `columns`, the head is followed by a CSV with a row for each part. Otherwise, by the bytes of each part.
   std::optional<StatisticSet> columns{};
   Buffer head{};
   std::vector<pack::Part> parts{};
@@ -31,6 +31,7 @@ struct Record {
   const Memory* device = nullptr;  // what reads those on the device
   bool is_copy = false;            // the payloads are in memory of ours, which is readable and does not change
 
+  void set_head(std::string_view text) { head.assign(bytes_of(text).begin(), bytes_of(text).end()); }
   [[nodiscard]] std::string step_directory() const;
   // It stops at the largest number, for the sizes of a dump info may be any.
   [[nodiscard]] std::uint64_t payload_size() const;

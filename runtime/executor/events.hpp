@@ -41,6 +41,11 @@ struct Tensor {
   std::optional<std::uint32_t> argument{};  // which 8-byte word of the launch's arguments is its address
   // Written to the file in place of `address`, which then only says where the bytes are read.
   std::optional<std::uint64_t> recorded_address{};
+  // The caller vouches that the address is this process's, and that the bytes can be read and do not change during the
+  // event. They are then neither probed nor copied.
+  bool is_trusted = false;
+  // For a dump of statistics, in place of the bytes. The address then only must not be null.
+  const capture::TakenStatistics* taken = nullptr;
 };
 
 enum class Role {
@@ -98,6 +103,8 @@ struct Launch {
   std::uint32_t tiling_key = 0;
   Bytes tiling_data{};
   Bytes arguments{};
+
+  const Call* call = nullptr;  // its producers refer to the tasks of earlier launches
 };
 
 struct Fault {

@@ -101,7 +101,8 @@ capture::Op Session::describe(const State& state, const Launch& launch, const Sl
   capture::Op op{.name = state.op->name,
                  .type = state.op->type,
                  .buffers = {launch.buffers.begin(), launch.buffers.end()},
-                 .destination = {run_directory_}};
+                 .destination = {run_directory_},
+                 .call = launch.call};
   if (state.role != Role::single) op.destination = {.directory = model_directory_, .known_step = step_};
   if (config_.mode == DumpMode::all || config_.kind == Kind::overflow)
     op.workspaces.assign(launch.logs.begin(), launch.logs.end());

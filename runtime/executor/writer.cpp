@@ -19,10 +19,12 @@ std::optional<capture::Tensor> to_capture(const Tensor& tensor, Position positio
                          .shape = tensor.shape,
                          .original_shape = tensor.original_shape,
                          .location = tensor.location,
+                         .copy = tensor.is_trusted ? pointer_to<const std::byte>(tensor.address) : nullptr,
                          .sub_format = tensor.sub_format,
                          .arg_index = tensor.argument.value_or(0),
                          .original_op = tensor.original_op,
-                         .recorded_address = tensor.recorded_address};
+                         .recorded_address = tensor.recorded_address,
+                         .taken = tensor.taken};
 }
 
 Result<std::vector<capture::Tensor>> tensors_of(const Launch& launch, const Wanted& wanted, const Slice* slice) {

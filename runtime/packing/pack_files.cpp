@@ -18,6 +18,7 @@ pack::PartKind kind_of(store::Role role) { return *ddgen::from_name<pack::PartKi
 std::vector<pack::Part> parts_of(const store::Dump& dump) {
   std::vector<pack::Part> parts;
   parts.reserve(dump.tensors.size());
+  const bool declares_producers = find_attribute(dump.attributes, dump_data::kCallAttribute) != nullptr;
   for (const store::Tensor& tensor : dump.tensors) {
     parts.push_back({.kind = kind_of(tensor.role),
                      .index = tensor.index,
@@ -25,7 +26,7 @@ std::vector<pack::Part> parts_of(const store::Dump& dump) {
                      .data_type = static_cast<std::int32_t>(tensor.data_type),
                      .format = static_cast<std::uint32_t>(tensor.geometry.format),
                      .shape = tensor.geometry.shape,
-                     .has_address = tensor.address != 0});
+                     .has_address = tensor.address != 0 || declares_producers});
     if (tensor.statistics) pack::set_statistics(parts.back(), *tensor.statistics);
   }
   return parts;
@@ -34,7 +35,10 @@ std::vector<pack::Part> parts_of(const store::Dump& dump) {
 // Only if its rows give the same text again, as those do that we wrote with the standard columns.
 std::optional<Record> statistics_record(InputFile& file, const store::Dump& dump) {
   Record record{.directory = {}, .columns = StatisticSet::standard(), .parts = parts_of(dump)};
-  const std::string text = pack::statistics_text(record.parts, *record.columns);
+  const auto call = Call::from(dump.attributes);
+  const std::string title = call ? statistics_title(dump.op_name, *call) : "";
+  record.set_head(title);
+  const std::string text = title + pack::statistics_text(record.parts, *record.columns);
   if (text.size() != file.size() || file.read_text(text.size()).value_or("") != text) return std::nullopt;
   return record;
 }

@@ -23,6 +23,11 @@ Outcome Storage::verify() const {
   return {};
 }
 
+void Dump::set_call(Call declared) {
+  call = std::make_shared<const Call>(std::move(declared));
+  if (!call->source.empty()) source = {call, &call->source};
+}
+
 void Dump::insert(Tensor tensor) {
   const auto at = std::ranges::upper_bound(tensors, slot_of(tensor), {}, slot_of);
   tensors.insert(at, std::move(tensor));

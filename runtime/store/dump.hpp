@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/format/call.hpp"
 #include "runtime/format/file_name.hpp"
 #include "runtime/store/checksum.hpp"
 #include "runtime/support/outcome.hpp"
@@ -124,7 +125,16 @@ struct Dump {
   bool is_member = false;                          // it is one of the named arrays of a file
   // It computes from more than its dumped inputs, or in many steps: a module, or a call of the backward pass.
   bool has_hidden_inputs = false;
-  bool is_echo = false;  // it is a module that only returns what a call inside it made
+  bool is_echo = false;                   // it is a module that only returns what a call inside it made
+  std::shared_ptr<const Call> call = {};  // if there is one, it declares every producer
+
+  [[nodiscard]] bool is_call_of(CallKind wanted) const { return call && call->kind == wanted; }
+  // Whether two sound runs need not both have it: a cast, a copy, or a partial sum of gradients.
+  [[nodiscard]] bool is_incidental() const {
+    return is_call_of(CallKind::conversion) || is_call_of(CallKind::accumulation);
+  }
+  // Sets `source` too.
+  void set_call(Call declared);
 
   // Whether it is a tensor that someone saved, and not what a tool recorded of an operator.
   [[nodiscard]] bool is_array() const {

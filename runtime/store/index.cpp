@@ -206,6 +206,7 @@ std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarka
   const bool is_part =
       dump.kind() == fb::FileKind::npy || dump.kind() == fb::FileKind::tdump || dump.thread_id().has_value();
   if (is_part || text_in(dump.op_type()) == kOverflowOpType) return std::nullopt;
+  if (dump.attributes() != nullptr) return std::nullopt;  // it may declare producers, and an input be overwritten
   Glance seen{dump.time_us(), 0, 0};
   for (const fb::Tensor* tensor : *dump.tensors()) {
     if (tensor->role() != fb::Role::input && tensor->role() != fb::Role::output) continue;

@@ -13,6 +13,7 @@ namespace {
 constexpr double kSteepestSlope = 2;
 constexpr double kUncoveredShare = 0.05;  // of the squared error
 constexpr double kLeastLikeness = 0.5;    // a cosine
+constexpr double kPeakOverAllowed = 3;    // the worst element of a sound output, over the rms error that is allowed
 constexpr double kLeastCancellation = 30;
 constexpr std::uint64_t kFewElements = 16;  // any error of so few looks like a gain
 
@@ -77,6 +78,8 @@ bool follows_element_by_element(const Row& output, std::span<const Row* const> i
   Prediction relative;  // an exponential turns it into a relative one
   double squares = 0;
   double kept_squares = 0;  // where no input is lost
+  double kept_peak = 0;
+  double lost_peak = 0;
   for (std::uint64_t first = 0; first < reader->count(); first += reader->chunk_size()) {
     const std::uint64_t count = std::min(reader->chunk_size(), reader->count() - first);
     const auto values = reader->read(first, count);
@@ -90,6 +93,8 @@ bool follows_element_by_element(const Row& output, std::span<const Row* const> i
       }
       squares += error * error;
       kept_squares += brought->is_lost[i] ? 0 : error * error;
+      double& peak = brought->is_lost[i] ? lost_peak : kept_peak;
+      peak = std::max(peak, error / (std::abs(values->golden[i]) + own.size));
       absolute.add(error, std::min(brought->absolute[i], 2 * own.top));
       relative.add(error, std::min(brought->absolute[i], 1.0) * std::abs(values->golden[i]));
     }
@@ -97,7 +102,11 @@ bool follows_element_by_element(const Row& output, std::span<const Row* const> i
   const double ordinary = std::pow(allowed * own.size, 2) * static_cast<double>(own.count);
   if (kept_squares <= (own.misplaced > 0 ? ordinary : kUncoveredShare * squares)) return true;
   const bool is_gain = own.count > kFewElements && 2 * own.gain * own.gain > own.rms * own.rms;
-  return !is_gain && (absolute.fits() || relative.fits());
+  // A gate, as in the gradient of a ReLU, opens or shuts where an input is about zero. All else has ordinary errors.
+  const double ordinary_peak = kPeakOverAllowed * allowed;
+  const bool is_gate =
+      own.misplaced == 0 && lost_peak > ordinary_peak && kept_peak <= ordinary_peak && 4 * kept_squares <= ordinary;
+  return !is_gain && (is_gate || absolute.fits() || relative.fits());
 }
 
 // A sum far smaller than its terms has their absolute errors.

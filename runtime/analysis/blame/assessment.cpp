@@ -32,6 +32,13 @@ double discounted(double score, Certainty certainty, const Row& row) {
   return certainty == Certainty::estimated ? score / kMarginOfEstimate : 0;
 }
 
+// Extremes and a mean show 16-bit error only where it happens to move them, so a sound operator may seem to add it.
+bool hides_input_error(const Row& output, const Inflow& inflow) {
+  const Deviation& own = *output.judgement.deviation;
+  return own.is_from_statistics && !own.is_gross() && !output.pair.actual.tensor->l2_norm &&
+         inflow.rms > kMarginOfEstimate * rounding_unit(DataType::float32);
+}
+
 // Both sides mask by a threshold, as a filter of logits does, and a few values lay within their error of it.
 bool masks_near_a_threshold(const Row& output, const Inflow& inflow) {
   const auto& metrics = output.judgement.metrics;
@@ -39,6 +46,13 @@ bool masks_near_a_threshold(const Row& output, const Inflow& inflow) {
   const double flips = std::ceil(kFlipsPerError * inflow.rms * static_cast<double>(metrics->count));
   return static_cast<double>(metrics->misplaced) <= flips && output.judgement.outliers == metrics->misplaced &&
          std::min(metrics->actual.infinities, metrics->golden.infinities) >= 8 * metrics->misplaced;
+}
+
+// A maximum, a sort or a pooling gives values and their indices. If the values agree, so do those at either index.
+bool are_indices_of_matching_values(const Row& output, const Intake& intake) {
+  const Row* values = intake.first_output;
+  return values != nullptr && values->judgement.verdict == Verdict::match && rounding_unit(type_of(*values)) > 0 &&
+         values->judgement.shape == output.judgement.shape;
 }
 
 void assess_indices(const Row& output, const Intake& intake, Assessment& assessment) {
@@ -49,6 +63,7 @@ void assess_indices(const Row& output, const Intake& intake, Assessment& assessm
   const bool are_flips = !own.is_gross() && intake.inflow.rms > 0 &&
                          (own.is_from_statistics || share <= kFlipsPerError * intake.inflow.rms ||
                           (intake.is_tainted && points_at_ties(output, intake.inputs)));
+  if (are_flips && !intake.is_tainted && are_indices_of_matching_values(output, intake)) assessment.is_rounding = true;
   assessment.cause = assessment.is_rounding || are_flips ? Cause::precision : Cause::made;
   assessment.score = assessment.cause == Cause::made ? kCertainScore : 0;
 }
@@ -88,6 +103,10 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
     if (!inflow.is_unbounded) output.allowed_error = jump.allowed;
     assessment.score = discounted(jump.score, intake.certainty, output);
     if (inflow.rms > kLargestSmallError && !own.is_gross()) assessment.score /= kMarginOfEstimate;
+    if (hides_input_error(output, inflow)) {
+      assessment.score /= kMarginOfEstimate;
+      if (!is_mismatch(output)) assessment.score = std::min(assessment.score, 1.0);
+    }
     const double rounding = inflow.rms + rounding_unit(type_of(output));
     if (assessment.score > 1) {
       const bool is_sound =
@@ -102,7 +121,8 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
   } else {
     assess_indices(output, intake, assessment);
   }
-  if (intake.is_source && assessment.cause) assessment.cause = Cause::input;
+  if ((intake.is_source || output.pair.actual.dump->is_call_of(CallKind::random)) && assessment.cause)
+    assessment.cause = Cause::input;
   return assessment;
 }
 
@@ -134,7 +154,9 @@ bool is_permutation(const Row& row, double rounding) {
 bool is_overwritten(const Row& input, const Row& source) {
   const store::Tensor& read = *input.pair.actual.tensor;
   const store::Tensor& written = *source.pair.actual.tensor;
-  if (!is_whole(read, written) && source.judgement.deviation) return true;  // no part can differ more than the whole
+  const auto& of_whole = source.judgement.deviation;
+  // No part can differ more than the whole.
+  if (!is_whole(read, written) && of_whole && !of_whole->is_from_statistics) return true;
   const auto of_read = store::statistics_of(read);
   const auto of_written = store::statistics_of(written);
   return of_read && *of_read && of_written && *of_written && contradicts(read, **of_read, written, **of_written);

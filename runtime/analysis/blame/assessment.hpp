@@ -15,6 +15,7 @@ struct Intake {
   std::vector<const Row*> inputs = {};  // the activations that were compared
   bool is_source = false;               // it is known to have no inputs
   bool is_tainted = false;
+  const Row* first_output = nullptr;  // of an operator that has several
 };
 
 // What a compared tensor passes on. `is_quantised` says that its integers stand for real numbers.

@@ -70,6 +70,12 @@ Check::Check(const store::Run& run, const std::string& reference, CompareOptions
   }
 }
 
+void Check::add(const store::Dump& dump, std::vector<Edge> edges) {
+  dataflow_.append(dump, std::move(edges));
+  numbers_[&dump] = results_.size();
+  results_.emplace_back();
+}
+
 bool Check::is_selected(std::size_t op) const {
   const store::Dump& dump = *operators()[op];
   const bool is_excluded = !options_.excluded.empty() && store::Filter{.op_names = options_.excluded}.keeps(dump);
@@ -153,6 +159,13 @@ void Check::add_weight(std::size_t op, Expected weight) {
 
 void Check::skip(std::size_t op, std::string reason) { results_[op].skipped = std::move(reason); }
 
+void Check::keep_pattern(std::size_t op) {
+  for (Finding& finding : results_[op].findings) {
+    if (&finding != results_[op].worst()) continue;
+    if (auto pattern = find_pattern(finding.row, 0)) finding.pattern = std::move(*pattern);
+  }
+}
+
 void Check::find_overwritten_inputs() {
   if (std::exchange(has_looked_at_inputs_, true)) return;
   const auto look_at = [&](std::size_t op) {
@@ -163,7 +176,7 @@ void Check::find_overwritten_inputs() {
       const auto read = store::statistics_of(*edge.input);
       const auto written = store::statistics_of(*edge.source.tensor);
       if (!read || !*read || !written || !*written) continue;
-      if (!contradicts(*edge.input, **read, *edge.source.tensor, **written) &&
+      if (!edge.has_other_bytes() && !contradicts(*edge.input, **read, *edge.source.tensor, **written) &&
           !finite_values_differ({&dump, edge.input}, edge.source, **written))
         continue;
       Row row = row_of(op, edge.input);
@@ -215,7 +228,8 @@ Diagnosis Check::diagnose(std::size_t op) const {
   const Finding& worst = *results_[op].worst();
   const store::Dump& dump = *operators()[op];
   Diagnosis diagnosis{.cause = *worst.cause, .subject = {worst.row, 0, worst.score, worst.cause}};
-  if (auto pattern = find_pattern(worst.row, 0)) diagnosis.pattern = std::move(*pattern);
+  auto pattern = find_pattern(worst.row, 0);
+  diagnosis.pattern = pattern ? std::optional(std::move(*pattern)) : worst.pattern;
   if (diagnosis.pattern && diagnosis.cause != Cause::made) diagnosis.pattern->drop_advice();
 
   const auto row_for = [&](const Operand& output) {

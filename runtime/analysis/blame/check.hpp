@@ -30,6 +30,8 @@ class Check {
   [[nodiscard]] const Dataflow& dataflow() const { return dataflow_; }
   // Producers come first. The calls below take a place in this list.
   [[nodiscard]] std::span<const store::Dump* const> operators() const { return dataflow_.order(); }
+  // For a run that is still going on: puts an operator at the end of the list.
+  void add(const store::Dump& dump, std::vector<Edge> edges);
   [[nodiscard]] bool is_selected(std::size_t op) const;
   [[nodiscard]] std::size_t occurrence(std::size_t op) const { return results_[op].occurrence; }
 
@@ -44,6 +46,8 @@ class Check {
   void skip(std::size_t op, std::string reason);
   void forget(std::size_t op);
 
+  // After measure(): looks at the error now, for a caller that cannot measure this operator again.
+  void keep_pattern(std::size_t op);
   // Measure this one again, so that finish() can look at its error.
   [[nodiscard]] std::optional<std::size_t> culprit();
   [[nodiscard]] Comparison finish();
@@ -53,6 +57,7 @@ class Check {
     Row row;
     double score = 0;
     std::optional<Cause> cause = {};
+    std::optional<ErrorPattern> pattern = {};  // if it was kept
   };
   struct Measured {
     std::size_t occurrence = 0;

@@ -18,6 +18,7 @@ struct Selection {
   std::vector<Row> rows;
   std::vector<char> shown_operators, excluded_operators;
   std::size_t undumped_inputs = 0;
+  std::size_t lone_incidentals = 0;
 };
 
 // Steps and models are analysed each by itself, so those that are not shown need not be read.
@@ -51,6 +52,9 @@ Selection select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
       row.pair.may_crop = options.crop;
       const store::Tensor* tensor = row.pair.subject().tensor;
       row.is_shown = is_shown && (tensor == nullptr || options.filter.keeps(*tensor));
+      const bool is_alone = row.pair.actual.dump == nullptr || row.pair.golden.dump == nullptr;
+      if (is_alone && dump.is_incidental() && tensor != nullptr && tensor->problem.empty())
+        selection.lone_incidentals += std::exchange(row.is_shown, false) && row.is(store::Role::output);
       if (!row.is(store::Role::input) || !tensor->problem.empty()) continue;
       const bool is_undumped = (row.pair.actual.dump == nullptr && !actual_has_inputs) ||
                                (row.pair.golden.dump == nullptr && !golden_has_inputs);
@@ -176,6 +180,12 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
     comparison.notes.push_back(
         fmt::format("the golden side has no inputs, so {} could not be compared, such as weights",
                     counted(selection.undumped_inputs, "input")));
+  }
+
+  if (selection.lone_incidentals > 0) {
+    comparison.notes.push_back(fmt::format(
+        "casts, copies and partial sums that only one run has are compared where they are read; there are {}",
+        selection.lone_incidentals));
   }
 
   Blame blame = assign_blame(rows, pairing.dataflow,

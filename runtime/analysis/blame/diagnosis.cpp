@@ -159,6 +159,7 @@ class Ranking {
 
   void blame_on(const Assessment& each, Blame& blame) const {
     blame.diagnosis = diagnosis_of(*each.cause, each);
+    if (each.cause == Cause::input && dump_of(each.row).is_call_of(CallKind::random)) return;
     if (each.cause != Cause::input || rows_[each.row].is(store::Role::output)) blame.culprit = each.row;
   }
 

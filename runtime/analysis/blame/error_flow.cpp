@@ -26,6 +26,8 @@ bool differs_more(const Row& input, const Row& source) {
   if (!source.judgement.deviation) return input.judgement.verdict == Verdict::mismatch;
   const Deviation& written = *source.judgement.deviation;
   if (read.has_other_shape || written.has_other_shape) return read.has_other_shape && !written.has_other_shape;
+  // The extremes of a part are other elements than those of the whole, and may well be further off.
+  if (read.is_from_statistics && read.count != written.count) return is_overwritten(input, source);
   return read.misplaced > written.misplaced || read.absolute_max > written.absolute_max ||
          (read.count == written.count && read.absolute_rms > written.absolute_rms * (1 + kSumOrder));
 }
@@ -53,6 +55,7 @@ class ForwardPass {
       for (const std::size_t output : step.last_outputs) op.feeds.push_back({output, output, true});
     }
     gather(op, step, intake);
+    if (op.end - op.first_output > 1) intake.first_output = &rows_[op.first_output];
 
     step.last_outputs.clear();
     for (std::size_t output = op.first_output; output < op.end; ++output) {
@@ -93,7 +96,13 @@ class ForwardPass {
     }
 
     const bool is_weight = !source && !dataflow_.edges_into(dump).empty();
-    Assessment assessment = assess_outside_input(input, number, step.usual, is_weight);
+    Inflow expected = step.usual;
+    // A cast or a partial sum that the golden run lacks passes on what it was given.
+    if (source && !rows_[*source].judgement.deviation && edge->source.dump->is_incidental()) {
+      expected.merge(flow_.rows[*source].outflow);
+      trace.is_tainted = flow_.rows[*source].is_tainted;
+    }
+    Assessment assessment = assess_outside_input(input, number, expected, is_weight);
     if (source && edge->is_direct && is_overwritten(input, rows_[*source])) {
       assessment = {number, rows_[*source].error().value_or(0), kCertainScore, Certainty::measured, Cause::overwritten};
     }
@@ -233,7 +242,7 @@ bool is_past_tolerance(const Row& row) {
   const auto& own = row.judgement.deviation;
   if (row.judgement.verdict != Verdict::mismatch) return false;
   return own->is_gross() || own->is_from_statistics || own->has_other_masks ||
-         2 * own->rms >= precision_of(row.pair).relative;
+         2 * own->rms >= std::max(precision_of(row.pair).relative, row.judgement.tolerance.relative);
 }
 
 void trace_backwards(std::span<const Row> rows, const Dataflow& dataflow, const FlowOptions& options, ErrorFlow& flow) {

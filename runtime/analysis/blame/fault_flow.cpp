@@ -99,7 +99,10 @@ class FaultFlow {
     if (holds_result(*node.dump, *dumped.tensor)) {
       input.is_unknown = written == nullptr;
       if (written != nullptr) input.value = {edge->source.tensor, written};
-    } else if (written != nullptr && contradicts(*dumped.tensor, *dumped.statistics, *edge->source.tensor, *written)) {
+    } else if (node.dump->call && input.source != nullptr && !edge->is_direct) {
+      // It is declared to share memory with that output, whose values it may repeat or hold beside others.
+    } else if (written != nullptr && (edge->has_other_bytes() || contradicts(*dumped.tensor, *dumped.statistics,
+                                                                             *edge->source.tensor, *written))) {
       input.is_overwritten =
           edge->is_direct && (dumped.is_non_finite() || overwritten_.insert(edge->source.tensor).second);
       if (!edge->is_direct) edge = nullptr;

@@ -93,7 +93,8 @@ void score_floats(const Pair& pair, double unit, const Deviation& noise, LocalEr
   error.score = std::min(
       kCertainScore, std::max({own.rms / error.allowed, own.peak / (kLocalPeakLimit * std::max(rounding, noise.peak)),
                                std::abs(own.gain) / (kLocalGainLimit * std::max(gain_unit, noise.gain) + chance)}));
-  if (const double truncation = error.score > 1 ? 0 : truncation_score(pair, error.judgement); truncation > 1) {
+  if (error.score > 1 || std::abs(own.gain) <= noise.gain) return;
+  if (const double truncation = truncation_score(pair, error.judgement); truncation > 1) {
     error.score = truncation;
     error.judgement.reason = "its values are rounded towards zero, not to the nearest";
   }
@@ -108,6 +109,29 @@ void score_integers(const Pair& pair, double unit, std::uint64_t noisy_flips, Lo
   if (noisy_flips == 0) return;
   error.score = std::min(
       error.score, static_cast<double>(judgement.outliers) / (kFlipsPerNoisyFlip * static_cast<double>(noisy_flips)));
+}
+
+template <class Real>
+Result<std::uint64_t> accept_overflows_in(const store::Tensor& actual, Buffer& expected) {
+  const std::span values(reinterpret_cast<Real*>(expected.data()), expected.size() / sizeof(Real));
+  const double largest = precision_of(actual.data_type).largest;
+  const auto overflows = [&](Real value) { return std::abs(value) > largest; };
+  if (std::ranges::none_of(values, overflows) || parts_of(actual.data_type)->count != 1) return 0;
+
+  const auto reader = store::TensorReader::open(actual, store::logical_layout(actual).layout);
+  if (!reader) return reader.error();
+  if (reader->layout().count() != values.size()) return 0;
+  Buffer codes;
+  if (Outcome read = reader->read(0, values.size(), codes); !read) return read;
+  std::vector<double> ours(values.size());
+  Numbers(reader->type(), codes).decode(0, ours);
+  std::uint64_t positive = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!overflows(values[i]) || !(std::copysign(1.0, values[i]) * ours[i] >= largest)) continue;
+    positive += values[i] > 0 && std::isfinite(values[i]);
+    values[i] = static_cast<Real>(ours[i]);
+  }
+  return positive;
 }
 
 }  // namespace
@@ -136,26 +160,10 @@ LocalError local_error(const Pair& pair, double unit, std::span<const store::Ten
 }
 
 Result<std::uint64_t> accept_overflows(const store::Tensor& actual, Array& expected) {
-  if (expected.data_type != DataType::float32 || rounding_unit(actual.data_type) == 0) return 0;
-  const std::span values(reinterpret_cast<float*>(expected.data.data()), expected.data.size() / sizeof(float));
-  const double largest = precision_of(actual.data_type).largest;
-  const auto overflows = [&](float value) { return std::abs(value) > largest; };
-  if (std::ranges::none_of(values, overflows) || parts_of(actual.data_type)->count != 1) return 0;
-
-  const auto reader = store::TensorReader::open(actual, store::logical_layout(actual).layout);
-  if (!reader) return reader.error();
-  if (reader->layout().count() != values.size()) return 0;
-  Buffer codes;
-  if (Outcome read = reader->read(0, values.size(), codes); !read) return read;
-  std::vector<double> ours(values.size());
-  Numbers(reader->type(), codes).decode(0, ours);
-  std::uint64_t positive = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!overflows(values[i]) || !(std::copysign(1.0, values[i]) * ours[i] >= largest)) continue;
-    positive += values[i] > 0 && std::isfinite(values[i]);
-    values[i] = static_cast<float>(ours[i]);
-  }
-  return positive;
+  if (rounding_unit(actual.data_type) == 0) return 0;
+  if (expected.data_type == DataType::float32) return accept_overflows_in<float>(actual, expected.data);
+  if (expected.data_type == DataType::float64) return accept_overflows_in<double>(actual, expected.data);
+  return 0;
 }
 
 }  // namespace datadump::analysis

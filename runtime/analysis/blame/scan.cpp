@@ -94,8 +94,8 @@ std::vector<const Dump*> dumps_to_trace(const std::vector<const Dump*>& dumps, c
   for (const Dump* dump : dumps) {
     for (const Tensor& tensor : dump->tensors) {
       const Statistics* own = statistics.of({dump, &tensor});
-      if (own != nullptr &&
-          ((tensor.role == Role::input && tensor.address != 0) || !is_unremarkable(tensor.data_type, *own)))
+      if (own != nullptr && ((tensor.role == Role::input && (tensor.address != 0 || dump->call)) ||
+                             !is_unremarkable(tensor.data_type, *own)))
         steps.insert(dump->place);
     }
   }

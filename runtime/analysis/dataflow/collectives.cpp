@@ -8,7 +8,7 @@
 namespace datadump::analysis {
 
 bool is_collective(std::string_view op_type) {
-  constexpr std::array kLibraries{"hcom", "hccl", "nccl"};
+  constexpr std::array kLibraries{"hcom", "hccl", "nccl", "c10d"};
   constexpr std::array kOperations{"allreduce", "allgather", "reducescatter", "allto", "recv", "receive"};
   std::string type = ascii_lowercase(op_type);
   std::erase(type, '_');

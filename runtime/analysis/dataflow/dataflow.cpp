@@ -37,7 +37,7 @@ Dataflow::Dataflow(std::vector<const Dump*> dumps, const Graph* graph) : order_(
   }
   std::unordered_map<const store::Place*, std::vector<const Dump*>> steps;
   for (const Dump* dump : order_) {
-    if (graph != nullptr || steps_with_inputs_.contains(dump->place)) steps[dump->place].push_back(dump);
+    if (graph != nullptr || dump->call || steps_with_inputs_.contains(dump->place)) steps[dump->place].push_back(dump);
   }
   for (const auto& [place, step] : steps) {
     std::vector<std::vector<Edge>> edges = find_edges(step, graph);
@@ -47,6 +47,11 @@ Dataflow::Dataflow(std::vector<const Dump*> dumps, const Graph* graph) : order_(
     }
   }
   sort_topologically();
+}
+
+void Dataflow::append(const Dump& dump, std::vector<Edge> edges) {
+  order_.push_back(&dump);
+  edges_[&dump] = std::move(edges);
 }
 
 bool Dataflow::knows_inputs_of(const Dump& reader) const {

@@ -25,15 +25,22 @@ struct Edge {
   // No operator that was left out of the dump can have written the memory in between. So if the input is not what
   // the source holds, something overwrote it.
   bool is_direct = false;
-  std::size_t skipped = 0;  // operators between the two that were left out, where that is known
+  std::size_t skipped = 0;     // operators between the two that were left out, where that is known
+  bool is_same_order = false;  // the input is declared to be all of the source, element for element
+
+  // Whether hashes prove that the input is not what the source holds.
+  [[nodiscard]] bool has_other_bytes() const {
+    return is_same_order && input != nullptr && input->hash && source.tensor->hash &&
+           input->hash != source.tensor->hash;
+  }
 };
 
 // A device dumps an operator after it has run. So an input at the address of one of its outputs shows the result,
 // unless the inputs were dumped beforehand in a file of their own.
 bool holds_result(const store::Dump& dump, const store::Tensor& input);
 
-// Edges stay within one step of one device. The evidence for one is, strongest first: the compiled graph, the other
-// run (see carry_over), addresses, and equal content. It points into the Run.
+// Edges stay within one step of one device. The evidence for one is, strongest first: the dump's own Call, the compiled
+// graph, the other run (see carry_over), addresses, and equal content. It points into the Run.
 class Dataflow {
  public:
   Dataflow() = default;
@@ -44,6 +51,9 @@ class Dataflow {
   // same model. `partners` has the output of `other` for each of ours that has one.
   using Partners = std::unordered_map<const store::Tensor*, Operand>;
   void carry_over(const Dataflow& other, const Partners& partners);
+
+  // Adds an operator that ran after all others. `edges` are all that it has, and point at those.
+  void append(const store::Dump& dump, std::vector<Edge> edges);
 
   // Each producer comes before its readers. Otherwise it is the order that was given.
   [[nodiscard]] const std::vector<const store::Dump*>& order() const { return order_; }

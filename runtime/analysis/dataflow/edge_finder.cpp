@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/analysis/dataflow/declared_edges.hpp"
 #include "runtime/analysis/dataflow/memory_map.hpp"
 #include "runtime/analysis/dataflow/task_sequence.hpp"
 #include "runtime/support/parallel.hpp"
@@ -36,11 +37,12 @@ class EdgeFinder {
   }
 
   std::vector<Edge> visit(const Dump& dump) {
+    if (dump.call) return declared_.visit(dump);
     const GraphOp* node = node_of(dump);
     std::vector<Edge> edges;
-    if (node != nullptr && !has_inputs(dump)) edges = declared_edges(*node, dump);
+    if (node != nullptr && !has_inputs(dump)) edges = graph_edges(*node, dump);
     for (const Tensor& input : tensors_of(dump, Role::input)) {
-      Edge edge = node != nullptr ? declared_edge(*node, dump, input) : Edge();
+      Edge edge = node != nullptr ? graph_edge(*node, dump, input) : Edge();
       if (edge.source.dump == nullptr) edge = input.address != 0 ? address_edge(dump, input) : content_edge(input);
       if (edge.source.dump != nullptr) edges.push_back(edge);
     }
@@ -81,7 +83,7 @@ class EdgeFinder {
     std::vector<const Tensor*> tensors;
     for (const Dump* dump : step_) {
       for (const Tensor& input : tensors_of(*dump, Role::input)) {
-        if (input.address == 0) tensors.push_back(&input);
+        if (input.address == 0 && !dump->call) tensors.push_back(&input);
       }
     }
     std::unordered_set<std::uint64_t> sizes;
@@ -105,7 +107,7 @@ class EdgeFinder {
     return output != nullptr ? Operand{run->second, output} : Operand();
   }
 
-  [[nodiscard]] Edge declared_edge(const GraphOp& node, const Dump& reader, const Tensor& input) const {
+  [[nodiscard]] Edge graph_edge(const GraphOp& node, const Dump& reader, const Tensor& input) const {
     const Operand source =
         input.index < node.inputs.size() ? dumped_output(node.inputs[input.index], reader) : Operand();
     // A dump leaves out optional inputs and some constants, which shifts the numbers of the others.
@@ -117,7 +119,7 @@ class EdgeFinder {
   }
 
   // For an operator whose inputs were not dumped. It looks through the producers that were not dumped either.
-  [[nodiscard]] std::vector<Edge> declared_edges(const GraphOp& node, const Dump& reader) const {
+  [[nodiscard]] std::vector<Edge> graph_edges(const GraphOp& node, const Dump& reader) const {
     std::vector<Edge> edges;
     std::unordered_set<const GraphOp*> seen{&node};
     for (std::deque<std::pair<const GraphOp*, std::size_t>> open{{&node, 0}}; !open.empty(); open.pop_front()) {
@@ -163,6 +165,7 @@ class EdgeFinder {
   std::unordered_map<const Tensor*, Operand> next_writers_;
   std::unordered_map<const Tensor*, std::uint64_t> fingerprints_;
 
+  DeclaredEdges declared_;
   MemoryMap memory_;
   std::unordered_map<std::uint64_t, Operand> by_content_;
   std::unordered_map<const GraphOp*, const Dump*> latest_runs_;

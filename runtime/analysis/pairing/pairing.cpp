@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "runtime/analysis/pairing/call_alignment.hpp"
+#include "runtime/analysis/pairing/counted_calls.hpp"
 #include "runtime/analysis/pairing/origins.hpp"
 #include "runtime/analysis/pairing/place_keys.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -63,6 +64,8 @@ bool is_quantised_against_float(const Tensor& actual, const Tensor& golden, cons
 // The numbers in such a file's name may be an output and a time, or part of a module's path.
 bool is_lone_array(const Dump& dump) { return dump.has_plain_name() && dump.tensors.size() == 1; }
 
+bool is_msprobes(const Dump& dump) { return dump.kind == FileKind::msprobe; }
+
 class Matcher {
  public:
   Matcher(const Run& actual, const Run& golden, const Graph* graph)
@@ -82,7 +85,8 @@ class Matcher {
         if (!tensor.original_name.empty()) by_origin_[key(*dump, origin_of(*dump, tensor))].push_back({dump, &tensor});
       }
     }
-    align_msprobe_calls();
+    align_counted(is_msprobes, align_calls);
+    align_counted([](const Dump& dump) { return dump.call != nullptr; }, align_counted_calls);
   }
 
   Pairing pair() {
@@ -133,21 +137,27 @@ class Matcher {
     return found != lists.end() && n < found->second.size() ? found->second[n] : T();
   }
 
-  void align_msprobe_calls() {
+  // For dumps whose names count calls, so that the same name may be another call on the other side.
+  template <class IsOfKind, class Align>
+  void align_counted(IsOfKind is_of_kind, Align align) {
     std::unordered_map<std::string_view, Dumps> theirs;
     for (const Dump* dump : golden_) {
-      if (dump->kind == FileKind::msprobe) theirs[keys_.of(dump->place)].push_back(dump);
+      if (is_of_kind(*dump)) theirs[keys_.of(dump->place)].push_back(dump);
     }
     std::unordered_map<const store::Place*, Dumps> ours;
     for (const Dump* dump : actual_) {
-      if (dump->kind == FileKind::msprobe && !theirs.empty()) ours[dump->place].push_back(dump);
+      if (is_of_kind(*dump) && !theirs.empty()) ours[dump->place].push_back(dump);
     }
-    aligns_calls_ = !ours.empty();
-    for (const auto& [place, calls] : ours) align_calls(calls, theirs[keys_.of(place)], call_partners_);
+    for (const auto& [place, calls] : ours) {
+      for (const Dump* call : calls) call_partners_[call] = nullptr;
+      align(calls, theirs[keys_.of(place)], call_partners_);
+    }
   }
 
+  [[nodiscard]] bool is_aligned(const Dump& dump) const { return call_partners_.contains(&dump); }
+
   Subject subject_for(const Dump& dump) {
-    if (aligns_calls_ && dump.kind == FileKind::msprobe) return {dump, 0, call_partners_[&dump], nullptr};
+    if (is_aligned(dump) && !(two_files_ && dump.call)) return {dump, 0, call_partners_[&dump], nullptr};
     const std::string name = key(dump, dump.op_name);
     Runs& runs = runs_of_name_[name];
     const std::size_t overall = runs.seen++;
@@ -199,7 +209,7 @@ class Matcher {
   // Whether the namesake is the same operator, and not a part of this one or this one a part of it.
   [[nodiscard]] bool is_same_operator(const Subject& subject) const {
     if (subject.namesake == nullptr) return false;
-    if (two_files_ || subject.has_twin || subject.dump.kind == FileKind::msprobe) return true;
+    if (two_files_ || subject.has_twin || is_msprobes(subject.dump) || is_aligned(subject.dump)) return true;
     const bool golden_is_unfused = subject.namesake->is_array() && subject.namesake->op_type.empty();
     if (subject.node != nullptr && golden_is_unfused) return false;  // the graph knows better
     return std::ranges::all_of(subject.dump.tensors, [&](const Tensor& ours) {
@@ -262,13 +272,23 @@ class Matcher {
       for (Pair& pair : paired.pairs) {
         const Tensor* ours = pair.actual.tensor;
         if (ours == nullptr) continue;
-        if (ours->role == Role::output) partners[ours] = pair.golden;
-        const Edge* edge = pair.golden.dump == nullptr ? dataflow_.edge_into(*pair.actual.dump, *ours) : nullptr;
-        if (aligns_calls_ && call_partners_[pair.actual.dump] == nullptr)
-          continue;  // an extra call is unpaired as a whole
-        if (edge == nullptr || edge->source.tensor->geometry.shape != ours->geometry.shape) continue;
-        if (const Operand& partner = partners.at(edge->source.tensor); partner.dump != nullptr)
-          pair = {pair.actual, partner};
+        const Dump& dump = *pair.actual.dump;
+        const bool is_extra = is_aligned(dump) && call_partners_[&dump] == nullptr;
+        if (ours->role == Role::output) {
+          const Pair& first = paired.pairs.front();
+          if (is_extra && dump.is_call_of(CallKind::conversion) && &first != &pair && first.golden.dump != nullptr)
+            pair = {pair.actual, first.golden, first.origin};  // it holds the same values as its input
+          partners[ours] = pair.golden;
+        }
+        if (pair.golden.dump != nullptr || (is_extra && !dump.is_incidental())) continue;
+        const Edge* edge = dataflow_.edge_into(dump, *ours);
+        if (edge == nullptr) continue;
+        const bool has_same_shape = edge->source.tensor->geometry.shape == ours->geometry.shape;
+        const Operand& partner = partners.at(edge->source.tensor);
+        if (partner.dump == nullptr || !(dump.call ? edge->is_same_order : has_same_shape)) continue;
+        pair = {pair.actual, partner};
+        // This lets it be compared in another shape.
+        if (dump.call && partner.tensor != nullptr) pair.origin.emplace().shape = partner.tensor->geometry.shape;
       }
     }
     if (has_own_edges) return;
@@ -281,7 +301,9 @@ class Matcher {
 
   Pair pair_tensor(const Subject& subject, bool same_operator, const Tensor& tensor) const {
     Pair pair{{&subject.dump, &tensor}, {}};
-    if (same_operator) {
+    // The terms of a sum may come in any order. They get the partners of their producers.
+    const bool is_term = tensor.role == Role::input && subject.dump.is_call_of(CallKind::accumulation) && !two_files_;
+    if (same_operator && !is_term) {
       const Dump& other = *subject.namesake;
       const bool only_two =
           (two_files_ || subject.has_twin) && subject.dump.tensors.size() == 1 && other.tensors.size() == 1;
@@ -297,9 +319,7 @@ class Matcher {
       pair_by_graph(subject, pair);
       return pair;
     }
-    const bool is_aligned =
-        aligns_calls_ && subject.dump.kind == FileKind::msprobe;  // the same key may be another call
-    if (tensor.role == Role::output && !is_aligned) pair.golden = partner_by_origin(subject, tensor);
+    if (tensor.role == Role::output && !is_aligned(subject.dump)) pair.golden = partner_by_origin(subject, tensor);
     if (pair.golden.dump != nullptr) return pair;
     if (!tensor.original_name.empty() && !same_operator) {
       pair.why_alone = fmt::format("there is no golden output {} of {}", tensor.original_index, tensor.original_name);
@@ -357,8 +377,7 @@ class Matcher {
   std::unordered_map<std::string, std::vector<Operand>> by_origin_;
   std::unordered_map<std::string, Runs> runs_of_name_;
   bool has_origins_ = false;
-  bool aligns_calls_ = false;
-  CallPartners call_partners_;
+  CallPartners call_partners_;  // null for an extra call
   std::unordered_map<std::string, const GraphOp*> fused_into_;
   std::unordered_set<const void*> used_;  // golden tensors, and whole golden dumps
 };

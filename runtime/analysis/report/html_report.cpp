@@ -115,6 +115,7 @@ class ComparePage {
         json.field("number", number_of(row)).field("error", row.error());
       });
     };
+    if (const auto& source = diagnosis.subject.row.pair.subject().dump->source) json.field("source", *source);
     json.field("input_error", diagnosis.subject.input_error).key("subject");
     write_node(diagnosis.subject.row);
     json.key("sources").array([&] { std::ranges::for_each(diagnosis.sources, write_node); });

@@ -79,6 +79,7 @@ class ScanPage {
 
   void write_first(JsonWriter& json, const FirstFault& first) const {
     write_node(json, first.dump);
+    if (first.dump->source) json.field("source", *first.dump->source);
     json.field("explanation", explanation(first)).field("file", *first.dump->file).key("tensors").array([&] {
       for (const FlaggedTensor& flagged : first.tensors) json.value(tensor_text(flagged));
     });

@@ -93,7 +93,7 @@ std::string explanation(const Fault& fault) {
                  ? "It made them: those in its inputs are harmless, as a mask is."
                  : "It made them: its inputs are finite.";
     case Cause::inherited:
-      if (fault.producer == nullptr && fault.input->address != 0) {
+      if (fault.producer == nullptr && (fault.input->address != 0 || fault.dump->call)) {
         return fmt::format("They came in its {}, which no dumped operator wrote: it may be a weight.",
                            fault.input->slot());
       }

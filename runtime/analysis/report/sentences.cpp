@@ -12,7 +12,8 @@ namespace {
 std::string tensor_text(const Row& row) { return fmt::format("{} of {}", row.slot(), row.op_name()); }
 
 bool is_input_of_model(const Diagnosis& diagnosis) {
-  return diagnosis.cause == Cause::input && diagnosis.subject.row.is(store::Role::output) && diagnosis.sources.empty();
+  return diagnosis.cause == Cause::input && diagnosis.subject.row.is(store::Role::output) &&
+         (diagnosis.sources.empty() || diagnosis.subject.row.pair.actual.dump->is_call_of(CallKind::random));
 }
 
 std::string explain_made(const Diagnosis& diagnosis) {
@@ -94,6 +95,8 @@ std::string explain_cause(const Comparison& comparison) {
           "producer was left out.",
           subject.slot());
     case Cause::input:
+      if (subject.is(store::Role::output) && subject.pair.actual.dump->is_call_of(CallKind::random))
+        return "It draws random numbers, and the runs drew different ones. Seed them alike, or switch dropout off.";
       return is_input_of_model(diagnosis)
                  ? "It reads nothing, so the runs were given different inputs or constants."
                  : "It is an input of the model or a weight, or was changed by something that was not compared.";

@@ -66,6 +66,9 @@ void merge_cann_parts(std::vector<Dump>& dumps, std::vector<std::string>& notes)
   join_statistics_and_tensors(dumps);
   join_sides(dumps);
   join_slices(dumps, notes);
+  for (Dump& dump : dumps) {
+    if (auto call = Call::from(dump.attributes)) dump.set_call(std::move(*call));
+  }
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ bool can_skip(const pack::FileEntry& entry, IsUnremarkable is_unremarkable) {
 
 Outcome read_packed_statistics(const pack::FileEntry& entry, Dump& dump) {
   dump.kind = FileKind::statistics;
-  auto dumps = parse_statistics_file(pack::statistics_text(entry.parts, pack::columns_of(entry)), dump);
+  auto dumps = parse_statistics_file(
+      std::string(text_of(entry.head)) + pack::statistics_text(entry.parts, pack::columns_of(entry)), dump);
   if (!dumps) return dumps.error();
   if (dumps->size() != 1 || dumps->front().tensors.size() != entry.parts.size()) return refuse("its rows repeat");
   dump = std::move(dumps->front());

@@ -188,6 +188,13 @@ std::size_t skip_to_header(std::string_view& text) {
   return 0;
 }
 
+Dump with_title(Dump dump, std::string_view title) {
+  if (title.empty()) return dump;
+  dump.attributes = parse_statistics_title(title);
+  if (const std::string* name = find_attribute(dump.attributes, dump_data::kNameAttribute)) dump.op_name = *name;
+  return dump;
+}
+
 Claim read_statistics_file(const Candidate& file) {
   std::string_view stem = file.name;
   if (!ascii_lowercase(stem).ends_with(kStatisticsSuffix)) return std::nullopt;
@@ -211,8 +218,10 @@ Claim read_statistics_file(const Candidate& file) {
 
 const Importer kStatisticsImporter{read_statistics_file};
 
-Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named) {
+Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& file) {
+  const std::string_view whole = text;
   const std::size_t title_lines = skip_to_header(text);
+  const Dump named = with_title(file, whole.substr(0, whole.size() - text.size()));
   CsvReader reader(text);
   auto header = reader.next();
   if (!header) return header.error();

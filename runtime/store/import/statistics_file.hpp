@@ -9,8 +9,8 @@
 
 namespace datadump::store {
 
-// Finds the columns by their headers. `named` is the dump as far as the file's name tells; a file whose rows name
+// Finds the columns by their headers. `file` is the dump as far as the file's name tells; a file whose rows name
 // their operators may give many.
-Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& named);
+Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dump& file);
 
 }  // namespace datadump::store

@@ -23,7 +23,7 @@ function worstElements(row) {
 function showVerdict() {
   const { unpaired, error } = report.counts;
   const subject = rowsByNumber.get(report.subject_row);
-  const finding = paragraphs(report.explanation, report.pattern_description, subject?.reason && `${subject.slot} ${shapeOf(subject.shape)}: ${subject.reason}`);
+  const finding = paragraphs(report.explanation, diagnosis?.source && `Called at ${diagnosis.source}`, report.pattern_description, subject?.reason && `${subject.slot} ${shapeOf(subject.shape)}: ${subject.reason}`);
   const tone = report.cause ? "mismatch" : error ? "error" : unpaired ? "unpaired" : "fine";
   showHeader(`${report.actual} against ${report.golden}`, tone, ...finding);
   const counts = Object.entries(report.counts).filter(([, count]) => count);

@@ -8,6 +8,7 @@ const reveal = (name) => () => table.reveal(rows.find((row) => row.op_name === n
 function showVerdict() {
   const finding = paragraphs(
     first?.explanation,
+    first?.source && `Called at ${first.source}`,
     ...(first?.tensors ?? []),
     first?.file,
     !first && rows.some((row) => !row.harmless) && "But float16 reaches its limit of 65504, as on a chip that saturates.",

@@ -1,0 +1,55 @@
+// What an eager framework knows about one run of an operator, beyond its tensors. A classic head holds it as
+// attributes, and a statistics file as lines above its header. docs/dump-files.md has the spelling.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "schema/dump_data.hpp"
+
+namespace datadump {
+
+using dump_data::CallKind;
+using dump_data::Reading;
+
+// The operator that last wrote the memory of an input, by its task in the same step.
+struct Producer {
+  std::uint32_t input = 0;
+  std::uint32_t task = 0;
+  std::uint32_t output = 0;
+  Reading reading = Reading::whole;
+
+  bool operator==(const Producer&) const = default;
+};
+
+// Names and values.
+using Attributes = std::vector<std::pair<std::string, std::string>>;
+
+struct Call {
+  CallKind kind = CallKind::compute;
+  std::string source{};               // the user's line, as "file:line: code"; in a backward pass, the forward one
+  std::vector<Producer> producers{};  // in the order of the inputs; one that has none is a weight or comes from outside
+
+  [[nodiscard]] bool reads_whole(std::uint32_t input) const;
+
+  [[nodiscard]] Attributes attributes() const;
+  // Nothing unless the attributes describe a call. A producer that cannot be read is left out.
+  static std::optional<Call> from(const Attributes& attributes);
+
+  bool operator==(const Call&) const = default;
+};
+
+// The lines above the header of a statistics file. They keep the operator's name too, which the file's name flattens.
+std::string statistics_title(std::string_view op_name, const Call& call);
+// Lines of any other form are skipped.
+Attributes parse_statistics_title(std::string_view lines);
+
+// Null if there is none.
+const std::string* find_attribute(const Attributes& attributes, std::string_view name);
+
+}  // namespace datadump
