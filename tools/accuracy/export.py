@@ -11,20 +11,12 @@ import onnxruntime
 import timm
 import torch
 import transformers
-from matplotlib import cbook
-from PIL import Image
 
 from accuracy import cache
 from accuracy.graph import INPUT
+from accuracy.samples import TEXTS, photos
 
 ModelAndInputs: TypeAlias = tuple[Any, list[Any]]  # a torch.nn.Module, and a tensor for each input number
-
-TEXTS = [
-    "When a network gives wrong numbers on an accelerator, you dump each operator and look for the first bad one.",
-    "The river had risen overnight, and by morning the old stone bridge was the only way left out of the village.",
-    "def mean(values):\n    total = sum(values)\n    return total / len(values) if values else 0.0",
-    "Shares fell 3.2% on Tuesday after the company said that its revenue for 2019 would miss every forecast.",
-]
 
 
 class LastHiddenState(torch.nn.Module):  # type: ignore[misc]
@@ -37,16 +29,6 @@ class LastHiddenState(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, x: Any) -> Any:
         return self.m(x, **self.options).last_hidden_state
-
-
-def photos(size: int) -> list[Any]:
-    """Four crops of the photograph that ships with Matplotlib, normalised as ImageNet models expect."""
-    image = Image.open(cbook.get_sample_data("grace_hopper.jpg"))
-    crops = []
-    for box in (0, 0, 512, 600), (130, 20, 400, 340), (100, 300, 500, 600), (0, 0, 220, 400):
-        x = (np.asarray(image.crop(box).resize((size, size))) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-        crops.append(torch.tensor(x.transpose(2, 0, 1)[None], dtype=torch.float32).contiguous())
-    return crops
 
 
 def resnet(name: str, size: int) -> ModelAndInputs:

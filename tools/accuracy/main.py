@@ -1,7 +1,7 @@
 """Plants kernel bugs in real models on a simulated device, and counts how often datadump names the right operator.
 
 Lists each case that went wrong, with the flags that run it alone, and then the figures. The status is 1 if a target is
-missed, and 2 if the benchmark could not be run.
+missed, and 2 if the benchmark could not be run. With --torch as the first flag, it measures datadump.torch instead.
 """
 
 import argparse
@@ -24,10 +24,10 @@ from accuracy.commands import COMMANDS, CommandError
 from accuracy.device import VIEWS
 from accuracy.precisions import PRECISIONS
 from accuracy.scoring import Plan, Result, score
+from accuracy.scratch import scratch_directory
 from accuracy.table import report
 
 NOT_EXPORTED = 3  # the status on which tools/dev installs PyTorch and calls again with --export
-SCRATCH_PER_JOB = 1 << 30  # bytes; a golden run and one case of the largest model take under a third of it
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -111,20 +111,13 @@ def _score_all(trials: list[tuple[str, int]], plan: Plan, options: argparse.Name
         yield from _score_in(options.keep, plan, trials[0])
         return
     jobs = min(options.jobs, len(trials))
-    with tempfile.TemporaryDirectory(prefix="datadump-accuracy-", dir=_memory_file_system(jobs)) as scratch:
+    with scratch_directory(jobs) as scratch:
         work = partial(_score_and_remove, Path(scratch), plan)
         if jobs == 1:
             yield from itertools.chain.from_iterable(map(work, trials))
             return
         with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
             yield from itertools.chain.from_iterable(pool.map(work, trials))
-
-
-def _memory_file_system(jobs: int) -> Path | None:
-    """/dev/shm, if it has room and TMPDIR names no other place. Most of the work is writing and removing dumps."""
-    path = Path("/dev/shm")
-    usable = "TMPDIR" not in os.environ and os.access(path, os.W_OK)
-    return path if usable and shutil.disk_usage(path).free >= jobs * SCRATCH_PER_JOB else None
 
 
 def _score_and_remove(scratch: Path, plan: Plan, model_and_input: tuple[str, int]) -> list[Result]:

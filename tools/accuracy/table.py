@@ -69,10 +69,15 @@ def _report(command: Command, results: Sequence[Result], plan: Plan, scope: str)
         view.title: figures_of([each for each in results if each.view == view.name], command.targets(view))
         for view in (VIEWS[name] for name in plan.views)
     }
-    titles = [figure.title for figure in next(iter(rows.values()))]
     print(f"Planted bugs for which `datadump {command.name}` names the right operator, on a simulated device")
     print(f"({scope}):\n")
-    print(_line(["View", *titles]))
+    return print_table("View", rows)
+
+
+def print_table(heading: str, rows: dict[str, list[Figure]]) -> int:
+    """In Markdown, and then the missed targets. Returns 1 if there is one."""
+    titles = [figure.title for figure in next(iter(rows.values()))]
+    print(_line([heading, *titles]))
     print("|---" * (1 + len(titles)) + "|")
     for view, figures in rows.items():
         print(_line([view, *figures]))

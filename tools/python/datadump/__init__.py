@@ -5,15 +5,19 @@
     print(datadump.scan("dumps"))
     print(datadump.compare("dumps", "golden"))
 
-`datadump.onnx` makes a golden run from an ONNX model.
+`datadump.onnx` makes a golden run from an ONNX model, and `datadump.torch` captures and checks a PyTorch model.
 """
+
+import importlib
+from types import ModuleType
 
 from datadump._analysis import compare, scan
 from datadump._errors import DumpWarning, Error
 from datadump._filters import Filters
 from datadump._jobs import JobComparison, JobScan, RankFinding
 from datadump._native import version as __version__
-from datadump._recorder import Recorder, RecorderReport
+from datadump._recorder import Recorder
+from datadump._recording import RecorderReport
 from datadump._records import (
     ComparedTensor,
     Element,
@@ -63,3 +67,10 @@ __all__ = [
     "open_run",
     "scan",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports an extra when it is first used."""
+    if name not in ("onnx", "torch"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

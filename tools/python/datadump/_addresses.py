@@ -6,6 +6,8 @@ import contextlib
 import weakref
 from typing import TYPE_CHECKING, Any
 
+from datadump._elements import is_torch_tensor
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -32,6 +34,8 @@ class Addresses:
         """The address of a view in the range of its base, if it is C-contiguous or has all of the base's bytes."""
         import numpy
 
+        if is_torch_tensor(operand):
+            return self._within_storage(operand)
         if not isinstance(operand, numpy.ndarray) or operand.size == 0:
             return None
         base = operand
@@ -43,6 +47,17 @@ class Addresses:
         if start is None or base_start is None or not 0 <= start - base_start <= base.nbytes - operand.nbytes:
             return None
         return self.of(base, base.nbytes) + start - base_start
+
+    def _within_storage(self, tensor: Any) -> int | None:
+        import torch
+
+        if tensor.layout != torch.strided or tensor.is_conj() or tensor.is_neg():
+            return None
+        storage = tensor.untyped_storage()
+        by_stride = tensor.detach().permute(sorted(range(tensor.ndim), key=tensor.stride, reverse=True))
+        if not tensor.is_contiguous() and not (by_stride.is_contiguous() and tensor.nbytes == storage.nbytes()):
+            return None
+        return self.of(storage, storage.nbytes()) + int(tensor.storage_offset() * tensor.element_size())
 
 
 def _start_of_block(array: NDArray[Any]) -> int | None:

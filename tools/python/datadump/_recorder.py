@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import json
-import logging
 import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from datadump import _native
 from datadump._addresses import Addresses
-from datadump._errors import Error, printable
+from datadump._elements import elements_of
+from datadump._errors import printable
 from datadump._forks import lock_for_forks
-from datadump._loading import load
+from datadump._recording import RecorderReport, finish, pass_on_messages, raise_for_failures, recording_options
 from datadump._run import AnyPath
 from datadump._steps import Steps
 
@@ -24,22 +21,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from typing_extensions import Self
 
-# One array, or a list or tuple of them. None keeps the place of an operand that is absent, as an empty tensor.
+# One array or PyTorch tensor, or a list or tuple of them. None keeps the place of an absent one, as an empty tensor.
 Operands: TypeAlias = "ArrayLike | Sequence[ArrayLike | None]"
 Origin: TypeAlias = tuple[str, int]
-
-_log = logging.getLogger("datadump")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecorderReport:
-    directory: str | None  # <directory>/<time>/<device>; None if no data, watcher or overflow dump was on
-    files: int
-    failures: int
-    errors: tuple[str, ...]  # of the first ten failures
-    overflows: int
-    first_overflow: str | None
-    unmatched: tuple[str, ...]  # a sentence for each name, range or step of the acl.json that matched nothing
 
 
 class Recorder:
@@ -78,20 +62,13 @@ class Recorder:
             "min_free": min_free,
             "on_nonfinite": on_nonfinite,
         }
-        self._recording = _native.Recording(
-            None if directory is None else Path(directory).absolute(),
-            None if config is None or isinstance(config, Mapping) else Path(config),
-            json.dumps(dict(config), default=os.fspath) if isinstance(config, Mapping) else None,
-            os.fsencode(model),
-            device,
-            {name: str(value) for name, value in settings.items() if value is not None},
-        )
+        self._recording = _native.ArrayRecording(recording_options(directory, config, model, device, **settings))
         self._lock = lock_for_forks()
         self._operators: dict[tuple[str, str], int] = {}
         self._addresses = Addresses()
         self._steps = Steps(self._recording)
         self.report: RecorderReport | None = None  # once it is closed
-        self._pass_on_messages()
+        pass_on_messages(self._recording)
 
     @contextlib.contextmanager
     def step(self, number: int | None = None) -> Iterator[None]:
@@ -131,8 +108,7 @@ class Recorder:
     def close(self) -> RecorderReport:
         """Raises Error if a dump has failed, so that a run with holes is not taken for whole."""
         report = self._finish()
-        if report.failures:
-            raise Error(printable(f"{report.failures} of the dumps failed, the first: {report.errors[0]}"))
+        raise_for_failures(report)
         return report
 
     def __enter__(self) -> Self:
@@ -144,8 +120,7 @@ class Recorder:
     def _finish(self) -> RecorderReport:
         with self._lock:
             if self.report is None:
-                self.report = load(RecorderReport, json.loads(self._recording.finish()))
-                self._pass_on_messages()
+                self.report = finish(self._recording)
             return self.report
 
     @contextlib.contextmanager
@@ -154,7 +129,7 @@ class Recorder:
             if self.report is not None:
                 raise ValueError("the recorder is closed")
             yield
-            self._pass_on_messages()
+            pass_on_messages(self._recording)
 
     def _launch(
         self,
@@ -177,22 +152,14 @@ class Recorder:
             self._recording.launch(op, lent_inputs, lent_outputs, None if fault is None else os.fsencode(fault))
 
     def _lend(self, label: str, operands: Operands, origins: Sequence[Origin | None]) -> list[_native._Operand]:
-        import numpy
-
         lent: list[_native._Operand] = []
         for index, operand in enumerate(operands if isinstance(operands, list | tuple) else [operands]):
-            array = numpy.empty(0, numpy.float32) if operand is None else numpy.asarray(operand)
-            if not _native.can_dump(array.dtype.name):
-                raise TypeError(printable(f"{label} {index}: a dump cannot hold elements of type {array.dtype}"))
-            if not array.dtype.isnative:
-                array = array.astype(array.dtype.newbyteorder("="))
-            in_a_row = numpy.ascontiguousarray(array).reshape(-1).view(numpy.uint8)
+            try:
+                dtype, shape, in_a_row = elements_of(operand)
+            except TypeError as error:
+                raise TypeError(printable(f"{label} {index}: {error}")) from None
             address = self._addresses.of(operand, in_a_row.size)
             recorded_address = self._addresses.within_base(operand) or address
             origin = origins[index] if origins[index:] else None
-            lent.append((array.dtype.name, array.shape, address, recorded_address, in_a_row, origin))
+            lent.append((dtype, shape, address, recorded_address, in_a_row, origin))
         return lent
-
-    def _pass_on_messages(self) -> None:
-        for is_error, text in self._recording.take_messages():
-            _log.log(logging.ERROR if is_error else logging.WARNING, "%s", printable(os.fsdecode(text)))

@@ -23,7 +23,7 @@ class Placed:
     model_id: int | None
     step: int | None
     position: int  # among the operators that were dumped in that step
-    source: str | None = None  # the user's line that made the call, if msprobe recorded it
+    source: str | None = None  # the user's line that made the call, in a capture of PyTorch or from msprobe
 
 
 @dataclass(frozen=True, kw_only=True)

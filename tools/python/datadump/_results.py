@@ -24,6 +24,10 @@ def _run_of(fault: Fault) -> tuple[str, int | None, int]:
     return fault.file, fault.step, fault.position  # a pack is the file of many
 
 
+def _called_at(operator: Placed | None) -> str:
+    return f"Called at {operator.source}" if operator and operator.source else ""
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Table):
     notes: tuple[str, ...]
@@ -73,6 +77,7 @@ class Scan(Result):
         return self._text(
             self.headline,
             self.first.explanation if self.first else "",
+            _called_at(self.first),
             f"First NaN: {nan.op_name}" if nan and self.first and _run_of(nan) != _run_of(self.first) else "",
             f"At float16's limit: {saturated[0].op_name}" if saturated else "",
             f"Recorded overflows: {len(self.overflows)}" if self.overflows else "",
@@ -110,6 +115,7 @@ class Comparison(Result):
         return self._text(
             self.headline,
             self.explanation,
+            _called_at(None if self.cause in ("precision", "accumulated") else blamed),
             self.pattern_description,
             f"{blamed.slot}: {blamed.reason}" if blamed and blamed.reason else "",
             ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count),

@@ -45,5 +45,8 @@ void bind_tensors(py::module_& module);
 void bind_analysis(py::module_& module);
 void bind_checking(py::module_& module);
 void bind_recording(py::module_& module);
+void bind_array_recording(py::module_& module);
+void bind_call_recording(py::module_& module);
+void bind_live_checking(py::module_& module);
 
 }  // namespace datadump::python

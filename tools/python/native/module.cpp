@@ -39,4 +39,7 @@ PYBIND11_MODULE(_native, module) {
   bind_analysis(module);
   bind_checking(module);
   bind_recording(module);
+  bind_array_recording(module);
+  bind_call_recording(module);
+  bind_live_checking(module);
 }

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from datadump import _native
 from datadump._errors import Error
-from datadump._recorder import Origin, Recorder, RecorderReport
+from datadump._recorder import Origin, Recorder
+from datadump._recording import RecorderReport
 from datadump._run import AnyPath
 from datadump.onnx._graph import graphs_in, inputs_of, read_model, settle_external_data, without_absent_last
 from datadump.onnx._inputs import fitted

@@ -1,0 +1,12 @@
+"""Capture a PyTorch model operator by operator, or check each kernel as it runs. It needs the extra `datadump[torch]`.
+
+with datadump.torch.capture(model, "dumps", data="tensor"):
+    model(x).sum().backward()
+
+print(datadump.torch.check(model, x))
+"""
+
+from datadump.torch._capture import Capture, capture
+from datadump.torch._check import Checking, CheckResult, check, checking
+
+__all__ = ["Capture", "CheckResult", "Checking", "capture", "check", "checking"]

@@ -1,0 +1,139 @@
+"""What an operator does with its arguments, by its schema."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+
+from datadump import _native
+
+# These leave memory as they find it, though their schemas do not call them views.
+_ALLOCATE = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
+_DESCRIBE = {"record_stream", "set_", "wait_tensor", "_wrap_tensor_autograd"}
+# These take no values from their first argument, which may be memory that nothing has written yet.
+_IGNORE_FIRST = {
+    *"copy copy_ fill fill_ zero_ _foreach_copy_ _foreach_zero_ new_full new_ones new_zeros".split(),
+    *"bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_".split(),
+}
+_COLLECTIVES = {"c10d", "_c10d_functional", "_c10d_functional_autograd"}  # namespaces
+# An operator that can draw random numbers draws none if one of these is 0 or False.
+_RANDOM_SWITCHES = ("dropout", "dropout_p", "train", "training")
+
+
+class Arguments(NamedTuple):
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from leaves(each)
+    else:
+        yield value
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    return [each for each in leaves(value) if isinstance(each, torch.Tensor)]
+
+
+class Operator:
+    """One overload, such as aten::add.Tensor. A higher-order operator has no schema, and is taken to only read."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+        schema = getattr(function, "_schema", None)
+        namespace, _, name = schema.name.partition("::") if schema else ("higher_order", "", function.name())
+        self.namespace: str = namespace
+        self.type: str = name if self.namespace == "aten" else f"{self.namespace.strip('_')}_{name}"
+        self.has_schema = schema is not None
+        self.is_collective = self.namespace in _COLLECTIVES or (
+            self.namespace != "aten" and _native.is_collective(name.encode())
+        )
+        tags = function.tags if schema else ()
+        self.computes_nothing = (
+            (self.has_schema and function.is_view) or torch.Tag.inplace_view in tags or name in _ALLOCATE | _DESCRIBE
+        )
+        self._may_be_random = torch.Tag.nondeterministic_seeded in tags
+
+        parameters = schema.arguments if schema else []
+        self._parameters = {each.name: (position, each.default_value) for position, each in enumerate(parameters)}
+        names = [each.name for each in parameters if "Tensor" in str(each.type)]
+        self._written = [each.name for each in parameters if each.alias_info and each.alias_info.is_write]
+        unread = {each.name for each in parameters if each.is_out}
+        if self.namespace == "aten" and (name in _IGNORE_FIRST or name.endswith("_like")):
+            unread.update(names[:1])
+        if self.namespace == "c10d" and name.endswith("_") and names:  # their schemas do not say what they write
+            self._written = names[:1]
+            unread.update(names[:1] if "output" in names[0] or "recv" in name else ())
+        self._read = [each for each in names if each not in unread]
+        # Nor do those of the batch norms, which update their running statistics.
+        updates = "batch_norm" in name and not self._written and "backward" not in name and "functional" not in name
+        self._written_in_training = [each for each in names if updates and each.startswith("running_")]
+        self._composite_on: dict[str, torch.DispatchKeySet | None] = {}
+        self.may_be_composite = self.has_schema and function.has_kernel_for_dispatch_key(
+            torch.DispatchKey.CompositeImplicitAutograd
+        )
+
+    def argument(self, name: str, arguments: Arguments, absent: Any = None) -> Any:
+        position, default = self._parameters.get(name, (None, absent))
+        if position is not None and position < len(arguments.args):
+            return arguments.args[position]
+        return arguments.kwargs.get(name, default)
+
+    def position_of(self, name: str) -> int | None:
+        return self._parameters.get(name, (None,))[0]
+
+    def read(self, arguments: Arguments) -> list[torch.Tensor]:
+        if not self.has_schema:
+            return tensors_in([*arguments.args, *arguments.kwargs.values()])
+        return tensors_in([self.argument(name, arguments) for name in self._read])
+
+    def written_names(self, arguments: Arguments) -> list[str]:
+        if self._written_in_training and self.argument("training", arguments, "no_training" not in self.type):
+            return self._written_in_training
+        return self._written
+
+    def written(self, arguments: Arguments) -> list[torch.Tensor]:
+        names = self.written_names(arguments)
+        return tensors_in([self.argument(name, arguments) for name in names]) if names else []
+
+    def outputs(self, result: Any, written: list[torch.Tensor]) -> list[Any]:
+        """What it returned, and then what else it wrote. An output that was not asked for keeps its place, as None."""
+        returned = [each for each in leaves(result) if each is None or isinstance(each, torch.Tensor)]
+        if not written:
+            return returned
+        return returned + [each for each in written if not any(each is other for other in returned)]
+
+    def is_random(self, arguments: Arguments) -> bool:
+        return self._may_be_random and all(self.argument(name, arguments) != 0 for name in _RANDOM_SWITCHES)
+
+    def run_in_parts(self, keys: torch.DispatchKeySet, arguments: Arguments) -> Any:
+        """decompose() prefers a Python formula, which may round otherwise, but only it takes a number as a tensor."""
+        if any(isinstance(self.argument(name, arguments), int | float | complex) for name in self._read):
+            return self.function.decompose(*arguments.args, **arguments.kwargs)
+        return self.function.redispatch(keys, *arguments.args, **arguments.kwargs)
+
+    def composite_keys(self, arguments: Arguments) -> torch.DispatchKeySet | None:
+        """The keys that run it as a sequence of other operators, unless the device has a kernel for the whole.
+
+        Autograd takes such operators apart before a dispatch mode sees them, and inference_mode does not.
+        """
+        tensors = tensors_in([*arguments.args, *arguments.kwargs.values()])
+        if not tensors or any(each.layout != torch.strided or each.is_nested or each.is_quantized for each in tensors):
+            return None
+        device = next((each.device.type for each in tensors if not each.is_cpu), "cpu")
+        if device not in self._composite_on:
+            name = "Meta" if device == "meta" else device.upper()
+            key = getattr(torch.DispatchKey, name, torch.DispatchKey.PrivateUse1)
+            has_own = self.function.has_kernel_for_dispatch_key(key)
+            self._composite_on[device] = None if has_own else torch.DispatchKeySet(key)
+        return self._composite_on[device]
+
+
+@functools.cache
+def operator_of(function: Any) -> Operator:
+    return Operator(function)

@@ -1,0 +1,113 @@
+"""Running an operator again on the CPU: in a wider type for its right result, and with the noise of a sound kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from datadump.torch._operators import Arguments, Operator, tensors_in
+
+_NOISY_RUNS = 2
+_CPU = torch.device("cpu")
+
+
+class CannotRunError(Exception):
+    """Its text is the reason."""
+
+
+def mapped(arguments: Arguments, change: Callable[[Any], Any]) -> Arguments:
+    args, kwargs = arguments
+    return Arguments(tuple(_mapped(args, change)), {name: _mapped(each, change) for name, each in kwargs.items()})
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    return [_mapped(each, change) for each in value] if isinstance(value, list | tuple) else change(value)
+
+
+def with_copies_of(written: list[torch.Tensor], arguments: Arguments) -> Arguments:
+    """A tensor that is given twice stays one."""
+    copies = {id(each): each.clone() for each in written}
+    return mapped(arguments, lambda value: copies.get(id(value), value))
+
+
+def wide_type(tensors: list[torch.Tensor]) -> torch.dtype:
+    """float32 for an operator on narrower floats, and otherwise float64."""
+    widths = {each.dtype.to_real().itemsize for each in tensors if each.is_floating_point() or each.is_complex()}
+    return torch.float32 if widths and min(widths) < 4 and max(widths) < 8 else torch.float64
+
+
+class Reference:
+    """One call of one operator. `arguments` are as they were before it ran, and stay so."""
+
+    def __init__(self, operator: Operator, arguments: Arguments, outputs: list[Any]) -> None:
+        self._operator = operator
+        self._arguments = arguments
+        self._outputs = outputs
+        self._tensors = tensors_in([*arguments.args, *arguments.kwargs.values(), *outputs])
+        self.wide = wide_type(self._tensors)
+
+    def exact(self) -> list[Any]:
+        return self._run(self._widened, self.wide)
+
+    def perturbed(self) -> list[list[Any]]:
+        """With each input moved by up to half a rounding. That shows where an operator magnifies rounding, and ties."""
+        generator = torch.Generator().manual_seed(0)
+
+        def moved(value: Any) -> Any:
+            wide = self._widened(value)
+            if not isinstance(value, torch.Tensor) or not value.is_floating_point() or value.layout != torch.strided:
+                return wide
+            noise = torch.rand(wide.shape, generator=generator, dtype=wide.dtype, device=_CPU) - 0.5
+            return torch.empty_like(wide).copy_(wide * (1 + noise * torch.finfo(value.dtype).eps / 2))
+
+        try:
+            return (
+                []
+                if any(each.is_nested for each in self._tensors)
+                else [self._run(moved, self.wide) for _ in range(_NOISY_RUNS)]
+            )
+        except CannotRunError:  # it needs exact values, as a factorisation may
+            return []
+
+    def by_own_kernel(self) -> list[list[Any]]:
+        """By the CPU's kernel for the same types, if there is one. A custom operator cannot vouch for itself."""
+        if self._operator.namespace != "aten" and all(each.is_cpu for each in self._tensors):
+            return []
+        try:
+            return [self._run(_on_cpu, None)]
+        except CannotRunError:
+            return []
+
+    def _widened(self, value: Any) -> Any:
+        dtype = value.dtype if isinstance(value, torch.Tensor) else value
+        if not isinstance(dtype, torch.dtype) or not (dtype.is_floating_point or dtype.is_complex):
+            return _on_cpu(value)
+        wide = self.wide.to_complex() if dtype.is_complex else self.wide
+        return value.cpu().to(wide) if isinstance(value, torch.Tensor) else wide
+
+    def _run(self, change: Callable[[Any], Any], wide: torch.dtype | None) -> list[Any]:
+        operator, state = self._operator, torch.get_rng_state() if self._operator.namespace != "aten" else None
+        try:
+            args, kwargs = with_copies_of(operator.written(changed := mapped(self._arguments, change)), changed)
+            if (position := operator.position_of("half_to_float")) is not None:  # only CUDA's softmax can
+                args = (*args[:position], False, *args[position + 1 :])
+            result = operator.function(*args, **kwargs)
+        except Exception as error:  # a kernel may raise anything
+            kind = f" in {str(wide).removeprefix('torch.')}" if wide else ""
+            raise CannotRunError(f"the CPU cannot run it{kind}: {str(error).partition('. ')[0][:200]}") from None
+        finally:
+            has_drawn = state is not None and not torch.equal(state, torch.get_rng_state())
+            if has_drawn:
+                torch.set_rng_state(state)
+        if has_drawn:
+            raise CannotRunError("it is random")
+        outputs = operator.outputs(result, operator.written(Arguments(args, kwargs)))
+        if len(outputs) != len(self._outputs):
+            raise CannotRunError(f"the CPU gives {len(outputs)} outputs in place of {len(self._outputs)}")
+        return outputs
+
+
+def _on_cpu(value: Any) -> Any:
+    return value.cpu() if isinstance(value, torch.Tensor) else _CPU if isinstance(value, torch.device) else value

@@ -1,0 +1,52 @@
+"""One call of one operator, kept so that it can be written out for the kernel's author."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from datadump._errors import Error, printable
+from datadump._run import AnyPath
+from datadump.torch._operators import Arguments
+from datadump.torch._reference import mapped, wide_type
+from datadump.torch._tracer import Call
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    content: dict[str, Any]  # of call.pt; only what torch.load takes with weights_only
+
+    @classmethod
+    def of(cls, call: Call, arguments: Arguments) -> Reproducer:
+        tensors = [*call.inputs, *call.present_outputs()]
+        args, kwargs = mapped(arguments, _storable)
+        return cls(
+            {
+                "name": call.name,
+                "operator": str(call.operator.function),
+                "device": str(next((each.device for each in tensors if not each.is_cpu), "cpu")),
+                "wide": wide_type(tensors),
+                "args": args,
+                "kwargs": kwargs,
+                "actual": [*map(_storable, call.present_outputs())],
+                "written": call.operator.written_names(arguments),
+            }
+        )
+
+    def write(self, directory: AnyPath) -> None:
+        path = Path(directory)
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise Error(printable(f"{path} is in the way: a reproducer needs a new or empty directory"))
+        path.mkdir(parents=True, exist_ok=True)
+        torch.save(self.content, path / "call.pt")
+        shutil.copyfile(Path(__file__).with_name("_reproduce.py"), path / "reproduce.py")
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return value.detach().to("cpu", copy=True)
+    return {"constant": str(value).removeprefix("torch.")} if isinstance(value, torch.memory_format) else value

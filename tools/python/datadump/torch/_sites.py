@@ -1,0 +1,170 @@
+"""Where in the model an operator runs: in which module, from which line, and for which forward operator."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import linecache
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+import torch
+from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+
+OUTSIDE = "outside"  # the scope of what runs in no module of the model, as a loss or an optimiser does
+
+# They hold a module under a name of their own. Without it, a wrapped model pairs with a bare one.
+_WRAPPED = {"_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module"}
+_PARALLEL = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
+
+_TORCH = Path(torch.__file__).parent
+_NOT_THE_USERS = (f"{_TORCH}{os.sep}", f"{_TORCH}_npu{os.sep}", f"{Path(__file__).parent}{os.sep}")
+_LONGEST_CODE = 160
+
+
+class Site(NamedTuple):
+    scope: str  # the start of its operators' names, such as "h.0.mlp" or "h.0.mlp.backward"
+    source: bytes  # "file:line: code"
+    is_backward: bool = False
+
+
+def joined(*parts: str) -> str:
+    return ".".join(filter(None, parts))
+
+
+def paths_in(model: torch.nn.Module) -> dict[int, str]:
+    """The path of each module and parameter, by its id. One that is shared has the first of its paths."""
+    paths: dict[int, str] = {}
+
+    def visit(module: torch.nn.Module, path: str) -> None:
+        if paths.setdefault(id(module), path) != path:
+            return
+        for name, parameter in module.named_parameters(recurse=False):
+            paths.setdefault(id(parameter), joined(path, name))
+        for name, child in module.named_children():
+            visit(child, path if name in _WRAPPED or isinstance(module, _PARALLEL) else joined(path, name))
+
+    visit(model, "")
+    return paths
+
+
+def name_of(model: torch.nn.Module) -> str:
+    """The name of its class, inside any wrappers."""
+    paths = paths_in(model)
+    return [type(module).__name__ for module in model.modules() if not paths[id(module)]][-1]
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.modules: list[torch.nn.Module] = []  # that are running, outermost first
+        self.node: Site | None = None  # of the node of autograd's graph that began last
+        self.modules_at_node = 0
+
+
+class Sites:
+    """Follows the thread that makes it, and the threads on which autograd runs the backward pass."""
+
+    def __init__(self, model: torch.nn.Module | None, on_call: Callable[[bool], None]) -> None:
+        """`on_call` is told of each call of a module from outside the model, and whether it is of the whole model."""
+        self._model = model  # it keeps the ids in use
+        self._paths = paths_in(model) if model is not None else {}
+        self._on_call = on_call
+        self._owner = threading.get_ident()
+        self._thread = _Thread()
+        self._leaf_hooks: dict[str, Any] = {}
+
+    @contextlib.contextmanager
+    def following(self) -> Iterator[None]:
+        # Hooks on the modules themselves would switch off the fused path of nn.TransformerEncoderLayer.
+        with (
+            register_module_forward_pre_hook(self._enter_module),
+            register_module_forward_hook(self._leave_module, always_call=True),
+        ):
+            try:
+                yield
+            finally:
+                for hook in self._leaf_hooks.values():
+                    hook.remove()
+
+    def current(self) -> Site:
+        if node := self._running_node():
+            return node
+        modules = self._thread.modules
+        scope = self._paths[id(modules[-1])] if modules else OUTSIDE if self._model is not None else ""
+        return Site(scope, _users_line())
+
+    def label(self, node: Any, site: Site) -> None:
+        """Gives `site` to a node of autograd's graph, and to those behind it, as far as they have none yet."""
+        waiting = [node]
+        while waiting:
+            node = waiting.pop()
+            if node is None or self in node.metadata:
+                continue
+            node.metadata[self] = True
+            # A node that accumulates into a parameter may outlive the capture, and copies in one run and not another.
+            parameter = self._paths.get(id(node.variable)) if hasattr(node, "variable") else None
+            scope = joined(parameter, "grad") if parameter else joined(site.scope, "backward")
+            hook = node.register_prehook(
+                functools.partial(self._enter_node, Site(scope, site.source, is_backward=True))
+            )
+            if parameter:
+                self._leaf_hooks[parameter] = hook
+            waiting.extend(each for each, _ in node.next_functions)
+
+    def _enter_node(self, site: Site, _gradients: object) -> None:
+        self._thread.node, self._thread.modules_at_node = site, len(self._thread.modules)
+
+    def _running_node(self) -> Site | None:
+        """What the engine does between two nodes, such as adding gradients, goes with the first."""
+        thread = self._thread
+        if thread.node is None or len(thread.modules) > thread.modules_at_node:  # a checkpoint runs modules again
+            return None
+        if threading.get_ident() == self._owner and not _is_in_engine():
+            thread.node = None
+        return thread.node
+
+    def _enter_module(self, module: torch.nn.Module, _args: object) -> None:
+        path = self._paths.get(id(module))
+        if path is None:
+            return
+        if not self._thread.modules and threading.get_ident() == self._owner and not self._running_node():
+            self._on_call(not path)
+        self._thread.modules.append(module)
+
+    def _leave_module(self, module: torch.nn.Module, _args: object, _output: object) -> None:
+        modules = self._thread.modules
+        if modules and modules[-1] is module:
+            modules.pop()
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _is_in_engine() -> bool:
+    engine = torch.autograd.graph.__file__
+    return any(frame.f_code.co_filename == engine for frame in _frames())
+
+
+def _users_line() -> bytes:
+    """The innermost outside PyTorch. A model from a library, such as transformers, is the user's too."""
+    for frame in _frames():
+        if not frame.f_code.co_filename.startswith(_NOT_THE_USERS):
+            return _line_text(frame.f_code, frame.f_code.co_filename, frame.f_lineno)
+    return b""
+
+
+@functools.lru_cache(maxsize=4096)
+def _line_text(_code: CodeType, file: str, line: int) -> bytes:
+    """The code is part of the key, since a module that was edited and loaded again has other lines."""
+    linecache.checkcache(file)
+    text = linecache.getline(file, line).strip()[:_LONGEST_CODE]
+    return f"{file}:{line}: {text}".rstrip(": ").encode(errors="backslashreplace")

@@ -1,0 +1,8 @@
+torch_files = [
+  '__init__.py', '_capture.py', '_check.py', '_memory.py', '_operators.py', '_reference.py', '_reproduce.py',
+  '_reproducer.py', '_sites.py', '_statistics.py', '_tensors.py', '_tracer.py',
+]
+foreach name : torch_files
+  product += fs.copyfile(name)
+endforeach
+install_data(torch_files, install_dir: package_dir / 'torch')

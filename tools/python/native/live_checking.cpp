@@ -1,0 +1,68 @@
+// `datadump.torch.check`: the verdict on operators as they run.
+#include "runtime/analysis/blame/live_check.hpp"
+#include "runtime/analysis/report/report.hpp"
+#include "tools/python/native/boundary.hpp"
+#include "tools/python/native/strided_tensor.hpp"
+
+namespace datadump::python {
+namespace {
+
+// The number of an output, its values by the reference, and the same with noise.
+using LiveReference = std::tuple<std::uint32_t, StridedTensor::Fields, std::vector<StridedTensor::Fields>>;
+
+// For one thread at a time.
+class LiveChecking {
+ public:
+  LiveChecking(std::string model, std::optional<std::uint64_t> rank, bool allow_unpaired)
+      : check_({.device = rank, .model = std::move(model)}, {.allow_unpaired = allow_unpaired}) {}
+
+  void begin(std::string name, std::string type, std::uint32_t task, const CallFields& call,
+             const std::vector<StridedTensor::Fields>& inputs, const std::vector<StridedTensor::Fields>& outputs) {
+    const Call declared = call_of(call);
+    check_.begin(std::move(name), std::move(type), task, declared);
+    for (std::uint32_t i = 0; i < inputs.size(); ++i) {
+      const StridedTensor input(inputs[i]);
+      check_.add_input(i, input.type, input.shape,
+                       declared.reads_whole(i) ? input.elements(scratch_) : input.elements_in_any_order(scratch_));
+    }
+    for (std::uint32_t i = 0; i < outputs.size(); ++i) check_.add_output(i, StridedTensor(outputs[i]).array());
+  }
+
+  double measure(const std::vector<LiveReference>& outputs) {
+    std::vector<analysis::LiveCheck::Reference> references;
+    for (const auto& [output, values, noise] : outputs) {
+      references.push_back({output, StridedTensor(values).array()});
+      for (const StridedTensor::Fields& each : noise) references.back().noise.push_back(StridedTensor(each).array());
+    }
+    return check_.measure(std::move(references));
+  }
+
+  void skip(std::string reason) { check_.skip(std::move(reason)); }
+  bool end() { return check_.end(); }
+
+  std::string finish(const std::vector<std::string>& notes) {
+    analysis::Comparison result = check_.finish();
+    if (result.rows.empty()) throw Error("no operator ran, so there is nothing to check");
+    std::ranges::copy(notes, std::back_inserter(result.notes));
+    if (result.paired() == 0) result.errors.emplace_back("no operator could be run again");
+    return json_object([&](JsonWriter& json) { write_json_fields(json, result); });
+  }
+
+ private:
+  analysis::LiveCheck check_;
+  Buffer scratch_;
+};
+
+}  // namespace
+
+void bind_live_checking(py::module_& module) {
+  py::class_<LiveChecking>(module, "LiveChecking")
+      .def(py::init<std::string, std::optional<std::uint64_t>, bool>())
+      .def("begin", &LiveChecking::begin, WithoutGil())
+      .def("measure", &LiveChecking::measure, WithoutGil())
+      .def("skip", &LiveChecking::skip)
+      .def("end", &LiveChecking::end, WithoutGil())
+      .def("finish", &LiveChecking::finish, WithoutGil());
+}
+
+}  // namespace datadump::python
