@@ -1,7 +1,6 @@
 """docs/tutorial.md to the letter, and then our numbers against NumPy's for every tensor of its model."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,21 +10,13 @@ import numpy as np
 import pytest
 
 import datadump
-from support.pages import code_blocks, transcript
+from support.pages import check_output, code_blocks, transcript
 from support.reference import metrics_of
 
 hub = pytest.importorskip("huggingface_hub", reason="tools/dev test-extras installs it")
 onnxruntime = pytest.importorskip("onnxruntime", reason="tools/dev test-extras installs it")
 
 NODE = "/encoder/layer.2/intermediate/dense/MatMul"
-
-
-def check_output(shown, printed):
-    """`...` stands for anything."""
-    pattern = ".*".join(map(re.escape, re.split(r"\s*\.\.\.\s*", shown.strip())))
-    assert re.fullmatch(pattern, printed.strip(), re.DOTALL), (
-        f"the page shows\n{shown}\nbut it printed\n{printed[:3000]}"
-    )
 
 
 @pytest.fixture(scope="module")
