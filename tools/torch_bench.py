@@ -20,8 +20,8 @@ import transformers
 
 import datadump.torch
 
-ROUNDS = 3
-Observer = Callable[[Any, Path], contextlib.AbstractContextManager[Any]]
+ROUNDS = 3  # after one that is not counted
+Observing = contextlib.AbstractContextManager[Any]
 
 
 def gpt2(dtype: Any, trains: bool) -> tuple[Any, Callable[[], None]]:
@@ -47,8 +47,8 @@ def resnet(dtype: Any) -> tuple[Any, Callable[[], None]]:
 
 JOBS: dict[str, Callable[[Any], tuple[Any, Callable[[], None]]]] = {
     "DistilGPT2, 4 x 128 tokens": partial(gpt2, trains=False),
-    "DistilGPT2, 2 x 128, with backward": partial(gpt2, trains=True),
     "ResNet-18, 8 images": resnet,
+    "DistilGPT2, 2 x 128, with backward": partial(gpt2, trains=True),
 }
 
 
@@ -65,68 +65,81 @@ def msprobe(task: str, model: Any, directory: Path) -> Iterator[None]:
     debugger.step()
 
 
-OURS: dict[str, Observer] = {
-    "Statistics": partial(datadump.torch.capture, data="stats"),
-    "Tensors": partial(datadump.torch.capture, data="tensor"),
-    "Tensors in a pack": partial(datadump.torch.capture, data="tensor", store="pack"),
-    "`check`": lambda model, _: datadump.torch.checking(model),
-}
-THEIRS: dict[str, Observer] = {f"msprobe's {task}": partial(msprobe, task) for task in ("statistics", "tensor")}
+@contextlib.contextmanager
+def plain_write(size: int, directory: Path) -> Iterator[None]:
+    """The least that storing so many bytes costs."""
+    block = bytes(range(256)) * (1 << 14)
+    yield
+    for number in range(size // len(block)):
+        (directory / str(number)).write_bytes(block)
 
 
-def seconds_of(run: Callable[[], None], observing: contextlib.AbstractContextManager[Any]) -> float:
-    start = time.perf_counter()
-    with observing:
-        run()
-    return time.perf_counter() - start
+class Timer:
+    """Of one model. All dumps go to one directory, which is emptied after each round: msprobe keeps its first."""
+
+    def __init__(self, job: str, dtype: str, directory: Path) -> None:
+        torch.manual_seed(0)
+        self.model, self._run = JOBS[job](getattr(torch, dtype))
+        self.directory = directory
+        self.size = 0  # of the last dump
+        self._bare = [self._seconds(contextlib.nullcontext()) for _ in range(ROUNDS + 1)][1:]
+
+    @property
+    def bare(self) -> float:
+        return statistics.median(self._bare)
+
+    def seconds(self, observer: Callable[[Any, Path], Observing], with_bare_runs: bool = True) -> float:
+        times = []
+        for _ in range(ROUNDS + 1):
+            times.append(self._seconds(observer(self.model, self.directory)))
+            self.size = sum(each.stat().st_size for each in self.directory.rglob("*"))
+            shutil.rmtree(self.directory)
+            self.directory.mkdir()
+            if with_bare_runs:
+                self._bare.append(self._seconds(contextlib.nullcontext()))
+        return statistics.median(times[1:])
+
+    def _seconds(self, observing: Observing) -> float:
+        start = time.perf_counter()
+        with observing:
+            self._run()
+        return time.perf_counter() - start
 
 
-def ratios(job: str, dtype: str, observers: list[str]) -> tuple[float, list[float]]:
-    """The bare model's time, and each observer's over that. Bare runs come in between, but not for msprobe."""
-    torch.manual_seed(0)
-    model, run = JOBS[job](getattr(torch, dtype))
-    bare = [seconds_of(run, contextlib.nullcontext()) for _ in range(ROUNDS + 1)][1:]
-    times: dict[str, list[float]] = {name: [] for name in observers}
-    with tempfile.TemporaryDirectory() as kept:
-        for name in observers:
-            for _ in range(ROUNDS + 1):
-                with tempfile.TemporaryDirectory() as fresh:
-                    directory = Path(fresh if name in OURS else kept)  # msprobe keeps its first
-                    times[name].append(seconds_of(run, (OURS | THEIRS)[name](model, directory)))
-                for step in Path(kept).glob("step*"):
-                    shutil.rmtree(step)
-                if name in OURS:
-                    bare.append(seconds_of(run, contextlib.nullcontext()))
-    baseline = statistics.median(bare)
-    return baseline, [statistics.median(each[1:]) / baseline for each in times.values()]
+def our_cells(job: str, dtype: str, directory: Path, all_columns: bool) -> dict[str, str]:
+    timer = Timer(job, dtype, directory)
+    seconds = {"Statistics": timer.seconds(partial(datadump.torch.capture, data="stats"))}
+    seconds["Tensors"] = timer.seconds(partial(datadump.torch.capture, data="tensor"))
+    size = timer.size
+    if all_columns:
+        seconds["Plain write"] = timer.seconds(lambda _, directory: plain_write(size, directory))
+        seconds["Pack"] = timer.seconds(partial(datadump.torch.capture, data="tensor", store="pack"))
+        seconds["`check`"] = timer.seconds(lambda model, _: datadump.torch.checking(model))
+    ratios = {name: f"{each / timer.bare:.1f}" for name, each in seconds.items()}
+    return {"Bare": f"{timer.bare * 1000:.0f} ms", "MiB": str(size >> 20)} | ratios
+
+
+def their_cell(job: str, dtype: str, directory: Path, task: str) -> str:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    timer = Timer(job, dtype, directory)
+    return f"{timer.seconds(partial(msprobe, task), with_bare_runs=False) / timer.bare:.1f}"  # its patches stay on
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("tools/dev bench-torch", description=__doc__)
-    parser.add_argument("--msprobe", action="store_true")
-    parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
+    parser.add_argument("--msprobe", action="store_true", help="only forward passes, with statistics and with tensors")
     options = parser.parse_args()
-    theirs = [*THEIRS] if options.msprobe else []
     print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads; dumps go to {tempfile.gettempdir()}\n")
-    print(
-        "| "
-        + " | ".join(["Model", "Type", "Bare", *OURS, *theirs])
-        + " |\n"
-        + "|---" * (3 + len(OURS) + len(theirs))
-        + "|"
-    )
-    for job in JOBS:
-        for dtype in options.dtypes:
-            baseline, row = ratios(job, dtype, [*OURS])
-            for name in theirs:
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _silence) as pool:
-                    row += pool.submit(ratios, job, dtype, [name]).result()[1]
-            cells = [job, dtype, f"{baseline * 1000:.0f} ms", *(f"{each:.2f}" for each in row)]
-            print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def _silence() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    jobs = [*JOBS][:2] if options.msprobe else JOBS
+    for number, (job, dtype) in enumerate((job, dtype) for job in jobs for dtype in ("float32", "bfloat16")):
+        with tempfile.TemporaryDirectory() as directory:
+            cells = {"Model": job, "Type": dtype} | our_cells(job, dtype, Path(directory), not options.msprobe)
+            for task in ("statistics", "tensor") if options.msprobe else ():
+                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                    cells[f"msprobe, {task}"] = pool.submit(their_cell, job, dtype, Path(directory), task).result()
+        if number == 0:
+            print(f"| {' | '.join(cells)} |\n{'|---' * len(cells)}|")
+        print(f"| {' | '.join(cells.values())} |", flush=True)
 
 
 if __name__ == "__main__":
