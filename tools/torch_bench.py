@@ -20,7 +20,7 @@ import transformers
 
 import datadump.torch
 
-ROUNDS = 3  # after one that is not counted
+ROUNDS = 5
 Observing = contextlib.AbstractContextManager[Any]
 
 
@@ -82,22 +82,26 @@ class Timer:
         self.model, self._run = JOBS[job](getattr(torch, dtype))
         self.directory = directory
         self.size = 0  # of the last dump
-        self._bare = [self._seconds(contextlib.nullcontext()) for _ in range(ROUNDS + 1)][1:]
+        self._bare = [self._seconds(contextlib.nullcontext()) for _ in range(ROUNDS)]
 
     @property
     def bare(self) -> float:
-        return statistics.median(self._bare)
+        return min(self._bare)
 
-    def seconds(self, observer: Callable[[Any, Path], Observing], with_bare_runs: bool = True) -> float:
+    def cell(self, times: list[float]) -> str:
+        """The fastest over the fastest bare run, and the same of the medians. Fresh memory makes times scatter."""
+        return f"{min(times) / self.bare:.1f} ({statistics.median(times) / statistics.median(self._bare):.1f})"
+
+    def seconds(self, observer: Callable[[Any, Path], Observing], with_bare_runs: bool = True) -> list[float]:
         times = []
-        for _ in range(ROUNDS + 1):
+        for _ in range(ROUNDS):
             times.append(self._seconds(observer(self.model, self.directory)))
             self.size = sum(each.stat().st_size for each in self.directory.rglob("*"))
             shutil.rmtree(self.directory)
             self.directory.mkdir()
             if with_bare_runs:
                 self._bare.append(self._seconds(contextlib.nullcontext()))
-        return statistics.median(times[1:])
+        return times
 
     def _seconds(self, observing: Observing) -> float:
         start = time.perf_counter()
@@ -115,14 +119,14 @@ def our_cells(job: str, dtype: str, directory: Path, all_columns: bool) -> dict[
         seconds["Plain write"] = timer.seconds(lambda _, directory: plain_write(size, directory))
         seconds["Pack"] = timer.seconds(partial(datadump.torch.capture, data="tensor", store="pack"))
         seconds["`check`"] = timer.seconds(lambda model, _: datadump.torch.checking(model))
-    ratios = {name: f"{each / timer.bare:.1f}" for name, each in seconds.items()}
+    ratios = {name: timer.cell(each) for name, each in seconds.items()}
     return {"Bare": f"{timer.bare * 1000:.0f} ms", "MiB": str(size >> 20)} | ratios
 
 
 def their_cell(job: str, dtype: str, directory: Path, task: str) -> str:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     timer = Timer(job, dtype, directory)
-    return f"{timer.seconds(partial(msprobe, task), with_bare_runs=False) / timer.bare:.1f}"  # its patches stay on
+    return timer.cell(timer.seconds(partial(msprobe, task), with_bare_runs=False))  # its patches stay on
 
 
 def main() -> None:
