@@ -13,7 +13,7 @@ test_paths = [
   '-DDATADUMP_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
 ]
 test_folders = {
-  'analysis': ['lifetime_test'],
+  'analysis': ['lifetime_test', 'live_check_test'],
   'capture': ['addresses_test', 'budget_test', 'buffer_test', 'files_test', 'load_test', 'mapping_test', 'pack_test', 'settings_test', 'writer_test'],
   'executor': ['content_test', 'failures_test', 'faults_test', 'selection_test', 'switching_test'],
   'fuzz': ['mutation_test'],

@@ -13,7 +13,7 @@ enum class ProblemKind : std::uint8_t {
   unreadable,   // the system does not let it be read, or it is not a regular file
   damaged,      // its content breaks the rules of its format, or ends too early
   unsupported,  // it may be intact, but is of a format or holds a type that is not read
-  too_large,    // it passes one of the limits in docs/reading.md
+  too_large,    // it passes one of the limits in docs/inputs.md
   unwritable,   // it cannot be created or written
 };
 

@@ -14,6 +14,11 @@ namespace datadump {
 // An element's value, exactly.
 using Number = std::variant<std::int64_t, std::uint64_t, double>;
 
+// The nearest double; 0 for none.
+inline double real_of(const std::optional<Number>& number) {
+  return number ? std::visit([](auto value) { return static_cast<double>(value); }, *number) : 0;
+}
+
 struct Statistics {
   std::uint64_t count = 0;  // NaNs and infinities included
   std::uint64_t nans = 0;

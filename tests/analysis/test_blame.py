@@ -222,3 +222,16 @@ def test_the_terminal_shows_the_evidence_and_a_command_that_works(device, cli, t
     command = next(line for line in lines if line.startswith("Next")).split(": ", 1)[1]
     subprocess.run(f"{cli.program.parent}/{command}", shell=True, check=True, cwd=tmp_path, capture_output=True)
     assert len(list((tmp_path / "suspect").rglob("*.npy"))) == 2
+
+
+@pytest.mark.parametrize("spoilt", [False, True])
+def test_a_gate_that_flips_near_zero_is_sound_but_another_wrong_element_is_not(device, compare, spoilt):
+    x, gradient = normal(64, 64), 1 + normal(64, 64, seed=1) / 10
+    x[0, 0] = 1e-4
+    for name, store, shift in ("golden", f32, 0), ("run", bf16, 2e-4):
+        d = device(name)
+        gate, given = d.ran("gate", [], store(x - shift)), d.ran("given", [], store(gradient))
+        y = np.where(f32(gate) > 0, f32(given), 0)
+        y[9, 9] += spoilt and name == "run"
+        d.ran("gated", [given, gate], store(y))
+    assert compare("run", "golden", status=None)["name"] == ("gated" if spoilt else None)

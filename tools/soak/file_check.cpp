@@ -28,13 +28,10 @@ std::map<std::string, std::uint64_t> file_sizes_under(const std::filesystem::pat
 bool has_statistics_of(const store::Tensor& tensor, const Operand& operand) {
   const std::optional<Statistics>& found = tensor.statistics;
   if (!found || !found->min || !found->max || !found->mean) return false;
-  const auto value = [](Number number) {
-    return std::visit([](auto each) { return static_cast<double>(each); }, number);
-  };
   const std::vector<std::int32_t> numbers = operand.numbers();
   const auto [min, max] = std::ranges::minmax(numbers);
   const double mean = std::accumulate(numbers.begin(), numbers.end(), 0.0) / static_cast<double>(numbers.size());
-  return found->count == numbers.size() && value(*found->min) == min && value(*found->max) == max &&
+  return found->count == numbers.size() && real_of(found->min) == min && real_of(found->max) == max &&
          std::abs(*found->mean - mean) <= 1e-5 * std::abs(mean) &&  // the file has six digits
          tensor.counts_known && found->nans + found->negative_infinities + found->positive_infinities == 0;
 }

@@ -8,11 +8,6 @@
 
 namespace datadump::analysis {
 
-// The nearest double; 0 for none.
-inline double real_of(const std::optional<Number>& number) {
-  return number ? std::visit([](auto value) { return static_cast<double>(value); }, *number) : 0;
-}
-
 // Equal for tensors of equal content. It covers the type, the length and both ends of the bytes, so it costs the same
 // for any size; for a tensor without bytes, the statistics. Nothing if the tensor is empty or cannot be read.
 std::optional<std::uint64_t> fingerprint_of(const store::Tensor& tensor);

@@ -96,11 +96,10 @@ class DumpHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, DumpH
 
   bool number(Number value) {
     Level& level = levels_[depth_];
-    const auto real = [&] { return std::visit([](auto each) { return static_cast<double>(each); }, value); };
     if (level.key == "Max") level.tensor.max = value;
     if (level.key == "Min") level.tensor.min = value;
-    if (level.key == "Mean") level.tensor.mean = real();
-    if (level.key == "Norm") level.tensor.norm = real();
+    if (level.key == "Mean") level.tensor.mean = real_of(value);
+    if (level.key == "Norm") level.tensor.norm = real_of(value);
     if (level.key.empty() && depth_ > 0 && levels_[depth_ - 1].key == "shape") {
       const auto* dimension = std::get_if<std::int64_t>(&value);
       std::optional<Shape>& shape = levels_[depth_ - 1].tensor.shape;

@@ -212,12 +212,9 @@ class CallsReader {
       if (tensor.role != Role::output) continue;
       ++outputs;
       if (!tensor.statistics) continue;
-      const auto real = [](const std::optional<Number>& number) {
-        return std::visit([](auto each) { return static_cast<double>(each); }, number.value_or(0.0));
-      };
       const Statistics& own = *tensor.statistics;
-      const std::array values{static_cast<double>(tensor.size), real(own.min), real(own.max), own.mean.value_or(0),
-                              tensor.l2_norm.value_or(0)};
+      const std::array values{static_cast<double>(tensor.size), real_of(own.min), real_of(own.max),
+                              own.mean.value_or(0), tensor.l2_norm.value_or(0)};
       // All tensors with a NaN have the same statistics, so those count only for the call just before.
       const auto [seen, is_new] = outputs_.try_emplace(hash_128(std::as_bytes(std::span(values))).low, dump.position);
       repeated += !is_new && (tensor.counts_known || seen->second + 1 == dump.position) ? 1 : 0;

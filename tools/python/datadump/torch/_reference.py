@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from datadump.torch._operators import Arguments, Operator, tensors_in
+from datadump.torch._tensors import is_plain
 
 _NOISY_RUNS = 2
 _CPU = torch.device("cpu")
@@ -57,17 +58,13 @@ class Reference:
 
         def moved(value: Any) -> Any:
             wide = self._widened(value)
-            if not isinstance(value, torch.Tensor) or not value.is_floating_point() or value.layout != torch.strided:
+            if not isinstance(value, torch.Tensor) or not value.is_floating_point() or not is_plain(value):
                 return wide
             noise = torch.rand(wide.shape, generator=generator, dtype=wide.dtype, device=_CPU) - 0.5
             return torch.empty_like(wide).copy_(wide * (1 + noise * torch.finfo(value.dtype).eps / 2))
 
         try:
-            return (
-                []
-                if any(each.is_nested for each in self._tensors)
-                else [self._run(moved, self.wide) for _ in range(_NOISY_RUNS)]
-            )
+            return [self._run(moved, self.wide) for _ in range(_NOISY_RUNS)]
         except CannotRunError:  # it needs exact values, as a factorisation may
             return []
 

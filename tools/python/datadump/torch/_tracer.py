@@ -187,7 +187,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     def _end_call(self, call: Call, outputs: list[torch.Tensor]) -> None:
         # Memory that was only filled, as by torch.zeros, may be for a kernel that is launched past the dispatcher.
-        is_final = bool(call.inputs) and not call.operator.is_collective
+        # What a collective or a non-blocking copy writes may arrive later.
+        is_late = call.operator.is_collective or call.operator.argument("non_blocking", call.arguments)
+        is_final = bool(call.inputs) and not is_late
         writer, storages = _Writer(call.task, call.site), []
         for index, tensor in enumerate(outputs):
             if region := region_of(tensor):
