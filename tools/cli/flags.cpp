@@ -123,6 +123,7 @@ Parsed parse_command_line(std::vector<std::string> arguments, std::span<const Su
   }
   // Last, or the commands would inherit these.
   for (std::size_t i = 0; i < commands.size(); ++i) {
+    apps[i]->group(commands[i].job);
     if (!commands[i].declare) apps[i]->footer(group_footer(*apps[i]));
   }
   program.footer(kProgramFooter);

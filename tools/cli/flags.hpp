@@ -52,6 +52,7 @@ struct Subcommand {
   std::string name;  // one word, or a group's name and one word
   std::string summary;
   std::function<void(Flags&)> declare;  // empty for a group, which comes before its members
+  std::string job;                      // the heading under which the help lists it
 };
 
 // Either the command to run, or the status to exit with after help or an error has been printed.

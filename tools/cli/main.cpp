@@ -13,34 +13,51 @@ namespace datadump::cli {
 namespace {
 
 struct Entry {
+  const char* job;  // its heading in the help
   const char* name;
   const char* summary;
   std::unique_ptr<Command> (*make)();  // null for a group, such as "trace" before "trace races", and for Python's
 };
 
+constexpr const char* kFind = "Find the operator at fault";
+constexpr const char* kLook = "Look at dumps";
+constexpr const char* kStore = "Keep large runs";
+constexpr const char* kMake = "Make dumps";
+constexpr const char* kKernels = "Debug a kernel";
+constexpr const char* kWithin = "Commands";  // of trace and kernel
+
+constexpr std::string_view kWhereToStart = R"(
+To find the operator that went wrong, start with one of these:
+  datadump scan DUMPS               where did the first NaN or Inf appear?
+  datadump compare DUMPS GOLDEN     where does this run leave one that you trust?
+  datadump check DUMPS MODEL.onnx   which kernel is wrong, without such a run?
+
+No dumps yet? For PyTorch, see help(datadump.torch) in Python. For ONNX, see datadump onnx --help.
+)";
+
 // In the order of the help.
 constexpr Entry kCommands[] = {
-    {"scan", "Name the first operator with NaN or Inf", make_scan_command},
-    {"compare", "Name the operator where a run leaves the golden one", make_compare_command},
-    {"check", "Name the operator that computes wrongly, from one run and its ONNX model", nullptr},
-    {"ls", "List operators and their tensors", make_ls_command},
-    {"stats", "Print each tensor's extremes, mean, and counts of NaN and Inf", make_stats_command},
-    {"show", "Decode a file, with the values of its tensors", make_show_command},
-    {"convert", "Write tensors as .npy files", make_convert_command},
-    {"index", "Store a run's heads and statistics, for ls, stats and scan", make_index_command},
-    {"pack", "Put a run's files into a few packs, with each distinct tensor once", make_pack_command},
-    {"unpack", "Write the files that packs stand for, as CANN's tools need them", make_unpack_command},
-    {"onnx", "Run an ONNX model on the CPU, and dump every node as a golden run", nullptr},
-    {"run", "Run a plan's tasks on the software device, and dump them", make_run_command},
-    {"config", "Check an acl.json, and say what it will capture", make_config_command},
-    {"trace", "Check the operation trace of a PyPTO run", nullptr},
-    {"trace races", "Name tasks that touch the same memory without an order", make_trace_races_command},
-    {"trace hung", "Name tasks that started and never finished", make_trace_hung_command},
-    {"trace timeline", "Write a timeline for Perfetto", make_trace_timeline_command},
-    {"kernel", "Read the debug records that kernels wrote", nullptr},
-    {"kernel print", "Print them as the host did", make_kernel_print_command},
-    {"kernel export", "Write their tensors as .npy and their timestamps as CSV", make_kernel_export_command},
-    {"replay", "Run one recorded task again, and compare its outputs", make_replay_command},
+    {kFind, "scan", "Name the first operator with NaN or Inf", make_scan_command},
+    {kFind, "compare", "Name the operator where a run leaves the golden one", make_compare_command},
+    {kFind, "check", "Name the operator that computes wrongly, from one run and its ONNX model", nullptr},
+    {kLook, "ls", "List operators and their tensors", make_ls_command},
+    {kLook, "stats", "Print each tensor's extremes, mean, and counts of NaN and Inf", make_stats_command},
+    {kLook, "show", "Decode a file, with the values of its tensors", make_show_command},
+    {kLook, "convert", "Write tensors as .npy files", make_convert_command},
+    {kStore, "index", "Cache a run's statistics, to make ls, stats and scan faster", make_index_command},
+    {kStore, "pack", "Put a run's files into a few packs, with each distinct tensor once", make_pack_command},
+    {kStore, "unpack", "Write the files that packs stand for, as CANN's tools need them", make_unpack_command},
+    {kMake, "onnx", "Run an ONNX model on the CPU, and dump every node as a golden run", nullptr},
+    {kMake, "run", "Run your own tasks on a simulated device, and dump them", make_run_command},
+    {kMake, "config", "Check an acl.json, and say what it will capture", make_config_command},
+    {kKernels, "trace", "Check the operation trace of a PyPTO run", nullptr},
+    {kWithin, "trace races", "Name tasks that touch the same memory without an order", make_trace_races_command},
+    {kWithin, "trace hung", "Name tasks that started and never finished", make_trace_hung_command},
+    {kWithin, "trace timeline", "Write a timeline for Perfetto", make_trace_timeline_command},
+    {kKernels, "kernel", "Read the debug records that kernels wrote", nullptr},
+    {kWithin, "kernel print", "Print them as the host did", make_kernel_print_command},
+    {kWithin, "kernel export", "Write their tensors as .npy and their timestamps as CSV", make_kernel_export_command},
+    {kKernels, "replay", "Run one recorded task again, and compare its outputs", make_replay_command},
 };
 
 // Some files are mapped, and touching what has been cut off one raises this signal.
@@ -52,8 +69,12 @@ void report_shrunken_file(int /*signal*/) {
 }
 
 int dispatch(std::vector<std::string> arguments) {
-  if (!arguments.empty() && (arguments[0] == "onnx" || arguments[0] == "check"))
-    return run_onnx_command(std::move(arguments));
+  if (arguments.empty()) {
+    const int status = fail("A command is required; datadump --help lists them all");
+    std::fwrite(kWhereToStart.data(), 1, kWhereToStart.size(), stderr);
+    return status;
+  }
+  if (arguments[0] == "onnx" || arguments[0] == "check") return run_onnx_command(std::move(arguments));
   auto translated = translate_msaccucmp(std::move(arguments));
   if (!translated) return fail(translated.error());
 
@@ -61,7 +82,7 @@ int dispatch(std::vector<std::string> arguments) {
   std::vector<Subcommand> subcommands;
   for (const Entry& entry : kCommands) {
     Command* command = commands.emplace_back(entry.make != nullptr ? entry.make() : nullptr).get();
-    subcommands.push_back({entry.name, entry.summary, nullptr});
+    subcommands.push_back({entry.name, entry.summary, nullptr, entry.job});
     if (command != nullptr) subcommands.back().declare = [command](Flags& flags) { command->declare(flags); };
   }
   const Parsed parsed = parse_command_line(std::move(*translated), subcommands);
