@@ -7,6 +7,7 @@ import sys
 import numpy as np
 
 from support.dumps import read_arrays
+from support.pages import transcript
 
 
 def softmax(x):
@@ -32,6 +33,9 @@ def test_the_demo_names_both_faults_and_every_sound_dump_agrees_with_numpy(root,
         "The runs agree",
         "First operator at fault: attention_norm (LayerNorm; model block, step 0)",
     ]
+
+    [(command, shown)] = transcript((root / "docs/diagnosis.md").read_text())
+    assert f"$ {command} --html report.html\n{shown}" in printed
 
     for run, tolerance in [("golden", 1e-5), ("overflow", 1e-3)]:
         files = list((tmp_path / run).glob("0/block/*/*"))

@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from support.craft import TIME, Tensor, Tree, classic
+from support.pages import pages_that_show, shell_lines
+
+JOBS = ["Find the operator at fault:", "Look at dumps:", "Keep large runs:", "Make dumps:", "Debug a kernel:"]
 
 COPYING_KERNELS = """
 #include <string.h>
@@ -46,8 +49,8 @@ def examples_of(shell, command):
     assert lines, f"{command} --help has no example"
     assert f"  {command} " in lines[1]
     found = {command: [line.strip().split("   ")[0] for line in lines[1].splitlines()]}  # a remark may follow
-    if listing := re.search(r"^(?:Subcommands:|  COMMAND)\n((?:  .*\n)+)", text, re.MULTILINE):
-        for name in re.findall(r"^ {2,4}(\w\S*)", listing[1], re.MULTILINE):
+    for listing in re.findall(rf"^(?:{'|'.join(JOBS)}|Commands:|  COMMAND)\n((?:  .*\n)+)", text, re.MULTILINE):
+        for name in re.findall(r"^ {2,4}(\w\S*)", listing, re.MULTILINE):
             found |= examples_of(shell, f"{command} {name}")
     return found
 
@@ -63,7 +66,14 @@ def test_both_programs_have_the_version_of_the_project(shell, root):
         assert shell(f"{program} --version") == f"{program} {version}\n"
 
 
-def test_the_examples_of_datadump(shell, root, tmp_path):
+def test_the_help_groups_commands_by_job_and_the_bare_command_says_where_to_start(cli):
+    assert re.findall(r"^\w.*:$", cli("--help").stdout, re.MULTILINE)[1:-1] == JOBS
+    assert "datadump scan DUMPS" in cli(status=2).stderr
+
+
+@pytest.fixture
+def _files_of_examples(shell, root, tmp_path):
+    """All that the examples of the help and of the manual name."""
     ones = np.ones((4, 8), np.float32)
     here, dumps = Tree(tmp_path), Tree(tmp_path / "dumps")
     operators = [("conv1", "Conv2D"), ("fc1", "MatMul"), ("attention/scores", "MatMul"), ("layer_3/softmax", "softmax")]
@@ -90,7 +100,21 @@ def test_the_examples_of_datadump(shell, root, tmp_path):
     dumps.put("20260101120000/asc_kernel_data_aiv_0.bin", records.read_bytes())
     here.put("kernels.c", COPYING_KERNELS)
     shell(f"cc -shared -fPIC -I '{root}/generated' kernels.c -o kernels.so")
+    here.put("plan.json", '{"tasks": [{"name": "copy", "outputs": ["a.npy"]}]}')
 
+
+@pytest.mark.usefixtures("_files_of_examples")
+@pytest.mark.parametrize("page", pages_that_show(r"datadump(?!\s+(onnx|check))"), ids=lambda page: page.name)
+def test_the_commands_of_a_page(shell, root, tmp_path, page):
+    for name in "schema", "tests":
+        (tmp_path / name).symlink_to(root / name)
+    for line in shell_lines(page):
+        if line.startswith(("datadump", "echo ")) and line.split()[1] not in ("onnx", "check"):
+            shell(line)
+
+
+@pytest.mark.usefixtures("_files_of_examples")
+def test_the_examples_of_datadump(shell):
     examples = examples_of(shell, "datadump")
     assert examples.keys() >= {"datadump scan", "datadump replay", "datadump trace hung", "datadump kernel export"}
     del examples["datadump onnx"], examples["datadump check"]  # they need the extra; tests/extras runs them

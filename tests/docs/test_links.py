@@ -1,4 +1,4 @@
-"""Every relative link in the README and under docs/ leads to a file, and to a heading if it names one."""
+"""Every relative link of the manual leads to a file, and to a heading if it names one."""
 
 import re
 
@@ -30,7 +30,7 @@ def broken_links(page):
 
 
 def test_every_link_resolves(root):
-    pages = [root / "README.md", *(root / "docs").rglob("*.md")]
+    pages = [root / "README.md", root / "CONTRIBUTING.md", *(root / "docs").rglob("*.md")]
     assert [(page.name, link) for page in pages for link in broken_links(page)] == []
 
 

@@ -1,4 +1,4 @@
-"""The Python of the README and of docs/python.md, each page as one script."""
+"""The Python of docs/python.md, as one script."""
 
 import runpy
 
@@ -11,13 +11,11 @@ pytest.importorskip("pandas", reason="tools/dev test-extras installs it")
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of the NaN and Inf that they make
 
 
-@pytest.mark.parametrize(
-    ("page", "printed"),
-    [("README.md", "square\n[ 1. inf]\n"), ("docs/python.md", "Rank 1 (dumps). First NaN or Inf: block/log")],
-)
-def test_a_page_runs(root, tmp_path, monkeypatch, capsys, page, printed):
+def test_the_page_runs(root, tmp_path, monkeypatch, capsys):
     script = tmp_path / "page.py"
-    script.write_text("\n".join(text for language, text in code_blocks(root / page) if language == "python"))
+    script.write_text(
+        "\n".join(text for language, text in code_blocks(root / "docs/python.md") if language == "python")
+    )
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script))
-    assert printed in capsys.readouterr().out
+    assert "Rank 1 (dumps). First NaN or Inf: block/log" in capsys.readouterr().out

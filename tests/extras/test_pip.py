@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from support.pages import follow_readme
+
 pytestmark = pytest.mark.skipif("DATADUMP_TEST_PIP" not in os.environ, reason="tools/dev test-extras runs it")
 
 JOB = """
@@ -22,8 +24,9 @@ print(datadump.compare("run", "golden").culprit.op_name, datadump.__version__, *
 
 
 def test_a_wheel_gives_the_module_and_both_commands(root, tmp_path):
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "DATADUMP"))}
+
     def run(command, *arguments, status=0):
-        environment = {key: value for key, value in os.environ.items() if not key.startswith(("PYTHON", "DATADUMP"))}
         options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
         result = subprocess.run([tmp_path / "venv/bin" / command, *arguments], **options)
         assert result.returncode == status, result.stdout[-3000:] + result.stderr[-3000:]
@@ -57,3 +60,8 @@ def test_a_wheel_gives_the_module_and_both_commands(root, tmp_path):
     run("datadump-gen", "generate", f"{package}/share/datadump/schema/status.yaml", "-o", "code")
     assert "enum class Status" in (tmp_path / "code/status.hpp").read_text()
     assert Path(package, "py.typed").exists()
+    assert Path(package, "torch/_reproduce.py").exists()
+
+    (empty := tmp_path / "empty").mkdir()
+    for heading in "I have dumps", "I maintain the protocol or the runtime":
+        follow_readme(heading, empty, environment | {"PATH": f"{tmp_path}/venv/bin:{environment['PATH']}"})
