@@ -1,5 +1,7 @@
 """What scan and compare make of a capture."""
 
+import csv
+
 import pytest
 import torch
 
@@ -167,3 +169,14 @@ def test_the_first_nan_can_bring_its_tensors(captured):
     first = datadump.scan(directory).first
     assert (first.op_name, first.tensors[0].coordinates[0]) == ("log.0", (0,))
     assert datadump.open_run(directory).tensor("log.0", "input.0").numpy().tolist() == [-2, -1, 0, 1]
+
+
+@pytest.mark.parametrize(("separator", "line_end"), [(";", "\r\n"), ("\t", "\r"), (",", "\n\n")])
+def test_statistics_that_a_spreadsheet_saved_again_keep_their_call(captured, separator, line_end):
+    directory = captured(Calls(lambda x: torch.add(x, -2).log()), torch.arange(4.0), data="stats")
+    before = str(datadump.scan(directory))
+    for file in directory.rglob("*.csv"):
+        rows = [*csv.reader(file.read_text().splitlines())]
+        with file.open("w", encoding="utf-8-sig", newline="") as saved:
+            csv.writer(saved, delimiter=separator, lineterminator=line_end).writerows(rows)
+    assert str(datadump.scan(directory)) == before and "torch.add(x, -2)" in before

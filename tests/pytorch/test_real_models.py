@@ -5,8 +5,18 @@ import torch
 
 import datadump
 
+hub = pytest.importorskip("huggingface_hub")
 transformers = pytest.importorskip("transformers")
 main = pytest.importorskip("accuracy.pytorch.main").main
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _models():
+    try:
+        for name in "distilbert/distilgpt2", "timm/resnet18.a1_in1k":
+            hub.hf_hub_download(name, "model.safetensors")
+    except Exception as error:
+        pytest.skip(f"a model cannot be had: {error}")
 
 
 @pytest.mark.parametrize("model", ["gpt2", "resnet", "gpt2_training"])
