@@ -16,7 +16,7 @@ std::vector<Edge> DeclaredEdges::visit(const store::Dump& dump) {
                      .is_direct = producer.reading != Reading::overlap,
                      .is_same_order = producer.reading == Reading::whole});
   }
-  std::ranges::stable_partition(edges, [](const Edge& edge) { return edge.input == nullptr; });
+  std::stable_partition(edges.begin(), edges.end(), [](const Edge& edge) { return edge.input == nullptr; });
   if (dump.task_id) tasks_[*dump.task_id] = &dump;
   return edges;
 }
