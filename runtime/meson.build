@@ -69,7 +69,7 @@ folders = {
   'analysis/blame': [
     'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
     'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error', 'masks',
-    'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'vanishing_gradients',
+    'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'ties', 'vanishing_gradients',
   ],
   'analysis/report': [
     'compare_job', 'csv_report', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report',

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.device import f16, f32, normal, softmax
+from support.device import bf16, f16, f32, normal, softmax
 
 pytestmark = pytest.mark.sanitized
 
@@ -155,6 +155,40 @@ def test_a_tie_in_top_k(device, compare):
         d.ran("head", [s], s * gain)
     compare("sound", "golden", status=0)
     assert [compare(name, "golden")["name"] for name in ("run", "wrong")] == ["head", "router"]
+
+
+def pooling(x, across):
+    """Of pairs of rows. An index counts through the last `across` axes."""
+    places = np.arange(x.size).reshape(x.shape) % np.prod(x.shape[-across:])
+    is_second = x[..., 1::2, :] > x[..., ::2, :]
+    return [np.where(is_second, each[..., 1::2, :], each[..., ::2, :]) for each in (x, places)]
+
+
+CHOICES = {
+    "pooling in a plane": lambda x: pooling(x, 2),
+    "pooling in the tensor": lambda x: pooling(x, 4),
+    "maximum of channels": lambda x: [x.max(1), x.argmax(1)],
+    "argmax of rows": lambda x: [x.argmax(2)[:, :, None]],
+    "argmax of planes": lambda x: [x.reshape(2, 6, -1).argmax(2)],
+    "sort of rows": lambda x: [np.sort(x, 2), x.argsort(2)],
+}
+
+
+@pytest.mark.parametrize("choose", CHOICES.values(), ids=CHOICES)
+def test_indices_into_a_flat_region_are_ties_along_any_axis(device, compare, choose):
+    """The first channel is dead, so that an index looks like a tie if it is taken to count from the tensor's start."""
+    x = normal(2, 6, 16, 12)
+    x[:, 0] = 0
+    x[1, 1:] = 5 + x[1, 1:] / 100
+    for name, store in ("golden", f32), ("sound", bf16), ("run", bf16):
+        *values, indices = choose(f32(store(x)))
+        if name == "run":
+            indices[0] = choose(-x)[-1][0]
+            indices[1] = choose(x)[-1][1]
+        device(name).ran("choose", [store(x)], *map(store, values), indices)
+    compare("sound", "golden", status=0)
+    result = compare("run", "golden")
+    assert (result["name"], result["cause"]) == ("choose", "made")
 
 
 def test_a_quantiser_that_rounds_ties_the_other_way(device, compare):

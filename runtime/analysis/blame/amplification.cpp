@@ -119,46 +119,12 @@ bool is_cancelling_sum(const Deviation& sum, const Deviation& terms) {
          (sum.count <= kFewElements || 2 * sum.gain * sum.gain <= sum.rms * sum.rms);
 }
 
-bool is_tie(const Row& output, const WorstElement& element, const Row& input, const PairReader& reader) {
-  const Shape& shape = input.judgement.shape;
-  const auto length = static_cast<std::uint64_t>(shape.empty() ? 0 : shape.back());
-  const std::uint64_t rows = length > 0 ? reader.count() / length : 0;
-  const std::uint64_t indices = output.judgement.deviation->count;
-  if (rows == 0 || indices % rows != 0) return false;
-
-  std::uint64_t flat = 0;
-  for (std::size_t axis = 0; axis < element.coordinates.size(); ++axis)
-    flat = flat * output.judgement.shape[axis] + element.coordinates[axis];
-  const auto value_at = [&](const Number& number) {
-    const double index = real_of(number);
-    if (!(index >= 0 && index < static_cast<double>(length))) return std::nan("");
-    const auto values = reader.read(flat / (indices / rows) * length + static_cast<std::uint64_t>(index), 1);
-    return values ? values->golden[0] : std::nan("");
-  };
-  const double ours = value_at(element.actual);
-  const double theirs = value_at(element.golden);
-  return ours == theirs || std::abs(ours - theirs) <= 2 * input.judgement.deviation->absolute_max;
-}
-
 }  // namespace
 
 bool amplifies_rounding(const Row& output, std::span<const Row* const> inputs, double allowed) {
   if (inputs.size() == 1 && is_cancelling_sum(*output.judgement.deviation, *inputs[0]->judgement.deviation))
     return true;
   return follows_element_by_element(output, inputs, allowed);
-}
-
-bool points_at_ties(const Row& output, std::span<const Row* const> inputs) {
-  const std::vector<WorstElement>& worst = output.judgement.worst;
-  if (worst.empty() || is_narrow_integer(output.pair.actual.tensor->data_type) ||
-      output.pair.actual.tensor->data_type == DataType::boolean) {
-    return false;
-  }
-  return std::ranges::any_of(inputs, [&](const Row* input) {
-    const auto reader = PairReader::open(input->pair);
-    return reader &&
-           std::ranges::all_of(worst, [&](const auto& each) { return is_tie(output, each, *input, *reader); });
-  });
 }
 
 }  // namespace datadump::analysis

@@ -5,6 +5,7 @@
 
 #include "runtime/analysis/blame/amplification.hpp"
 #include "runtime/analysis/blame/garbage.hpp"
+#include "runtime/analysis/blame/ties.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
 #include "runtime/store/tensor_reader.hpp"
 
@@ -48,22 +49,25 @@ bool masks_near_a_threshold(const Row& output, const Inflow& inflow) {
          std::min(metrics->actual.infinities, metrics->golden.infinities) >= 8 * metrics->misplaced;
 }
 
-// A maximum, a sort or a pooling gives values and their indices. If the values agree, so do those at either index.
-bool are_indices_of_matching_values(const Row& output, const Intake& intake) {
+// A maximum, a sort or a pooling gives values, and then their indices.
+const Row* values_beside(const Row& indices, const Intake& intake) {
   const Row* values = intake.first_output;
-  return values != nullptr && values->judgement.verdict == Verdict::match && rounding_unit(type_of(*values)) > 0 &&
-         values->judgement.shape == output.judgement.shape;
+  const bool fits = values != nullptr && values->judgement.deviation && rounding_unit(type_of(*values)) > 0 &&
+                    values->judgement.shape == indices.judgement.shape;
+  return fits ? values : nullptr;
 }
 
 void assess_indices(const Row& output, const Intake& intake, Assessment& assessment) {
   if (intake.inflow.is_unbounded || !is_mismatch(output)) return;
   const Deviation& own = *output.judgement.deviation;
+  const Row* values = values_beside(output, intake);
   const double share = static_cast<double>(output.judgement.outliers) / static_cast<double>(own.count);
-  assessment.is_rounding = !own.is_gross() && !intake.is_tainted && points_at_ties(output, intake.inputs);
+  const bool are_ties = !own.is_gross() && points_at_ties(output, values, intake.inputs);
   const bool are_flips = !own.is_gross() && intake.inflow.rms > 0 &&
-                         (own.is_from_statistics || share <= kFlipsPerError * intake.inflow.rms ||
-                          (intake.is_tainted && points_at_ties(output, intake.inputs)));
-  if (are_flips && !intake.is_tainted && are_indices_of_matching_values(output, intake)) assessment.is_rounding = true;
+                         (are_ties || own.is_from_statistics || share <= kFlipsPerError * intake.inflow.rms);
+  // If the values agree, so do those at either index.
+  const bool values_agree = values != nullptr && values->judgement.verdict == Verdict::match;
+  assessment.is_rounding = !intake.is_tainted && (are_ties || (are_flips && values_agree));
   assessment.cause = assessment.is_rounding || are_flips ? Cause::precision : Cause::made;
   assessment.score = assessment.cause == Cause::made ? kCertainScore : 0;
 }
