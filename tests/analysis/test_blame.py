@@ -78,6 +78,23 @@ def test_garbage_in_one_place_is_found_among_much_rounding(device, compare, wher
     assert result["culprit"]["judged_distance"] < result["culprit"]["allowed_distance"]
 
 
+@pytest.mark.parametrize(("where", "move"), [(np.s_[:, 9], np.transpose), (np.s_[-1, -128:], np.asarray)])
+def test_garbage_that_an_operator_was_given_is_not_its_own(device, compare, where, move):
+    """A part that is all rounding is too small to count, until a sound operator scales it up."""
+    is_small = np.zeros((256, 256), bool)
+    is_small[where] = True
+    for name, store in ("golden", f32), ("sound", bf16), ("run", bf16):
+        d = device(name)
+        y = d.ran("x", [], store(normal(256, 256) * np.where(is_small, 0.002, 1)))
+        for i in range(8):
+            noise = (store is bf16) * (i + 1) * normal(256, 256, seed=i + 1) / 600
+            y = d.ran(f"op{i}", [y], store(y + noise * np.where(is_small, 0.1 * (name == "sound"), 1)))
+        gain = np.where(is_small, -70 if name == "run" else 70, 1)
+        d.ran("scale", [y], store(move(y * gain)))
+    assert [each["cause"] for each in compare("sound", "golden", status=0)["suspects"] if each["cause"]] == []
+    assert compare("run", "golden")["name"] == "scale"
+
+
 def test_independent_faults_are_all_listed_and_each_once(device, compare):
     for name, gain in ("golden", 1), ("run", 2):
         d, x = device(name), normal(64)

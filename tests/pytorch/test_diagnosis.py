@@ -164,6 +164,14 @@ def test_a_batch_norm_may_update_its_statistics(captured, data):
     assert datadump.scan(captured(model, work=work, data=data, store="pack")).ok
 
 
+def test_statistics_do_not_blame_what_amplifies_a_rounding_that_they_hide(captured):
+    """The extremes of the angles are exact, and their errors cancel in the mean. Those of their cosines do not."""
+    angles = torch.tensor([0, 25.06, 21.94, 26])
+    model = Calls(lambda x: x.float().cos())
+    golden, run = (captured(model, angles.to(dtype), data="stats") for dtype in (torch.float32, torch.bfloat16))
+    assert datadump.compare(run, golden).culprit is None
+
+
 def test_the_first_nan_can_bring_its_tensors(captured):
     directory = captured(Calls(lambda x: (x - 2).log() + 1), torch.arange(4.0), data="stats", on_nonfinite="dump")
     first = datadump.scan(directory).first

@@ -34,10 +34,10 @@ double discounted(double score, Certainty certainty, const Row& row) {
 }
 
 // Extremes and a mean show 16-bit error only where it happens to move them, so a sound operator may seem to add it.
-bool hides_input_error(const Row& output, const Inflow& inflow) {
+bool hides_input_error(const Row& output, const Intake& intake) {
   const Deviation& own = *output.judgement.deviation;
   return own.is_from_statistics && !own.is_gross() && !output.pair.actual.tensor->l2_norm &&
-         inflow.rms > kMarginOfEstimate * rounding_unit(DataType::float32);
+         (intake.follows_narrowing || intake.inflow.rms > kMarginOfEstimate * rounding_unit(DataType::float32));
 }
 
 // Both sides mask by a threshold, as a filter of logits does, and a few values lay within their error of it.
@@ -103,11 +103,12 @@ Assessment assess_output(Row& output, std::size_t number, const Intake& intake) 
     Jump jump = is_quantised ? quantised_jump(inflow, own) : float_jump(inflow, own, type_of(output));
     const bool is_clean =
         intake.certainty == Certainty::measured && !intake.is_tainted && !inflow.is_unbounded && !inflow.is_quantised;
-    if (jump.score <= 1 && is_clean && !is_quantised) jump.score = std::max(jump.score, garbage_score(output, inflow));
+    if (jump.score <= 1 && is_clean && !is_quantised)
+      jump.score = std::max(jump.score, garbage_score(output, inflow, intake.inputs));
     if (!inflow.is_unbounded) output.allowed_error = jump.allowed;
     assessment.score = discounted(jump.score, intake.certainty, output);
     if (inflow.rms > kLargestSmallError && !own.is_gross()) assessment.score /= kMarginOfEstimate;
-    if (hides_input_error(output, inflow)) {
+    if (hides_input_error(output, intake)) {
       assessment.score /= kMarginOfEstimate;
       if (!is_mismatch(output)) assessment.score = std::min(assessment.score, 1.0);
     }

@@ -15,6 +15,7 @@ struct Intake {
   std::vector<const Row*> inputs = {};  // the activations that were compared
   bool is_source = false;               // it is known to have no inputs
   bool is_tainted = false;
+  bool follows_narrowing = false;     // an earlier tensor of the step has 16 bits or fewer on one side only
   const Row* first_output = nullptr;  // of an operator that has several
 };
 

@@ -32,6 +32,17 @@ bool differs_more(const Row& input, const Row& source) {
          (read.count == written.count && read.absolute_rms > written.absolute_rms * (1 + kSumOrder));
 }
 
+// Whether one side has floats of 16 bits or fewer, and the other has another type of float, or lacks that cast.
+bool is_narrowed(const Row& row) {
+  const auto unit_of = [](const Operand& side) {
+    return side.tensor != nullptr ? rounding_unit(side.tensor->data_type) : 0;
+  };
+  const double ours = unit_of(row.pair.actual);
+  const double theirs = unit_of(row.pair.golden);
+  if (ours * theirs == 0 && !row.pair.actual.dump->is_incidental()) return false;
+  return ours != theirs && std::max(ours, theirs) > rounding_unit(DataType::float32);
+}
+
 class ForwardPass {
  public:
   ForwardPass(std::span<Row> rows, const Dataflow& dataflow, ErrorFlow& flow)
@@ -55,6 +66,8 @@ class ForwardPass {
       for (const std::size_t output : step.last_outputs) op.feeds.push_back({output, output, true});
     }
     gather(op, step, intake);
+    intake.follows_narrowing = step.has_narrowing;
+    step.has_narrowing |= std::ranges::any_of(rows_.subspan(op.first, op.end - op.first), is_narrowed);
     if (op.end - op.first_output > 1) intake.first_output = &rows_[op.first_output];
 
     step.last_outputs.clear();
@@ -72,6 +85,7 @@ class ForwardPass {
     std::optional<Inflow> worst;  // of all outputs
     Inflow usual;                 // of those that are not tainted
     std::vector<std::size_t> last_outputs;
+    bool has_narrowing = false;
   };
 
   Feed feed_of(std::size_t number, const Step& step) {

@@ -1,6 +1,7 @@
 #include "runtime/analysis/blame/garbage.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace datadump::analysis {
@@ -40,6 +41,25 @@ Garbage tail(const ErrorProfile& profile, std::size_t k) {
   return {.score = part_score(profile.tails[k], length, kWorstOverMean * mean), .index = std::uint64_t{1} << k};
 }
 
+Result<ErrorProfile> profile_of(const Row& row) {
+  const auto reader = PairReader::open(row.pair);
+  return reader ? profile_errors(row, *reader) : reader.error();
+}
+
+// Rounding alone ruins a channel whose terms cancel, and sound operators pass that on. A product may move its axis.
+bool came_in(const Garbage& part, const ErrorProfile& output, const Row& input) {
+  const auto is_far_off = [](const ErrorSums& sums) {
+    return sums.squared_errors > kLargestSmallError * kLargestSmallError * sums.golden_squares;
+  };
+  if (input.judgement.deviation->is_zero()) return false;
+  const auto profile = profile_of(input);
+  if (!profile) return false;
+  if (!part.axis) return profile->count == output.count && is_far_off(profile->tails[std::countr_zero(part.index)]);
+  return std::ranges::any_of(profile->by_index, [&](const std::vector<ErrorSums>& channels) {
+    return channels.size() == output.by_index[*part.axis].size() && is_far_off(channels[part.index]);
+  });
+}
+
 }  // namespace
 
 std::optional<Garbage> find_garbage(const ErrorProfile& profile) {
@@ -50,13 +70,15 @@ std::optional<Garbage> find_garbage(const ErrorProfile& profile) {
   return worst.score > 1 ? std::optional(worst) : std::nullopt;
 }
 
-double garbage_score(const Row& output, const Inflow& inflow) {
+double garbage_score(const Row& output, const Inflow& inflow, std::span<const Row* const> inputs) {
   const Deviation& own = *output.judgement.deviation;
   if (own.is_gross() || own.peak < std::max(kLeastPeak, kTimesTheRest * inflow.peak)) return 0;
   if (own.absolute_max <= kTimesTheRest * precision_of(output.pair).floor) return 0;
-  const auto reader = PairReader::open(output.pair);
-  const auto profile = reader ? profile_errors(output, *reader) : reader.error();
-  return profile ? find_garbage(*profile).value_or(Garbage()).score : 0;
+  const auto profile = profile_of(output);
+  const auto part = profile ? find_garbage(*profile) : std::nullopt;
+  if (!part || std::ranges::any_of(inputs, [&](const Row* input) { return came_in(*part, *profile, *input); }))
+    return 0;
+  return part->score;
 }
 
 }  // namespace datadump::analysis

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "runtime/analysis/blame/error_profile.hpp"
 #include "runtime/analysis/blame/jump.hpp"
@@ -20,7 +21,8 @@ struct Garbage {
 // The part that stands out most.
 std::optional<Garbage> find_garbage(const ErrorProfile& profile);
 
-// Its score for a float output, or 0. It reads the tensors again if the worst element gives reason to.
-double garbage_score(const Row& output, const Inflow& inflow);
+// Its score for a float output; or 0, also if that part of one of the `inputs` was far off already. It reads the
+// tensors again if the worst element gives reason to.
+double garbage_score(const Row& output, const Inflow& inflow, std::span<const Row* const> inputs);
 
 }  // namespace datadump::analysis
