@@ -95,6 +95,17 @@ def test_garbage_that_an_operator_was_given_is_not_its_own(device, compare, wher
     assert compare("run", "golden")["name"] == "scale"
 
 
+def test_a_product_has_the_gains_of_both_factors(device, compare):
+    """Rounding a constant gives a gain, and float32 arithmetic after it has no rounding of its own to hide that in."""
+    q, k = normal(64, 64), normal(64, 64, seed=1)
+    for name, store, fault in ("golden", f32, 1), ("sound", bf16, 1), ("run", bf16, 1.03):
+        d, scale = device(name), store(np.float32([1.003]))
+        left, right = (d.ran(f"scale{i}", [each, scale], each * f32(scale)) for i, each in enumerate((q, k)))
+        d.ran("product", [left, right], left @ right * np.float32(fault))
+    compare("sound", "golden", status=0)
+    assert compare("run", "golden")["name"] == "product"
+
+
 def test_independent_faults_are_all_listed_and_each_once(device, compare):
     for name, gain in ("golden", 1), ("run", 2):
         d, x = device(name), normal(64)

@@ -55,8 +55,10 @@ double explained_gain(const Inflow& inflow, const Deviation& output, double ampl
   const double noise = std::sqrt(std::max(0.0, output.rms * output.rms - output.gain * output.gain));
   const double spikes = std::min(1.0, std::pow(ratio(output.top, output.size) / kSpikyCrest, 2));
   const double chance = std::min(2.0, 4 / std::sqrt(static_cast<double>(output.count)));
-  return std::sqrt(std::max(1.0, amplified)) * inflow.gain + kNoiseAsGain * noise +
-         std::max(spikes, chance) * amplified * inflow.rms + (4.0 / 3 + chance) * own;
+  // A product has the gains of both its factors, and a square twice that of its one.
+  const double carried = amplified < 1 ? 1 : std::max(2.0, std::sqrt(amplified));
+  return carried * inflow.gain + kNoiseAsGain * noise + std::max(spikes, chance) * amplified * inflow.rms +
+         (4.0 / 3 + chance) * own;
 }
 
 // The absolute error that remains however small the result is.
