@@ -21,6 +21,10 @@ PRECISIONS = {
 }
 TOKENS = 20
 
+# It would list the weights of each layer that is cut off, among the cases that went wrong.
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
 
 @dataclass(frozen=True)
 class Job:
