@@ -19,8 +19,9 @@ void note_repeated_step(const Run& run, std::vector<std::string>& notes) {
     const auto [earlier, is_new] =
         seen.emplace(std::tie(place->prefix, place->device, place->model, place->model_id, place->step), place.get());
     if (is_new || !place->step) continue;
-    return notes.push_back(several_runs_text(
-        run, fmt::format("{} and {} are the same step", earlier->second->directory, place->directory)));
+    return notes.push_back(
+        several_runs_text(run, fmt::format("{} and {} are the same step; name the directory of one run",
+                                           earlier->second->directory, place->directory)));
   }
 }
 

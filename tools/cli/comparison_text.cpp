@@ -34,7 +34,8 @@ void print_finding(const Row& row) {
   const analysis::Judgement& judgement = row.judgement;
   print_line("  {} {} {}: {}", row.slot(), store::type_label(row.pair.actual.tensor->data_type),
              shape_text(judgement.shape),
-             judgement.verdict == Verdict::match ? "within the tolerance of a whole network" : judgement.reason);
+             judgement.verdict == Verdict::match ? "a match, but only by the tolerance for a whole network"
+                                                 : judgement.reason);
   if (!judgement.metrics) return;
   print_line(
       "  cosine {}, distance {}, max error {}; allowed {:.3g} + {:.3g} x |golden|",
