@@ -52,7 +52,13 @@ subdir('plugin')
 if get_option('portable')
   subdir_done()
 endif
+if not wheel
+  subdir('runtime/include')
+endif
 subdir('tools')
 if get_option('tests')
   subdir('tests')
+endif
+if get_option('benchmarks')
+  subdir('tests/bench')
 endif

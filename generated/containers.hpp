@@ -25,6 +25,12 @@
 
 namespace datadump::store {
 
+// The number that is the first pickle of a legacy file of PyTorch, as protocols 0 and 1 spell it.
+inline constexpr const char* kTorchLegacyMagic = "119547037146038801333356";
+
+// Its low eight bytes, which the later protocols hold.
+inline constexpr std::uint64_t kTorchLegacyMagicLow = 0xA86A20F9469CFC6CU;
+
 // The numbers are only ours.
 enum class TorchType : std::uint8_t {
   float32 = 0,
@@ -46,6 +52,12 @@ enum class TorchType : std::uint8_t {
   float8_e4m3fn = 16,
   float8_e5m2 = 17,
   float8_e8m0 = 18,
+  // An element is a byte of two.
+  float4_pair = 19,
+  qint8 = 20,
+  quint8 = 21,
+  qint32 = 22,
+  untyped = 23,
 };
 
 struct TorchTypeRow {
@@ -56,28 +68,35 @@ struct TorchTypeRow {
   // The class of a storage that has this type.
   std::optional<std::string_view> storage;
   ::datadump::DataType data_type;
+  // An element is not one number of `data_type` as it stands.
+  std::optional<bool> is_coded;
 };
 
-inline constexpr std::array<TorchTypeRow, 19> kTorchTypeRows{{
-    {TorchType::float32, "float32", "float32", "FloatStorage", ::datadump::DataType::float32},
-    {TorchType::float64, "float64", "float64", "DoubleStorage", ::datadump::DataType::float64},
-    {TorchType::float16, "float16", "float16", "HalfStorage", ::datadump::DataType::float16},
-    {TorchType::bfloat16, "bfloat16", "bfloat16", "BFloat16Storage", ::datadump::DataType::bfloat16},
-    {TorchType::int64, "int64", "int64", "LongStorage", ::datadump::DataType::int64},
-    {TorchType::int32, "int32", "int32", "IntStorage", ::datadump::DataType::int32},
-    {TorchType::int16, "int16", "int16", "ShortStorage", ::datadump::DataType::int16},
-    {TorchType::int8, "int8", "int8", "CharStorage", ::datadump::DataType::int8},
-    {TorchType::uint8, "uint8", "uint8", "ByteStorage", ::datadump::DataType::uint8},
-    {TorchType::boolean, "boolean", "bool", "BoolStorage", ::datadump::DataType::boolean},
-    {TorchType::complex64, "complex64", "complex64", "ComplexFloatStorage", ::datadump::DataType::complex64},
-    {TorchType::complex128, "complex128", "complex128", "ComplexDoubleStorage", ::datadump::DataType::complex128},
-    {TorchType::complex32, "complex32", "complex32", {}, ::datadump::DataType::complex32},
-    {TorchType::uint16, "uint16", "uint16", {}, ::datadump::DataType::uint16},
-    {TorchType::uint32, "uint32", "uint32", {}, ::datadump::DataType::uint32},
-    {TorchType::uint64, "uint64", "uint64", {}, ::datadump::DataType::uint64},
-    {TorchType::float8_e4m3fn, "float8_e4m3fn", "float8_e4m3fn", {}, ::datadump::DataType::float8_e4m3fn},
-    {TorchType::float8_e5m2, "float8_e5m2", "float8_e5m2", {}, ::datadump::DataType::float8_e5m2},
-    {TorchType::float8_e8m0, "float8_e8m0", "float8_e8m0fnu", {}, ::datadump::DataType::float8_e8m0},
+inline constexpr std::array<TorchTypeRow, 24> kTorchTypeRows{{
+    {TorchType::float32, "float32", "float32", "FloatStorage", ::datadump::DataType::float32, {}},
+    {TorchType::float64, "float64", "float64", "DoubleStorage", ::datadump::DataType::float64, {}},
+    {TorchType::float16, "float16", "float16", "HalfStorage", ::datadump::DataType::float16, {}},
+    {TorchType::bfloat16, "bfloat16", "bfloat16", "BFloat16Storage", ::datadump::DataType::bfloat16, {}},
+    {TorchType::int64, "int64", "int64", "LongStorage", ::datadump::DataType::int64, {}},
+    {TorchType::int32, "int32", "int32", "IntStorage", ::datadump::DataType::int32, {}},
+    {TorchType::int16, "int16", "int16", "ShortStorage", ::datadump::DataType::int16, {}},
+    {TorchType::int8, "int8", "int8", "CharStorage", ::datadump::DataType::int8, {}},
+    {TorchType::uint8, "uint8", "uint8", "ByteStorage", ::datadump::DataType::uint8, {}},
+    {TorchType::boolean, "boolean", "bool", "BoolStorage", ::datadump::DataType::boolean, {}},
+    {TorchType::complex64, "complex64", "complex64", "ComplexFloatStorage", ::datadump::DataType::complex64, {}},
+    {TorchType::complex128, "complex128", "complex128", "ComplexDoubleStorage", ::datadump::DataType::complex128, {}},
+    {TorchType::complex32, "complex32", "complex32", {}, ::datadump::DataType::complex32, {}},
+    {TorchType::uint16, "uint16", "uint16", {}, ::datadump::DataType::uint16, {}},
+    {TorchType::uint32, "uint32", "uint32", {}, ::datadump::DataType::uint32, {}},
+    {TorchType::uint64, "uint64", "uint64", {}, ::datadump::DataType::uint64, {}},
+    {TorchType::float8_e4m3fn, "float8_e4m3fn", "float8_e4m3fn", {}, ::datadump::DataType::float8_e4m3fn, {}},
+    {TorchType::float8_e5m2, "float8_e5m2", "float8_e5m2", {}, ::datadump::DataType::float8_e5m2, {}},
+    {TorchType::float8_e8m0, "float8_e8m0", "float8_e8m0fnu", {}, ::datadump::DataType::float8_e8m0, {}},
+    {TorchType::float4_pair, "float4_pair", "float4_e2m1fn_x2", {}, ::datadump::DataType::float4_e2m1, true},
+    {TorchType::qint8, "qint8", "qint8", "QInt8Storage", ::datadump::DataType::int8, true},
+    {TorchType::quint8, "quint8", "quint8", "QUInt8Storage", ::datadump::DataType::uint8, true},
+    {TorchType::qint32, "qint32", "qint32", "QInt32Storage", ::datadump::DataType::int32, true},
+    {TorchType::untyped, "untyped", "uint8", "UntypedStorage", ::datadump::DataType::uint8, {}},
 }};
 
 // Null for a number that has no name.
@@ -102,13 +121,51 @@ inline constexpr std::array<TorchTypeRow, 19> kTorchTypeRows{{
     case TorchType::float8_e4m3fn: return &kTorchTypeRows[16];
     case TorchType::float8_e5m2: return &kTorchTypeRows[17];
     case TorchType::float8_e8m0: return &kTorchTypeRows[18];
+    case TorchType::float4_pair: return &kTorchTypeRows[19];
+    case TorchType::qint8: return &kTorchTypeRows[20];
+    case TorchType::quint8: return &kTorchTypeRows[21];
+    case TorchType::qint32: return &kTorchTypeRows[22];
+    case TorchType::untyped: return &kTorchTypeRows[23];
   }
   return nullptr;
 }
-[[nodiscard]] constexpr bool is_known(TorchType value) { return TorchType::float32 <= value && value <= TorchType::float8_e8m0; }
+[[nodiscard]] constexpr bool is_known(TorchType value) { return TorchType::float32 <= value && value <= TorchType::untyped; }
 [[nodiscard]] constexpr std::string_view name(TorchType value) { return is_known(value) ? describe(value)->name : ""; }
 [[nodiscard]] constexpr std::string_view type_name(TorchType) { return "TorchType"; }
 [[nodiscard]] constexpr const auto& rows_of(TorchType) { return kTorchTypeRows; }
+
+// Floats of one byte without infinities, whose only NaN is the code of -0. The numbers are only ours.
+enum class FnuzType : std::uint8_t {
+  e4m3 = 0,
+  e5m2 = 1,
+};
+
+struct FnuzTypeRow {
+  FnuzType value;
+  std::string_view name;
+  std::string_view torch_label;
+  std::string_view safetensors_label;
+  std::uint8_t mantissa_bits;
+  std::uint8_t bias;
+};
+
+inline constexpr std::array<FnuzTypeRow, 2> kFnuzTypeRows{{
+    {FnuzType::e4m3, "e4m3", "float8_e4m3fnuz", "F8_E4M3FNUZ", 3, 8},
+    {FnuzType::e5m2, "e5m2", "float8_e5m2fnuz", "F8_E5M2FNUZ", 2, 16},
+}};
+
+// Null for a number that has no name.
+[[nodiscard]] constexpr const FnuzTypeRow* describe(FnuzType value) {
+  switch (value) {
+    case FnuzType::e4m3: return &kFnuzTypeRows[0];
+    case FnuzType::e5m2: return &kFnuzTypeRows[1];
+  }
+  return nullptr;
+}
+[[nodiscard]] constexpr bool is_known(FnuzType value) { return FnuzType::e4m3 <= value && value <= FnuzType::e5m2; }
+[[nodiscard]] constexpr std::string_view name(FnuzType value) { return is_known(value) ? describe(value)->name : ""; }
+[[nodiscard]] constexpr std::string_view type_name(FnuzType) { return "FnuzType"; }
+[[nodiscard]] constexpr const auto& rows_of(FnuzType) { return kFnuzTypeRows; }
 
 // The numbers are only ours.
 enum class SafetensorsType : std::uint8_t {
@@ -129,6 +186,8 @@ enum class SafetensorsType : std::uint8_t {
   float8_e4m3fn = 14,
   float8_e5m2 = 15,
   float8_e8m0 = 16,
+  // The shape counts elements, not bytes.
+  float4_e2m1 = 17,
 };
 
 struct SafetensorsTypeRow {
@@ -138,7 +197,7 @@ struct SafetensorsTypeRow {
   ::datadump::DataType data_type;
 };
 
-inline constexpr std::array<SafetensorsTypeRow, 17> kSafetensorsTypeRows{{
+inline constexpr std::array<SafetensorsTypeRow, 18> kSafetensorsTypeRows{{
     {SafetensorsType::float32, "float32", "F32", ::datadump::DataType::float32},
     {SafetensorsType::float64, "float64", "F64", ::datadump::DataType::float64},
     {SafetensorsType::float16, "float16", "F16", ::datadump::DataType::float16},
@@ -156,6 +215,7 @@ inline constexpr std::array<SafetensorsTypeRow, 17> kSafetensorsTypeRows{{
     {SafetensorsType::float8_e4m3fn, "float8_e4m3fn", "F8_E4M3", ::datadump::DataType::float8_e4m3fn},
     {SafetensorsType::float8_e5m2, "float8_e5m2", "F8_E5M2", ::datadump::DataType::float8_e5m2},
     {SafetensorsType::float8_e8m0, "float8_e8m0", "F8_E8M0", ::datadump::DataType::float8_e8m0},
+    {SafetensorsType::float4_e2m1, "float4_e2m1", "F4", ::datadump::DataType::float4_e2m1},
 }};
 
 // Null for a number that has no name.
@@ -178,38 +238,55 @@ inline constexpr std::array<SafetensorsTypeRow, 17> kSafetensorsTypeRows{{
     case SafetensorsType::float8_e4m3fn: return &kSafetensorsTypeRows[14];
     case SafetensorsType::float8_e5m2: return &kSafetensorsTypeRows[15];
     case SafetensorsType::float8_e8m0: return &kSafetensorsTypeRows[16];
+    case SafetensorsType::float4_e2m1: return &kSafetensorsTypeRows[17];
   }
   return nullptr;
 }
-[[nodiscard]] constexpr bool is_known(SafetensorsType value) { return SafetensorsType::float32 <= value && value <= SafetensorsType::float8_e8m0; }
+[[nodiscard]] constexpr bool is_known(SafetensorsType value) { return SafetensorsType::float32 <= value && value <= SafetensorsType::float4_e2m1; }
 [[nodiscard]] constexpr std::string_view name(SafetensorsType value) { return is_known(value) ? describe(value)->name : ""; }
 [[nodiscard]] constexpr std::string_view type_name(SafetensorsType) { return "SafetensorsType"; }
 [[nodiscard]] constexpr const auto& rows_of(SafetensorsType) { return kSafetensorsTypeRows; }
 
-// Those that a file of tensors can have, in protocols 2 to 5. Numbers without a name are valid too.
+// Those of protocols 0 to 5. One that begins with `text_` has a line of text as its argument. Numbers without a name
+// are valid too.
 enum class PickleOpcode : std::uint8_t {
   mark = 40,
   empty_tuple = 41,
   stop = 46,
+  pop = 48,
+  pop_mark = 49,
+  dup = 50,
   binbytes = 66,
   short_binbytes = 67,
+  text_float = 70,
   binfloat = 71,
+  text_int = 73,
   binint = 74,
   binint1 = 75,
+  text_long = 76,
   binint2 = 77,
   none = 78,
+  text_persid = 80,
   binpersid = 81,
   reduce = 82,
+  text_string = 83,
   binstring = 84,
   short_binstring = 85,
+  text_unicode = 86,
   binunicode = 88,
   empty_list = 93,
   append = 97,
   build = 98,
   global = 99,
+  dict = 100,
   appends = 101,
+  text_get = 103,
   binget = 104,
+  inst = 105,
   long_binget = 106,
+  list = 108,
+  obj = 111,
+  text_put = 112,
   binput = 113,
   long_binput = 114,
   setitem = 115,
@@ -218,18 +295,29 @@ enum class PickleOpcode : std::uint8_t {
   empty_dict = 125,
   proto = 128,
   newobj = 129,
+  ext1 = 130,
+  ext2 = 131,
+  ext4 = 132,
   tuple1 = 133,
   tuple2 = 134,
   tuple3 = 135,
   newtrue = 136,
   newfalse = 137,
   long1 = 138,
+  long4 = 139,
   short_binunicode = 140,
+  binunicode8 = 141,
+  binbytes8 = 142,
   empty_set = 143,
   additems = 144,
+  frozenset = 145,
+  newobj_ex = 146,
   stack_global = 147,
   memoize = 148,
   frame = 149,
+  bytearray8 = 150,
+  next_buffer = 151,
+  readonly_buffer = 152,
 };
 
 struct PickleOpcodeRow {
@@ -237,29 +325,44 @@ struct PickleOpcodeRow {
   std::string_view name;
 };
 
-inline constexpr std::array<PickleOpcodeRow, 42> kPickleOpcodeRows{{
+inline constexpr std::array<PickleOpcodeRow, 68> kPickleOpcodeRows{{
     {PickleOpcode::mark, "mark"},
     {PickleOpcode::empty_tuple, "empty_tuple"},
     {PickleOpcode::stop, "stop"},
+    {PickleOpcode::pop, "pop"},
+    {PickleOpcode::pop_mark, "pop_mark"},
+    {PickleOpcode::dup, "dup"},
     {PickleOpcode::binbytes, "binbytes"},
     {PickleOpcode::short_binbytes, "short_binbytes"},
+    {PickleOpcode::text_float, "text_float"},
     {PickleOpcode::binfloat, "binfloat"},
+    {PickleOpcode::text_int, "text_int"},
     {PickleOpcode::binint, "binint"},
     {PickleOpcode::binint1, "binint1"},
+    {PickleOpcode::text_long, "text_long"},
     {PickleOpcode::binint2, "binint2"},
     {PickleOpcode::none, "none"},
+    {PickleOpcode::text_persid, "text_persid"},
     {PickleOpcode::binpersid, "binpersid"},
     {PickleOpcode::reduce, "reduce"},
+    {PickleOpcode::text_string, "text_string"},
     {PickleOpcode::binstring, "binstring"},
     {PickleOpcode::short_binstring, "short_binstring"},
+    {PickleOpcode::text_unicode, "text_unicode"},
     {PickleOpcode::binunicode, "binunicode"},
     {PickleOpcode::empty_list, "empty_list"},
     {PickleOpcode::append, "append"},
     {PickleOpcode::build, "build"},
     {PickleOpcode::global, "global"},
+    {PickleOpcode::dict, "dict"},
     {PickleOpcode::appends, "appends"},
+    {PickleOpcode::text_get, "text_get"},
     {PickleOpcode::binget, "binget"},
+    {PickleOpcode::inst, "inst"},
     {PickleOpcode::long_binget, "long_binget"},
+    {PickleOpcode::list, "list"},
+    {PickleOpcode::obj, "obj"},
+    {PickleOpcode::text_put, "text_put"},
     {PickleOpcode::binput, "binput"},
     {PickleOpcode::long_binput, "long_binput"},
     {PickleOpcode::setitem, "setitem"},
@@ -268,18 +371,29 @@ inline constexpr std::array<PickleOpcodeRow, 42> kPickleOpcodeRows{{
     {PickleOpcode::empty_dict, "empty_dict"},
     {PickleOpcode::proto, "proto"},
     {PickleOpcode::newobj, "newobj"},
+    {PickleOpcode::ext1, "ext1"},
+    {PickleOpcode::ext2, "ext2"},
+    {PickleOpcode::ext4, "ext4"},
     {PickleOpcode::tuple1, "tuple1"},
     {PickleOpcode::tuple2, "tuple2"},
     {PickleOpcode::tuple3, "tuple3"},
     {PickleOpcode::newtrue, "newtrue"},
     {PickleOpcode::newfalse, "newfalse"},
     {PickleOpcode::long1, "long1"},
+    {PickleOpcode::long4, "long4"},
     {PickleOpcode::short_binunicode, "short_binunicode"},
+    {PickleOpcode::binunicode8, "binunicode8"},
+    {PickleOpcode::binbytes8, "binbytes8"},
     {PickleOpcode::empty_set, "empty_set"},
     {PickleOpcode::additems, "additems"},
+    {PickleOpcode::frozenset, "frozenset"},
+    {PickleOpcode::newobj_ex, "newobj_ex"},
     {PickleOpcode::stack_global, "stack_global"},
     {PickleOpcode::memoize, "memoize"},
     {PickleOpcode::frame, "frame"},
+    {PickleOpcode::bytearray8, "bytearray8"},
+    {PickleOpcode::next_buffer, "next_buffer"},
+    {PickleOpcode::readonly_buffer, "readonly_buffer"},
 }};
 
 // Null for a number that has no name.
@@ -288,45 +402,71 @@ inline constexpr std::array<PickleOpcodeRow, 42> kPickleOpcodeRows{{
     case PickleOpcode::mark: return &kPickleOpcodeRows[0];
     case PickleOpcode::empty_tuple: return &kPickleOpcodeRows[1];
     case PickleOpcode::stop: return &kPickleOpcodeRows[2];
-    case PickleOpcode::binbytes: return &kPickleOpcodeRows[3];
-    case PickleOpcode::short_binbytes: return &kPickleOpcodeRows[4];
-    case PickleOpcode::binfloat: return &kPickleOpcodeRows[5];
-    case PickleOpcode::binint: return &kPickleOpcodeRows[6];
-    case PickleOpcode::binint1: return &kPickleOpcodeRows[7];
-    case PickleOpcode::binint2: return &kPickleOpcodeRows[8];
-    case PickleOpcode::none: return &kPickleOpcodeRows[9];
-    case PickleOpcode::binpersid: return &kPickleOpcodeRows[10];
-    case PickleOpcode::reduce: return &kPickleOpcodeRows[11];
-    case PickleOpcode::binstring: return &kPickleOpcodeRows[12];
-    case PickleOpcode::short_binstring: return &kPickleOpcodeRows[13];
-    case PickleOpcode::binunicode: return &kPickleOpcodeRows[14];
-    case PickleOpcode::empty_list: return &kPickleOpcodeRows[15];
-    case PickleOpcode::append: return &kPickleOpcodeRows[16];
-    case PickleOpcode::build: return &kPickleOpcodeRows[17];
-    case PickleOpcode::global: return &kPickleOpcodeRows[18];
-    case PickleOpcode::appends: return &kPickleOpcodeRows[19];
-    case PickleOpcode::binget: return &kPickleOpcodeRows[20];
-    case PickleOpcode::long_binget: return &kPickleOpcodeRows[21];
-    case PickleOpcode::binput: return &kPickleOpcodeRows[22];
-    case PickleOpcode::long_binput: return &kPickleOpcodeRows[23];
-    case PickleOpcode::setitem: return &kPickleOpcodeRows[24];
-    case PickleOpcode::tuple: return &kPickleOpcodeRows[25];
-    case PickleOpcode::setitems: return &kPickleOpcodeRows[26];
-    case PickleOpcode::empty_dict: return &kPickleOpcodeRows[27];
-    case PickleOpcode::proto: return &kPickleOpcodeRows[28];
-    case PickleOpcode::newobj: return &kPickleOpcodeRows[29];
-    case PickleOpcode::tuple1: return &kPickleOpcodeRows[30];
-    case PickleOpcode::tuple2: return &kPickleOpcodeRows[31];
-    case PickleOpcode::tuple3: return &kPickleOpcodeRows[32];
-    case PickleOpcode::newtrue: return &kPickleOpcodeRows[33];
-    case PickleOpcode::newfalse: return &kPickleOpcodeRows[34];
-    case PickleOpcode::long1: return &kPickleOpcodeRows[35];
-    case PickleOpcode::short_binunicode: return &kPickleOpcodeRows[36];
-    case PickleOpcode::empty_set: return &kPickleOpcodeRows[37];
-    case PickleOpcode::additems: return &kPickleOpcodeRows[38];
-    case PickleOpcode::stack_global: return &kPickleOpcodeRows[39];
-    case PickleOpcode::memoize: return &kPickleOpcodeRows[40];
-    case PickleOpcode::frame: return &kPickleOpcodeRows[41];
+    case PickleOpcode::pop: return &kPickleOpcodeRows[3];
+    case PickleOpcode::pop_mark: return &kPickleOpcodeRows[4];
+    case PickleOpcode::dup: return &kPickleOpcodeRows[5];
+    case PickleOpcode::binbytes: return &kPickleOpcodeRows[6];
+    case PickleOpcode::short_binbytes: return &kPickleOpcodeRows[7];
+    case PickleOpcode::text_float: return &kPickleOpcodeRows[8];
+    case PickleOpcode::binfloat: return &kPickleOpcodeRows[9];
+    case PickleOpcode::text_int: return &kPickleOpcodeRows[10];
+    case PickleOpcode::binint: return &kPickleOpcodeRows[11];
+    case PickleOpcode::binint1: return &kPickleOpcodeRows[12];
+    case PickleOpcode::text_long: return &kPickleOpcodeRows[13];
+    case PickleOpcode::binint2: return &kPickleOpcodeRows[14];
+    case PickleOpcode::none: return &kPickleOpcodeRows[15];
+    case PickleOpcode::text_persid: return &kPickleOpcodeRows[16];
+    case PickleOpcode::binpersid: return &kPickleOpcodeRows[17];
+    case PickleOpcode::reduce: return &kPickleOpcodeRows[18];
+    case PickleOpcode::text_string: return &kPickleOpcodeRows[19];
+    case PickleOpcode::binstring: return &kPickleOpcodeRows[20];
+    case PickleOpcode::short_binstring: return &kPickleOpcodeRows[21];
+    case PickleOpcode::text_unicode: return &kPickleOpcodeRows[22];
+    case PickleOpcode::binunicode: return &kPickleOpcodeRows[23];
+    case PickleOpcode::empty_list: return &kPickleOpcodeRows[24];
+    case PickleOpcode::append: return &kPickleOpcodeRows[25];
+    case PickleOpcode::build: return &kPickleOpcodeRows[26];
+    case PickleOpcode::global: return &kPickleOpcodeRows[27];
+    case PickleOpcode::dict: return &kPickleOpcodeRows[28];
+    case PickleOpcode::appends: return &kPickleOpcodeRows[29];
+    case PickleOpcode::text_get: return &kPickleOpcodeRows[30];
+    case PickleOpcode::binget: return &kPickleOpcodeRows[31];
+    case PickleOpcode::inst: return &kPickleOpcodeRows[32];
+    case PickleOpcode::long_binget: return &kPickleOpcodeRows[33];
+    case PickleOpcode::list: return &kPickleOpcodeRows[34];
+    case PickleOpcode::obj: return &kPickleOpcodeRows[35];
+    case PickleOpcode::text_put: return &kPickleOpcodeRows[36];
+    case PickleOpcode::binput: return &kPickleOpcodeRows[37];
+    case PickleOpcode::long_binput: return &kPickleOpcodeRows[38];
+    case PickleOpcode::setitem: return &kPickleOpcodeRows[39];
+    case PickleOpcode::tuple: return &kPickleOpcodeRows[40];
+    case PickleOpcode::setitems: return &kPickleOpcodeRows[41];
+    case PickleOpcode::empty_dict: return &kPickleOpcodeRows[42];
+    case PickleOpcode::proto: return &kPickleOpcodeRows[43];
+    case PickleOpcode::newobj: return &kPickleOpcodeRows[44];
+    case PickleOpcode::ext1: return &kPickleOpcodeRows[45];
+    case PickleOpcode::ext2: return &kPickleOpcodeRows[46];
+    case PickleOpcode::ext4: return &kPickleOpcodeRows[47];
+    case PickleOpcode::tuple1: return &kPickleOpcodeRows[48];
+    case PickleOpcode::tuple2: return &kPickleOpcodeRows[49];
+    case PickleOpcode::tuple3: return &kPickleOpcodeRows[50];
+    case PickleOpcode::newtrue: return &kPickleOpcodeRows[51];
+    case PickleOpcode::newfalse: return &kPickleOpcodeRows[52];
+    case PickleOpcode::long1: return &kPickleOpcodeRows[53];
+    case PickleOpcode::long4: return &kPickleOpcodeRows[54];
+    case PickleOpcode::short_binunicode: return &kPickleOpcodeRows[55];
+    case PickleOpcode::binunicode8: return &kPickleOpcodeRows[56];
+    case PickleOpcode::binbytes8: return &kPickleOpcodeRows[57];
+    case PickleOpcode::empty_set: return &kPickleOpcodeRows[58];
+    case PickleOpcode::additems: return &kPickleOpcodeRows[59];
+    case PickleOpcode::frozenset: return &kPickleOpcodeRows[60];
+    case PickleOpcode::newobj_ex: return &kPickleOpcodeRows[61];
+    case PickleOpcode::stack_global: return &kPickleOpcodeRows[62];
+    case PickleOpcode::memoize: return &kPickleOpcodeRows[63];
+    case PickleOpcode::frame: return &kPickleOpcodeRows[64];
+    case PickleOpcode::bytearray8: return &kPickleOpcodeRows[65];
+    case PickleOpcode::next_buffer: return &kPickleOpcodeRows[66];
+    case PickleOpcode::readonly_buffer: return &kPickleOpcodeRows[67];
   }
   return nullptr;
 }

@@ -50,7 +50,7 @@ enum class FileKind : std::uint8_t {
   safetensors = 8,
   // Bare elements, in a .bin file.
   raw = 9,
-  // One call in a dump.json of msprobe.
+  // One call that msprobe dumped.
   msprobe = 10,
 };
 

@@ -2,10 +2,11 @@ runtime_deps = [schema_dep]
 foreach name : ['dl', 'fmt', 'libhwy', 'libxxhash', 'nlohmann_json', 'threads']
   runtime_deps += dependency(name)
 endforeach
+meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
 # Only the readers need these, and the portable plugin has none of them.
 reader_deps = []
 if not get_option('portable')
-  reader_deps += dependency('minizip', include_type: 'system')
+  reader_deps += [dependency('minizip', include_type: 'system'), dependency('libdeflate')]
   meson.get_compiler('cpp').has_header('rapidjson/reader.h', required: true)
 endif
 
@@ -28,7 +29,7 @@ report_page = custom_target(
 folders = {
   'support': [
     'csv', 'hash', 'input_file', 'json_item', 'json_writer', 'log', 'output_file', 'parallel', 'shared_library',
-    'text', 'tree_walk',
+    'sources', 'text', 'tree_walk', 'utf8',
   ],
   'tensor': [
     'codes', 'elements', 'formats', 'hifloat_tables', 'l2_norm', 'layout', 'metrics', 'non_finite', 'npy', 'numbers',
@@ -40,8 +41,8 @@ folders = {
   ],
   'capture': [
     'budget_sink', 'buffered_sink', 'capture', 'capturer', 'classic_head', 'dumper', 'file_sink', 'file_system',
-    'make_record', 'mapping_ops', 'memory', 'non_finite_watch', 'pack_file', 'pack_sink', 'pending_file', 'probe',
-    'record', 'registry', 'resolve', 'settings', 'steps', 'tlv_ops', 'writing',
+    'make_record', 'mapping_ops', 'marking_sink', 'memory', 'non_finite_watch', 'pack_file', 'pack_sink',
+    'pending_file', 'probe', 'record', 'registry', 'resolve', 'settings', 'steps', 'tlv_ops', 'writing',
   ],
   'worker': [
     'aicpu_kernel', 'aicpu_tasks', 'driver', 'process_context', 'report_queue', 'service', 'thread_context', 'worker',
@@ -51,12 +52,14 @@ folders = {
     'subscriber', 'writer',
   ],
   'store': [
-    'array_order', 'blocks', 'call_key', 'checksum', 'dump', 'dump_json', 'filter', 'index', 'index_entries', 'listing', 'names',
-    'repeated_runs', 'run', 'tensor_array', 'tensor_reader', 'untyped',
+    'array_order', 'blocks', 'call_key', 'checksum', 'directories', 'dump', 'dump_json', 'filter', 'index',
+    'index_entries', 'listing', 'names', 'recordings', 'remark', 'restarts', 'run', 'run_reader', 'tensor_array',
+    'tensor_reader', 'unfinished', 'untyped',
   ],
   'store/import': [
-    'arrays', 'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'msprobe_json', 'msprobe_tree', 'npy_file',
-    'npz_file', 'packs', 'pickle', 'raw_file', 'safetensors_file', 'statistics_file', 'tdump_dumps', 'torch_file',
+    'arrays', 'cann_file', 'golden_file', 'heads', 'importers', 'joining', 'mindspore_metadata', 'msprobe_graph',
+    'msprobe_json', 'msprobe_tensors', 'msprobe_tree', 'npy_file', 'npz_file', 'packs', 'pickle', 'pickled_arrays',
+    'raw_file', 'recoding', 'safetensors_file', 'shard_index', 'statistics_file', 'tdump_dumps', 'torch_file',
     'torch_views', 'zip_archive',
   ],
   'analysis/dataflow': [
@@ -64,16 +67,18 @@ folders = {
     'memory_map', 'task_sequence',
   ],
   'analysis/pairing': [
-    'alignment', 'call_alignment', 'counted_calls', 'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs',
+    'alignment', 'call_alignment', 'copies', 'counted_calls', 'origins', 'pairing', 'partner_types', 'place_keys',
+    'split_runs', 'value_alignment',
   ],
   'analysis/blame': [
     'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
-    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error', 'masks',
-    'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'ties', 'vanishing_gradients',
+    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error', 'long_scan',
+    'mask_values', 'masks', 'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'ties',
+    'vanishing_gradients',
   ],
   'analysis/report': [
-    'compare_job', 'csv_report', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report',
-    'sentences', 'summaries', 'words',
+    'compare_job', 'csv_report', 'discretion', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html',
+    'scan_job', 'scan_report', 'sentences', 'summaries', 'words',
   ],
   'analysis/export': ['convert', 'merge_views', 'tensor_export'],
   'packing': ['pack_files', 'transfer', 'unpack_files'],
@@ -93,14 +98,12 @@ simd_sources = ['tensor/metrics_kernels.cpp', 'tensor/statistics_kernels.cpp']
 runtime_libraries = [static_library('simd', simd_sources, dependencies: runtime_deps, override_options: 'unity=off')]
 
 # A library for each folder, so that the plugin links none of the readers.
-runtime_sources = simd_sources
 plugin_libraries = runtime_libraries
 foreach folder, names : folders
   sources = []
   foreach name : names
     sources += folder / name + '.cpp'
   endforeach
-  runtime_sources += sources
   runtime_libraries += static_library(folder.underscorify(), sources, report_page, dependencies: runtime_deps)
   if folder in ['support', 'tensor', 'format', 'capture', 'worker']
     plugin_libraries += runtime_libraries[-1]

@@ -21,7 +21,7 @@ enums:
       torch: {value: 7, doc: One tensor of a file that torch.save wrote.}
       safetensors: {value: 8, doc: One tensor of a safetensors file.}
       raw: {value: 9, doc: "Bare elements, in a .bin file."}
-      msprobe: {value: 10, doc: One call in a dump.json of msprobe.}
+      msprobe: {value: 10, doc: One call that msprobe dumped.}
   Role:
     doc: What a tensor is to its operator.
     type: u8
@@ -76,6 +76,9 @@ flatbuffers:
         thread_id: optional u32
         attributes: {type: repeated string, doc: "Names and values, in turn."}
         tensors: repeated Tensor required
+        is_checked_whole:
+          type: bool
+          doc: Its file was checked for a cut and for its encoding. A statistics file without this is read afresh.
     Tensor:
       fields:
         role: Role

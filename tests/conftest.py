@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.craft import Cli, Tree
+from helpers.craft import Cli, Tree
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DATADUMP_BUILD", ROOT / "build" / "release")).resolve()

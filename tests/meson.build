@@ -3,7 +3,7 @@ test_sources = []
 test_libraries = []
 if not catch2_dep.found()
   catch2_dep = dependency('catch2')
-  test_sources += files('support/catch_main.cpp')
+  test_sources += files('helpers/catch_main.cpp')
 endif
 
 test_deps = [softdev_dep, dependency('nlohmann_json')]
@@ -14,14 +14,15 @@ test_paths = [
 ]
 test_folders = {
   'analysis': ['lifetime_test', 'live_check_test'],
-  'capture': ['addresses_test', 'budget_test', 'buffer_test', 'files_test', 'load_test', 'mapping_test', 'pack_test', 'settings_test', 'writer_test'],
+  'capture': ['addresses_test', 'budget_test', 'buffer_test', 'files_test', 'load_test', 'mapping_test', 'marks_test', 'pack_test', 'settings_test', 'writer_test'],
   'executor': ['content_test', 'failures_test', 'faults_test', 'selection_test', 'switching_test'],
   'fuzz': ['mutation_test'],
+  'helpers': ['allocations', 'files', 'models', 'test_host'],
   'kernel': ['ring_test', 'tdump_test', 'trace_test'],
   'plugin': ['aicpu_test', 'loader_test', 'worker_test'],
   'schema': ['dump_info_test', 'layouts_test'],
-  'softdev': ['device_test'],
-  'support': ['allocations', 'csv_test', 'file_problems_test', 'files', 'models', 'output_file_test', 'test_host', 'tree_walk_test'],
+  'simulator': ['device_test'],
+  'support': ['csv_test', 'file_problems_test', 'output_file_test', 'tree_walk_test'],
   'tensor': ['elements_test', 'statistics_test'],
 }
 
@@ -43,6 +44,7 @@ executable('linked-host', 'plugin/linked_host.c', dependencies: linked_plugin_de
 
 subdir('codegen')
 subdir('fuzz')
+subdir('soak')
 
 # Tests are compiled without optimisation, which halves the build; the code that they test is not.
 foreach folder, names : test_folders

@@ -2,8 +2,8 @@ version_define = '-DDATADUMP_VERSION="@0@"'.format(meson.project_version())
 # Nothing in the command or the Python module is hot, and CLI11 and pybind11 are slow to optimise.
 glue_options = get_option('optimization') == '0' ? [] : ['optimization=1']
 
-subdir('softdev')
-subdir('plan')
+subdir('simulator/device')
+subdir('simulator/plan')
 subdir('cli')
 
 # All that is installed.
@@ -11,13 +11,7 @@ product = [cli, plugin]
 python_module = get_option('python').disable_auto_if(meson.is_cross_build() or meson.is_subproject())
 subdir('python')
 if not wheel
-  subdir('install')
-  subdir('demo')
-endif
-if get_option('tests')
-  subdir('soak')
-endif
-if get_option('benchmarks')
-  subdir('bench')
+  subdir('packaging/install')
+  subdir('simulator/demo')
 endif
 alias_target('product', product)

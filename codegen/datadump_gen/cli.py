@@ -18,15 +18,16 @@ from . import model as m
 from .breaking import Change, Impact, compare
 from .breaking.allowances import Allowance, read_allowances
 from .checks.names import namespace_warning
-from .codec import DescriptionError, MessageError, find_message
+from .codec import DescriptionError, MessageError, decode, find_message
 from .codec.files import encode_file
 from .codec.image import Extent, read_messages
 from .codec.listing import listing
 from .codec.values import Sighting
 from .diagnostics import SchemaError, UsageError, printable
-from .fixtures import listed_files, make_fixtures
+from .fixtures import MANIFEST, listed_files, make_fixtures
 from .frontend import load_schema, load_schemas, with_imports
-from .output import json_text, refuse_overwriting, write_depfile, write_files, write_if_changed
+from .output import depfile_text, json_text
+from .writing import IsOurs, can_have_stamp, has_banner, write_files
 
 _STANDARD_STREAM = Path("-")
 _EPILOG = """examples:
@@ -53,21 +54,24 @@ def _read_image(path: Path) -> bytes:
         return cast(bytes, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes, inputs: list[Path], is_ours: IsOurs) -> None:
     if path == _STANDARD_STREAM:
         sys.stdout.buffer.write(content)
     else:
-        write_if_changed(path, content)
+        write_files({path: content}, inputs, is_ours)
+
+
+def _has_no_sign(_path: Path, _content: bytes) -> bool:
+    """For an output that looks like a file of the user's. Only its stamp can tell."""
+    return False
 
 
 def _paths(schemas: Iterable[m.Schema]) -> list[Path]:
     return [schema.path for schema in with_imports(schemas)]
 
 
-def _write_all(directory: Path, files: Mapping[str, str | bytes], inputs: list[Path], *others: Path) -> None:
-    """`others` are written or removed by the caller."""
-    refuse_overwriting([*(directory / name for name in files), *others], inputs)
-    write_files(directory, files)
+def _inside(directory: Path, files: Mapping[str, str | bytes]) -> dict[Path, str | bytes]:
+    return {directory / name: content for name, content in files.items()}
 
 
 def _load_for_code(args: argparse.Namespace) -> list[m.Schema]:
@@ -90,9 +94,14 @@ def _generate(args: argparse.Namespace) -> int:
     else:
         files = backends.source_files(with_imports(named)) | backends.fuzzer_files(named if args.fuzzers else [])
         own = [f"{schema.path.stem}{suffix}" for schema in named for suffix in (".hpp", ".cpp")]
-    _write_all(args.output, files, _paths(named), *filter(None, [args.depfile]))
+    outputs = _inside(args.output, files)
     if args.depfile:
-        write_depfile(args.depfile, [args.output / name for name in dict.fromkeys(own)], _paths(named))
+        outputs[args.depfile] = depfile_text([args.output / name for name in dict.fromkeys(own)], _paths(named))
+
+    def is_ours(path: Path, content: bytes) -> bool:
+        return b"datadump_gen/cli.py" in content if path == args.depfile else has_banner(path, content)
+
+    write_files(outputs, _paths(named), is_ours)
     return 0
 
 
@@ -109,7 +118,7 @@ def _docs(args: argparse.Namespace) -> int:
     from . import backends
 
     named = load_schemas(args.schemas, args.include)
-    _write_all(args.output, backends.reference_files(with_imports(named)), _paths(named))
+    write_files(_inside(args.output, backends.reference_files(with_imports(named))), _paths(named), has_banner)
     return 0
 
 
@@ -124,8 +133,15 @@ def _encode(args: argparse.Namespace) -> int:
     schema = load_schema(args.schema, args.include)
     if args.output == _STANDARD_STREAM and sys.stdout.isatty():
         raise UsageError("binary output would garble the terminal; name a file with -o")
-    refuse_overwriting([args.output], [args.file, *_paths([schema])])
-    _write(args.output, _encoded(schema, args.file, args.type))
+
+    def is_earlier_message(path: Path, content: bytes) -> bool:
+        """So that a build can encode again on a file system without extended attributes."""
+        try:
+            return not can_have_stamp(path) and decode(schema, content, args.type) is not None
+        except MessageError:
+            return False
+
+    _write(args.output, _encoded(schema, args.file, args.type), [args.file, *_paths([schema])], is_earlier_message)
     return 0
 
 
@@ -133,7 +149,7 @@ def _decode(args: argparse.Namespace) -> int:
     """What was read before an error is still printed, with --annotate or --repeat."""
     schema = load_schema(args.schema, args.include)
     message = find_message(schema, args.type)
-    refuse_overwriting([args.output], [args.blob, *_paths([schema])])
+    inputs = [args.blob, *_paths([schema])]
     extent = Extent(args.offset, args.repeat or args.count is not None, args.count)
     data = _read(args.blob) if extent == Extent() else _read_image(args.blob)
     seen: list[Sighting] | None = [] if args.annotate else None
@@ -144,9 +160,10 @@ def _decode(args: argparse.Namespace) -> int:
     except MessageError as error:
         failure = error
     if seen is not None:
-        _write(args.output, "".join(f"{line}\n" for line in listing(data, args.offset or 0, seen, failure)).encode())
+        text = "".join(f"{line}\n" for line in listing(data, args.offset or 0, seen, failure))
+        _write(args.output, text.encode(), inputs, _has_no_sign)
     elif described or not failure:
-        _write(args.output, json_text(described if extent.repeat else described[0]).encode())
+        _write(args.output, json_text(described if extent.repeat else described[0]).encode(), inputs, _has_no_sign)
     if failure:
         sys.stdout.flush()
         raise UsageError(f"{args.blob}: {failure} [{failure.kind}]")
@@ -169,12 +186,15 @@ def _fixtures(args: argparse.Namespace) -> int:
             f"{args.base}: {error} [{error.kind}]; the base must be a valid message, and {advice}"
         ) from None
     files: Mapping[str, str | bytes] = made.files()
-    outdated = [args.output / name for name in listed_files(args.output) - files.keys()]
+    earlier = listed_files(args.output)
+    outdated = [args.output / name for name in earlier - files.keys()]
     if args.form == "c":
         files, outdated = backends.c_fixture_files(find_message(schema, args.type), made.fixtures), []
-    _write_all(args.output, files, [*_paths([schema]), *filter(None, [args.base])], *outdated)
-    for path in outdated:
-        path.unlink(missing_ok=True)
+
+    def is_ours(path: Path, content: bytes) -> bool:
+        return path.name in earlier or (path.name == MANIFEST and bool(earlier)) or has_banner(path, content)
+
+    write_files(_inside(args.output, files), [*_paths([schema]), *filter(None, [args.base])], is_ours, outdated)
     for rule in made.uncovered:
         _tell(f"note: found no message that breaks only this rule: {rule}")
     valid, table = sum(each.valid for each in made.fixtures), args.output / list(files)[-1]
@@ -209,7 +229,7 @@ def _report_changes(changes: list[Change], allowed: set[Allowance], args: argpar
         text = json_text([each.as_json() | {"allowed": is_allowed} for each, is_allowed in rows])
     else:
         text = "".join(f"{each}{' (allowed)' * is_allowed}\n" for each, is_allowed in rows)
-    _write(_STANDARD_STREAM, text.encode())
+    sys.stdout.buffer.write(text.encode())
     sys.stdout.flush()
     for unused in sorted(map(str, allowed - set(map(Allowance.of, changes)))):
         _tell(f"note: {unused} is allowed, but there is no such change")

@@ -33,7 +33,10 @@ Result<std::optional<std::string>> BudgetSink::store(Record record) {
       flushed = inner_->flush();
       limit = limit_broken_by(record);
     }
-    if (!limit) return limit.error();
+    if (!limit) {
+      give_up(record, limit.error());
+      return limit.error();
+    }
     if (limit->empty()) {
       auto stored = inner_->store(std::move(record));
       return flushed ? std::move(stored) : flushed;
@@ -91,6 +94,7 @@ void BudgetSink::leave_note(const Record& refused) {
   const std::string text = fmt::format("dumping stopped here, because {}\n", why_stopped_);
   const auto stored =
       inner_->store({.directory = refused.directory,
+                     .depth = refused.depth,
                      .step = refused.step,
                      .time_us = refused.time_us,
                      .name = [time = refused.time_us](auto clashes) { return stop_note_name(time + clashes); },

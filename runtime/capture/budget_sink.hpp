@@ -19,6 +19,7 @@ class BudgetSink final : public Sink {
       : inner_(std::move(inner)), settings_(settings), files_(files), log_(std::move(log)) {}
 
   bool wants(const Record& record) override;
+  void give_up(const Record& record, const Outcome& why) override { inner_->give_up(record, why); }
   Result<std::optional<std::string>> store(Record record) override;
   Outcome flush() override { return inner_->flush(); }
   [[nodiscard]] Usage usage() const override;

@@ -41,8 +41,12 @@ BufferedSink::~BufferedSink() {
 }
 
 Result<std::optional<std::string>> BufferedSink::store(Record record) {
-  if (Outcome found = record.make_directory_absolute(); !found) return found;
-  if (const auto name = record.name(0); !name) return name.error();
+  const auto lost = [&](const Outcome& why) {
+    give_up(record, why);
+    return why;
+  };
+  if (const Outcome found = record.make_directory_absolute(); !found) return lost(found);
+  if (const auto name = record.name(0); !name) return lost(name.error());
   std::optional<std::string> path = record.directory;
   const std::uint64_t payload_size = record.payload_size();
   const std::uint64_t description_size = record.description_size();
@@ -61,7 +65,8 @@ Result<std::optional<std::string>> BufferedSink::store(Record record) {
     changed_.wait(lock, [&] { return find_room(payload_size, description_size).has_value(); });
     const std::uint64_t start = *find_room(payload_size, description_size);
     lock.unlock();
-    if (Outcome copied = record.copy_payloads({ring_.get() + start, payload_size}); !copied) return copied;
+    if (const Outcome copied = record.copy_payloads({ring_.get() + start, payload_size}); !copied) return lost(copied);
+    if (const Outcome expected = inner_->expect(record); !expected) return lost(expected);
     lock.lock();
     queue_.push_back({std::move(record), start, start + payload_size, description_size, disk_size});
     description_size_ += description_size;

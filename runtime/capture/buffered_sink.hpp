@@ -19,6 +19,7 @@ class BufferedSink final : public Sink {
   static Result<std::unique_ptr<Sink>> make(std::unique_ptr<Sink> inner, std::uint64_t size);
   ~BufferedSink() override;  // passes on what is left
 
+  void give_up(const Record& record, const Outcome& why) override { inner_->give_up(record, why); }
   Result<std::optional<std::string>> store(Record record) override;
   Outcome flush() override;
   [[nodiscard]] Usage usage() const override;

@@ -4,6 +4,7 @@
 
 #include "runtime/capture/file_sink.hpp"
 #include "runtime/capture/make_record.hpp"
+#include "runtime/capture/marking_sink.hpp"
 
 namespace datadump::capture {
 
@@ -18,10 +19,10 @@ Result<std::optional<std::string>> capture(Op op, TaskKey key, const Environment
   if (!*begun) return std::optional<std::string>();
   Record& record = **begun;
   record.time_us = environment.clock_us();
-  FileSink sink(*environment.files);
+  MarkingSink sink(std::make_unique<FileSink>(*environment.files), *environment.files);
   Outcome made = complete_record(record, op, key, /*with_hashes=*/false);
   if (made) return sink.store(std::move(record));
-  sink.give_up(record);
+  sink.give_up(record, made);
   return made;
 }
 

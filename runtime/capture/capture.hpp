@@ -27,7 +27,7 @@ struct Environment {
 };
 
 // Writes one file for `op`, which ran as task `key`, and returns its path; or nothing, if the step is filtered out
-// or the operator is skipped as empty. On failure no file is left, though directories may be.
+// or the operator is skipped as empty. A failure leaves a mark.
 // Tensors go from their own memory to the kernel without a copy. The settings play no part: a Capturer follows those.
 Result<std::optional<std::string>> capture(Op op, TaskKey key, const Environment& environment);
 

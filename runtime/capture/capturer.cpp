@@ -10,6 +10,7 @@
 #include "runtime/capture/buffered_sink.hpp"
 #include "runtime/capture/file_sink.hpp"
 #include "runtime/capture/make_record.hpp"
+#include "runtime/capture/marking_sink.hpp"
 #include "runtime/capture/non_finite_watch.hpp"
 #include "runtime/capture/pack_sink.hpp"
 
@@ -71,6 +72,7 @@ Result<std::unique_ptr<Sink>> make_sink(const Settings& settings, const Environm
   } else {
     sink = std::make_unique<FileSink>(*environment.files);
   }
+  sink = std::make_unique<MarkingSink>(std::move(sink), *environment.files);
   if (settings.buffer > 0) {
     auto buffered = BufferedSink::make(std::move(sink), settings.buffer);
     if (!buffered) return buffered.error().in("DATADUMP_BUFFER");
@@ -131,15 +133,32 @@ Result<Capturer::Output*> Capturer::output() {
 Result<std::optional<std::string>> Capturer::capture(Op op, TaskKey key) {
   const auto own = output();
   if (!own) return own.error();
-  auto stored = store(std::move(op), key, **own);
-  Outcome flushed = (*own)->generation != generation_ ? (*own)->sink->flush() : Outcome();
-  return flushed || !stored ? std::move(stored) : flushed;
+  const Destination destination = op.destination;
+  try {
+    auto stored = store(std::move(op), key, **own);
+    Outcome flushed = (*own)->generation != generation_ ? (*own)->sink->flush() : Outcome();
+    return flushed || !stored ? std::move(stored) : flushed;
+  } catch (const std::exception& error) {
+    give_up(destination, {Status::internal_error, error.what()});
+    throw;
+  }
+}
+
+void Capturer::give_up(const Destination& destination, const Outcome& why) {
+  const auto own = output();
+  if (!own) return;
+  Record record = record_in(destination);
+  record.time_us = environment_.clock_us();
+  (*own)->sink->give_up(record, why);
 }
 
 Result<std::optional<std::string>> Capturer::store(Op op, TaskKey key, Output& output) {
   Sink& sink = *output.sink;
   auto begun = begin_record(op, *environment_.memory);
-  if (!begun) return begun.error();
+  if (!begun) {
+    give_up(op.destination, begun.error().in(op.name));
+    return begun.error();
+  }
   if (!*begun) return std::optional<std::string>();
   Record& record = **begun;
   record.time_us = environment_.clock_us();
@@ -148,7 +167,7 @@ Result<std::optional<std::string>> Capturer::store(Op op, TaskKey key, Output& o
   const bool watches = settings_.dump_on_nonfinite && op.content == Content::statistics;
   std::optional<Record> for_tensors = watches ? std::optional(record) : std::nullopt;
   if (Outcome made = complete_record(record, op, key, settings_.store == Store::pack); !made) {
-    sink.give_up(record);
+    sink.give_up(record, made.in(op.name));
     return made;
   }
   const bool is_chosen = watches && output.watch.chooses(record, op.name);

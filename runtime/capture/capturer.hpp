@@ -30,6 +30,9 @@ class Capturer {
 
   // Returns as Sink::store() does; also nothing if the step is filtered out or the operator is skipped as empty.
   Result<std::optional<std::string>> capture(Op op, TaskKey key);
+  // Leaves the mark of a lost dump, as a capture() that fails does, for a dump that did not come that far.
+  void give_up(const Destination& destination, const Outcome& why);
+
   // Returns when all that this process has captured is written.
   Outcome flush();
   // How many files this process has written, those in packs included.

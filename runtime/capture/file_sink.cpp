@@ -43,7 +43,9 @@ Result<std::string> number_for(const std::string& long_name, PendingFile& file) 
 }  // namespace
 
 // As in CANN, the directory of a step is there even if each of its dumps failed.
-void FileSink::give_up(const Record& record) { std::ignore = PendingFile(files_, record.step_directory()).open(); }
+void FileSink::give_up(const Record& record, const Outcome& /*why*/) {
+  std::ignore = PendingFile(files_, record.step_directory()).open();
+}
 
 Result<std::optional<std::string>> FileSink::store(Record record) {
   if (record.columns)

@@ -13,7 +13,7 @@ class FileSink final : public Sink {
  public:
   explicit FileSink(FileSystem& files) : files_(files) {}
 
-  void give_up(const Record& record) override;
+  void give_up(const Record& record, const Outcome& why) override;
   Result<std::optional<std::string>> store(Record record) override;
   [[nodiscard]] Usage usage() const override { return {records_, bytes_}; }
 

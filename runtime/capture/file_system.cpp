@@ -11,7 +11,9 @@
 #include <climits>
 #include <cstdio>
 
+#include "runtime/format/file_name.hpp"
 #include "runtime/support/bytes.hpp"
+#include "runtime/support/descriptor.hpp"
 
 namespace datadump::capture {
 namespace {
@@ -38,16 +40,25 @@ bool is_unsupported(int result) {
 }  // namespace
 
 int FileSystem::make_directory(const std::string& path) {
-  return or_errno([&] { return ::mkdir(path.c_str(), 0750); });
+  return or_errno([&] { return ::mkdir(path.c_str(), 0750 & allowed_); });
 }
 
 int FileSystem::create(const std::string& path) {
-  return or_errno([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
+  return or_errno([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666 & allowed_); });
+}
+
+int FileSystem::create_nameless(const std::string& directory) {
+  return or_errno([&] { return ::open(directory.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666 & allowed_); });
+}
+
+int FileSystem::give_name(int descriptor, const std::string& path) {
+  const std::string own = "/proc/self/fd/" + std::to_string(descriptor);
+  return or_errno([&] { return ::linkat(AT_FDCWD, own.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW); });
 }
 
 int FileSystem::open_to_append(const std::string& path) {
   constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;  // a pipe must not block
-  return or_errno([&] { return ::open(path.c_str(), kFlags, 0666); });
+  return or_errno([&] { return ::open(path.c_str(), kFlags, 0666 & allowed_); });
 }
 
 std::int64_t FileSystem::write(int descriptor, std::span<const iovec> pieces) {
@@ -66,10 +77,16 @@ int FileSystem::rename_without_replacing(const std::string& from, const std::str
   if (result == 0) remove(from);
   if (!is_unsupported(result)) return result;
 
-  // Mounted object stores have neither. Looking first leaves only a race with another process.
+  // Mounted object stores have neither. There, only one process can create the claim to a name.
+  const std::string claim =
+      to.substr(0, to.rfind('/') + 1) + partial_file_name(0, std::hash<std::string>()(to.substr(to.rfind('/') + 1)));
+  const Descriptor claimed(result = create(claim));
+  if (!claimed) return result;
   struct stat existing {};
-  if (::lstat(to.c_str(), &existing) == 0) return -EEXIST;
-  return or_errno([&] { return std::rename(from.c_str(), to.c_str()); });
+  result =
+      ::lstat(to.c_str(), &existing) == 0 ? -EEXIST : or_errno([&] { return std::rename(from.c_str(), to.c_str()); });
+  remove(claim);
+  return result;
 }
 
 int FileSystem::remove(const std::string& path) {

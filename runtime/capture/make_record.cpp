@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/capture/resolve.hpp"
+#include "runtime/support/text.hpp"
 
 namespace datadump::capture {
 namespace {
@@ -51,6 +52,15 @@ auto name_of_file(const Op& op, TaskKey key, std::uint64_t time_us) {
 
 }  // namespace
 
+Record record_in(const Destination& destination) {
+  const std::string_view directory = destination.directory;
+  std::string_view below =
+      destination.root.empty() ? "" : directory.substr(std::min(destination.root.size(), directory.size()));
+  consume_prefix(below, "/");
+  const auto depth = static_cast<std::uint32_t>(below.empty() ? 0 : std::ranges::count(below, '/') + 1);
+  return {.directory = std::string(directory), .depth = depth, .step = destination.known_step};
+}
+
 Result<std::optional<Record>> begin_record(Op& op, const Memory& memory) {
   const Destination& destination = op.destination;
   std::optional<std::uint64_t> step = destination.known_step;
@@ -63,7 +73,10 @@ Result<std::optional<Record>> begin_record(Op& op, const Memory& memory) {
   if (filtered && !(step && destination.filter->passes(*step))) return std::optional<Record>();
   if (Outcome resolved = resolve_all(op, memory); !resolved) return resolved;
   if (op.skip_if_empty && is_empty(op)) return std::optional<Record>();
-  return std::optional(Record{.directory = std::string(destination.directory), .step = step, .device = &memory});
+  Record record = record_in(destination);
+  record.step = step;
+  record.device = &memory;
+  return std::optional(std::move(record));
 }
 
 Outcome resolve_all(Op& op, const Memory& memory) {

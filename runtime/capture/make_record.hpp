@@ -7,6 +7,9 @@
 
 namespace datadump::capture {
 
+// A record with only its directory and, if it is known without reading memory, its step.
+Record record_in(const Destination& destination);
+
 // Reads the step counter, and resolves the addresses of `op`. The record has only its directory and its step. There is
 // none if the step is filtered out, or the operator is skipped as empty.
 Result<std::optional<Record>> begin_record(Op& op, const Memory& memory);

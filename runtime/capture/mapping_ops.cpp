@@ -177,7 +177,7 @@ Op MappingOps::op(std::size_t index) const {
   }
   op.attributes = task->attr;
   op.content = message_.dump_data == mapping::Content::stats ? Content::statistics : Content::tensors;
-  op.destination = {.directory = directory_, .filter = &steps_};
+  op.destination = {.directory = directory_, .filter = &steps_, .root = message_.dump_path};
   if (message_.step_id_addr) {
     op.destination.step = {*message_.step_id_addr, message_.iterations_per_loop_addr, message_.loop_cond_addr};
   }

@@ -32,7 +32,7 @@ bool NonFiniteWatch::chooses(const Record& statistics, std::string_view op_name)
   const bool is_first_in_step = std::exchange(last_seen_in_[kind], step) != step;
   const bool has_inputs = statistics.parts.front().kind == pack::PartKind::input;
   std::vector<std::string>& chosen = chosen_[kind];
-  if (read != kKinds || (!has_inputs && !is_first_in_step)) return false;
+  if (read == kind || (!has_inputs && !is_first_in_step)) return false;
   if (chosen.size() == kOperatorsPerKind || std::ranges::count(chosen, op_name) > 0) return false;
   chosen.emplace_back(op_name);
   return true;

@@ -17,9 +17,9 @@ class NonFiniteWatch {
   // For each of NaN, +Inf and -Inf. They are counted apart, so that masks cannot use up what a NaN will need.
   static constexpr std::size_t kOperatorsPerKind = 3;
 
-  // Takes each record of statistics. True if the operator is among the first to put a NaN or an Inf in its outputs
-  // while its inputs have none. If the record has no inputs, that is assumed of the first in a step to show each kind.
-  // An operator is chosen once for each kind.
+  // Takes each record of statistics. True if the operator is among the first whose outputs have a worse kind than its
+  // inputs, as a softmax has that turns a mask's -Inf into NaN. If the record has no inputs, that is assumed of the
+  // first in a step to show each kind. An operator is chosen once for each kind.
   bool chooses(const Record& statistics, std::string_view op_name);
 
  private:

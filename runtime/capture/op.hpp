@@ -94,6 +94,7 @@ struct Destination {
   std::optional<StepCounter> step{};
   const StepFilter* filter = nullptr;  // one that limits the steps lets nothing pass without a counter
   std::optional<std::uint64_t> known_step{};
+  std::string_view root{};  // the dump_path, with which `directory` begins, if that is another directory
 };
 
 enum class Content { tensors, statistics };

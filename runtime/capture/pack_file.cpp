@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "runtime/capture/writing.hpp"
+#include "runtime/support/input_file.hpp"
 
 namespace datadump::capture {
 namespace {
@@ -42,7 +43,19 @@ Outcome PackFile::open(bool look_again) {
   }
   if (size_ != static_cast<std::uint64_t>(size) || edition_ == 0) edition_ = new_edition();
   size_ = size;
+  take_back_end();
   return {};
+}
+
+// With an end record in its middle, a pack that was cut off there would pass for whole.
+void PackFile::take_back_end() {
+  const Buffer entry = *encode(pack::FileEntry{.content = pack::Content::end});
+  Buffer last(pack::kFrameSize + entry.size());
+  if (size_ < pack::kFileHeadSize + last.size()) return;
+  const std::uint64_t offset = size_ - last.size();
+  const auto file = InputFile::open(path().c_str());
+  const auto frame = file && file->read_at(offset, last) ? pack::frame_at(last, offset) : std::nullopt;
+  if (frame && pack::is_entry_of(*frame, entry, offset) && files_.truncate(descriptor_, offset) == 0) size_ = offset;
 }
 
 Outcome PackFile::append(const pack::FileEntry& entry, std::span<const Bytes> payloads, const WriteRest& write_rest) {
@@ -75,9 +88,9 @@ Outcome PackFile::append(const pack::FileEntry& entry, std::span<const Bytes> pa
   return {};
 }
 
-Outcome PackFile::close() {
+Outcome PackFile::close(bool is_whole) {
   if (descriptor_ < 0) return {};
-  Outcome marked = append({.content = pack::Content::end}, {});
+  Outcome marked = is_whole ? append({.content = pack::Content::end}, {}) : Outcome();
   const int closed = descriptor_ < 0 ? 0 : files_.close(std::exchange(descriptor_, -1));
   return marked && closed < 0 ? write_failure(directory_, closed) : marked;
 }

@@ -36,14 +36,15 @@ class PackFile {
   using WriteRest = std::function<Outcome(const std::function<Outcome(Bytes)>& write)>;
   Outcome append(const pack::FileEntry& entry, std::span<const Bytes> payloads, const WriteRest& write_rest = nullptr);
 
-  // Marks the end, so that readers know it to be whole, and closes it. It may be opened again.
-  Outcome close();
+  // If it `is_whole`, an end record tells readers so. It may be opened again, which takes that record back.
+  Outcome close(bool is_whole);
 
   // How much all of its editions have grown.
   [[nodiscard]] std::uint64_t written() const { return written_; }
 
  private:
   Outcome write(std::span<iovec> pieces, std::uint64_t& count);
+  void take_back_end();
   void take_back();
   void abandon();
 

@@ -72,9 +72,24 @@ PackSink::PackSink(FileSystem& files, std::uint64_t time_us) : files_(files), st
   staging_.reserve(kMaxStagedSize);
 }
 
+void PackSink::give_up(const Record& record, const Outcome& /*why*/) {
+  Record place{.directory = record.directory};
+  const std::lock_guard lock(mutex_);
+  if (place.make_directory_absolute()) directories_with_loss_.insert(place.directory);
+}
+
 Result<std::optional<std::string>> PackSink::store(Record record) {
   if (Outcome found = record.make_directory_absolute(); !found) return found;
   const std::lock_guard lock(mutex_);
+  auto stored = store_in_pack(record);
+  if (!stored) directories_with_loss_.insert(record.directory);
+  return stored;
+}
+
+// A pack that has lost a record gets no end, so that it is not taken for whole where it is copied without its mark.
+Outcome PackSink::close(PackFile& file) { return file.close(!directories_with_loss_.contains(file.directory())); }
+
+Result<std::optional<std::string>> PackSink::store_in_pack(Record& record) {
   if (!record.is_copy && record.payload_size() <= kMaxStagedSize) {
     staging_.resize(std::max<std::size_t>(staging_.size(), record.payload_size()));
     if (Outcome copied = record.copy_payloads(staging_); !copied) return copied;
@@ -135,16 +150,18 @@ Result<PackFile*> PackSink::pack_for(const Record& record) {
     packs_.splice(packs_.begin(), packs_, known);
   } else {
     if (packs_.size() == kMaxOpenPacks) {
-      Outcome closed = packs_.back().close();
+      Outcome closed = close(packs_.back());
       usage_.bytes += packs_.back().written();
       packs_.pop_back();
       if (!closed) return closed;
     }
     packs_.emplace_front(files_, record.directory, stem_);
   }
+  const bool had_records = packs_.front().size() > 0;
   // Not at each record: on NFS, a look at a file waits for what was written to it.
   Outcome opened = packs_.front().open(/*look_again=*/std::exchange(last_step_, record.step) != record.step);
   if (!opened) return opened;
+  if (had_records && packs_.front().size() == 0) directories_with_loss_.erase(record.directory);  // it is a new one
   return &packs_.front();
 }
 
@@ -152,7 +169,7 @@ Outcome PackSink::flush() {
   const std::lock_guard lock(mutex_);
   Outcome first_failure;
   for (PackFile& file : packs_) {
-    Outcome closed = file.close();
+    Outcome closed = close(file);
     if (first_failure) first_failure = std::move(closed);
   }
   return first_failure;

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <set>
 
 #include "runtime/capture/pack_file.hpp"
 #include "runtime/capture/seen_tensors.hpp"
@@ -16,12 +17,15 @@ class PackSink final : public Sink {
   // `time_us` is for the names of its packs.
   PackSink(FileSystem& files, std::uint64_t time_us);
 
+  void give_up(const Record& record, const Outcome& why) override;
   Result<std::optional<std::string>> store(Record record) override;
   Outcome flush() override;
   [[nodiscard]] Usage usage() const override;
 
  private:
   // All of these expect `mutex_` to be held.
+  Result<std::optional<std::string>> store_in_pack(Record& record);
+  Outcome close(PackFile& file);
   Result<PackFile*> pack_for(const Record& record);
   Outcome append(Record& record, PackFile& file, bool& has_changed);
 
@@ -30,6 +34,7 @@ class PackSink final : public Sink {
 
   mutable std::mutex mutex_;
   std::list<PackFile> packs_;  // most recently used first
+  std::set<std::string> directories_with_loss_;
   std::optional<std::uint64_t> last_step_;
   SeenTensors seen_;
   Buffer staging_;

@@ -17,6 +17,7 @@ namespace datadump::capture {
 // It owns all but the bytes of its tensors.
 struct Record {
   std::string directory;                // the model's; a pack lies here
+  std::uint32_t depth = 0;              // how far that is below the dump_path
   std::optional<std::uint64_t> step{};  // the file lies in the sub-directory of this name
   std::uint64_t time_us = 0;
   // The file's name; or with `clashes`, what to try after that many names were taken.

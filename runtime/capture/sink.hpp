@@ -1,4 +1,4 @@
-// Where records go. Files and the pack are sinks; the buffer and the budget each wrap another.
+// Where records go. Files and the pack are sinks; the marks, the buffer and the budget each wrap another.
 #pragma once
 
 #include <cstdint>
@@ -35,8 +35,10 @@ class Sink {
   // has then dealt with it.
   virtual bool wants(const Record& /*record*/) { return true; }
 
-  // In place of store(), for a record that it wanted and that could not be completed.
-  virtual void give_up(const Record& /*record*/) {}
+  // For a record that is to wait in a buffer before it comes to store().
+  virtual Outcome expect(const Record& /*record*/) { return {}; }
+  // In place of store(), for a record that is lost. Only its directory, its step and its time need be known.
+  virtual void give_up(const Record& record, const Outcome& why) = 0;
 
   // Has read the payloads when it returns. The result is the path of the file or the pack that has the record, the
   // directory if that is not known yet, or nothing if dumping has stopped.

@@ -88,7 +88,7 @@ Result<std::unique_ptr<const TlvOps>> TlvOps::read(const Memory& memory, std::ui
 }
 
 TlvOps::TlvOps(std::unique_ptr<std::byte[]> blob, info::DumpInfo::View info, const std::optional<NanoBases>& bases)
-    : blob_(std::move(blob)), model_(info.model()), directory_(info.dump_path()), bases_(bases) {
+    : blob_(std::move(blob)), model_(info.model()), root_(info.dump_path()), directory_(root_), bases_(bases) {
   if (model_.step_id_address() != 0)
     directory_ = model_directory(info.dump_path(), model_.model_id(), info.model_name());
 }
@@ -122,7 +122,7 @@ Op TlvOps::op(std::size_t index) const {
   if (selects(mode, Side::output)) append_tensors(op.tensors, Side::output, view.outputs());
   op.nano_bases = bases_;
   op.content = model_.dump_data() == info::DumpData::stats ? Content::statistics : Content::tensors;
-  op.destination.directory = directory_;
+  op.destination = {.directory = directory_, .root = root_};
   if (model_.step_id_address() != 0) op.destination.step = {model_.step_id_address()};
   op.skip_if_empty = false;
   op.name_style = NameStyle::shortened;

@@ -36,6 +36,7 @@ class TlvOps final : public OpSet {
   std::unique_ptr<std::byte[]> blob_;  // what the views borrow
   info::Model::View model_;
   std::vector<info::Op::View> ops_;
+  std::string_view root_;
   std::string directory_;
   std::optional<NanoBases> bases_;
 };

@@ -5,7 +5,7 @@
 namespace datadump::capture {
 namespace {
 
-Outcome make_directories(FileSystem& files, const std::string& directory) {
+Outcome make_path(FileSystem& files, const std::string& directory) {
   for (std::size_t end = 0; end != std::string::npos;) {
     end = directory.find('/', end + 1);
     const std::string path = directory.substr(0, end);
@@ -23,7 +23,7 @@ Result<int> open_in(FileSystem& files, const std::string& directory, const std::
     return failure(Status::datadump_create_dir_failed, "the path {} has a NUL byte in it", directory);
   }
   if (const int descriptor = open(); descriptor >= 0) return descriptor;
-  if (Outcome made = make_directories(files, directory); !made) return made;
+  if (Outcome made = make_path(files, directory); !made) return made;
   const int result = open();
   if (result >= 0) return result;
   return failure(Status::datadump_open_file_failed, "cannot create a file in {}: {}", directory, errno_text(-result));

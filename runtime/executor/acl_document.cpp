@@ -5,6 +5,7 @@
 
 #include "runtime/support/json_item.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace datadump::executor {
 namespace {
@@ -163,7 +164,7 @@ JsonItem parse_strict_json(const std::string& text, std::vector<Remark>& warning
 }  // namespace
 
 std::optional<AclDocument> parse_acl_document(const std::string& text, std::vector<Remark>& warnings) {
-  if (trimmed(without_byte_order_mark(text)).empty()) return std::nullopt;
+  if (const auto checked = utf8_text(text); checked && trimmed(*checked).empty()) return std::nullopt;
   const JsonItem root = parse_strict_json(text, warnings);
   const auto dump = root.is_object() ? Members(root).take("dump") : std::nullopt;
   if (!dump) {

@@ -101,9 +101,9 @@ capture::Op Session::describe(const State& state, const Launch& launch, const Sl
   capture::Op op{.name = state.op->name,
                  .type = state.op->type,
                  .buffers = {launch.buffers.begin(), launch.buffers.end()},
-                 .destination = {run_directory_},
+                 .destination = {.directory = run_directory_, .root = config_.path},
                  .call = launch.call};
-  if (state.role != Role::single) op.destination = {.directory = model_directory_, .known_step = step_};
+  if (state.role != Role::single) op.destination = step_destination();
   if (config_.mode == DumpMode::all || config_.kind == Kind::overflow)
     op.workspaces.assign(launch.logs.begin(), launch.logs.end());
   if (slice != nullptr) {
@@ -119,7 +119,7 @@ void Session::dump(const State& state, std::string_view name, const Launch& laun
   wanted.inputs &= state.role != Role::graph_input;
   for_each_slice(launch, [&](const Slice* slice) {
     auto tensors = tensors_of(launch, wanted, slice);
-    if (!tensors) return writer_.fail(name, tensors.error().reason());
+    if (!tensors) return lose(name, tensors.error().reason());
     capture::Op op = describe(state, launch, slice);
     op.name = name;
     op.tensors = std::move(*tensors);
@@ -156,9 +156,9 @@ void Session::dump_if_overflowed(std::size_t op, const Launch& launch) {
   bool any = false;
   for_each_slice(launch, [&](const Slice* slice) {
     auto tensors = tensors_of(launch, {.inputs = state.role != Role::graph_input}, slice);
-    if (!tensors) return writer_.fail(state.op->name, tensors.error().reason());
+    if (!tensors) return lose(state.op->name, tensors.error().reason());
     const Result<bool> overflowed = launch.overflowed ? true : has_overflowed(*tensors, *writer_.environment().memory);
-    if (!overflowed) return writer_.fail(state.op->name, overflowed.error().reason());
+    if (!overflowed) return lose(state.op->name, overflowed.error().reason());
     if (!*overflowed) return;
 
     any = true;

@@ -39,6 +39,9 @@ class Session {
   void begin(std::size_t op, const Launch& launch, bool ran);
   void end(std::size_t op, const Launch& launch);
 
+  // Counts a dump of the model as failed, and leaves a mark.
+  void lose(std::string_view what, std::string_view reason) noexcept { writer_.lose(step_destination(), what, reason); }
+
   [[nodiscard]] const std::string& directory() const { return run_directory_; }
   // A sentence for each name, range and step of the configuration that has matched nothing.
   [[nodiscard]] std::vector<std::string> unmatched() const;
@@ -56,6 +59,9 @@ class Session {
 
   [[nodiscard]] bool is_on_for(const State& state) const;
   [[nodiscard]] bool is_selected(const State& state) const;
+  [[nodiscard]] capture::Destination step_destination() const {
+    return {.directory = model_directory_, .known_step = step_, .root = config_.path};
+  }
   [[nodiscard]] capture::Op describe(const State& state, const Launch& launch, const Slice* slice) const;
 
   void dump(const State& state, std::string_view name, const Launch& launch, TaskKey task, Wanted wanted);

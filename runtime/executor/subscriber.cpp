@@ -16,6 +16,17 @@ namespace {
 
 std::uint64_t stream_and_task(TaskKey key) { return std::uint64_t{key.stream} << 32 | key.task; }
 
+template <class Work, class Failed>
+void catching(Work work, Failed failed) noexcept {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    failed(error.what());
+  } catch (...) {
+    failed("an exception of an unknown type was thrown");
+  }
+}
+
 void append_new(std::vector<std::string>& list, std::string text) {
   if (std::ranges::count(list, text) == 0) list.push_back(std::move(text));
 }
@@ -26,23 +37,21 @@ struct Subscriber::State {
   State(Model its_model, capture::Environment environment, std::size_t history_bytes)
       : model(std::move(its_model)), writer(std::move(environment)), history(history_bytes) {}
 
+  void lose(std::string_view what, std::string_view reason) noexcept {
+    session ? session->lose(what, reason) : writer.fail(what, reason);
+  }
+
   // `what` is a reference, so that an operator's name is not even read unless the work fails.
   template <class Name, class Work>
   void guarded(const Name& what, Work work) noexcept {
-    try {
-      work();
-    } catch (const std::exception& error) {
-      writer.fail(what, error.what());
-    } catch (...) {
-      writer.fail(what, "an exception of an unknown type was thrown");
-    }
+    catching(work, [&](std::string_view reason) { lose(what, reason); });
   }
 
   // Calls `work` with the operator's number, unless this subscriber did not hand out the id.
   template <class Work>
   void with_operator(OperatorId id, Work work) noexcept {
     const auto op = static_cast<std::size_t>(id);
-    if (op >= operators.size()) return writer.fail("an operator", "it has not been declared");
+    if (op >= operators.size()) return lose("an operator", "it has not been declared");
     guarded(operators[op]->name, [&] { work(op); });
   }
 
@@ -223,14 +232,18 @@ void Subscriber::end_static_task(TaskKey task, std::optional<bool> overflowed) n
 std::optional<std::string> Subscriber::fault(const Fault& fault) noexcept {
   State& state = *state_;
   std::optional<std::string> path;
-  state.guarded("a fault", [&] {
+  const auto write = [&] {
     std::unique_lock lock(state.mutex);
     const std::optional<ExceptionScene> scene = state.scene;
     lock.unlock();
     if (scene) path = dump_fault(fault, state.history.find(fault.task), *scene, state.model.device_id, state.writer);
-  });
+  };
+  // The session belongs to another thread.
+  catching(write, [&](std::string_view reason) { state.writer.fail("a fault", reason); });
   return path;
 }
+
+void Subscriber::lose(std::string_view what, std::string_view reason) noexcept { state_->lose(what, reason); }
 
 Report Subscriber::report() const {
   Report report = state_->earlier;

@@ -65,6 +65,9 @@ class Subscriber {
   // Stands for both events of every operator that was declared with this `static_task`. An unknown task is fine.
   void end_static_task(TaskKey task, std::optional<bool> overflowed = std::nullopt) noexcept;
 
+  // For what the executor should have dumped and could not: counts a failure, and marks the run as incomplete.
+  void lose(std::string_view what, std::string_view reason) noexcept;
+
   // Returns the path of the exception dump, if one was written.
   std::optional<std::string> fault(const Fault& fault) noexcept;
 

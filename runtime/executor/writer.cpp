@@ -88,6 +88,15 @@ void Writer::fail(std::string_view what, std::string_view reason) noexcept {
   }
 }
 
+void Writer::lose(const capture::Destination& destination, std::string_view what, std::string_view reason) noexcept {
+  fail(what, reason);
+  try {
+    capturer_.give_up(destination, failure(Status::internal_error, "{}: {}", what, reason));
+  } catch (...) {
+    // There is no memory, or the clock or the file system threw. The failure has been counted.
+  }
+}
+
 Tally Writer::tally() const {
   const std::uint64_t files = capturer_.files();
   const std::lock_guard lock(mutex_);

@@ -56,6 +56,8 @@ class Writer {
   void flush();
   // Counts it. The first few are also logged: a full disk must not flood the log.
   void fail(std::string_view what, std::string_view reason) noexcept;
+  // The same for a dump that did not come as far as write(), which also leaves a mark.
+  void lose(const capture::Destination& destination, std::string_view what, std::string_view reason) noexcept;
 
   [[nodiscard]] const capture::Environment& environment() const { return capturer_.environment(); }
   [[nodiscard]] Tally tally() const;

@@ -118,7 +118,7 @@ std::string statistics_text(std::span<const Part> parts, StatisticSet columns) {
                     part.statistics ? part.statistics->l2_norm : std::nullopt},
                    columns);
   }
-  return text;
+  return parts.empty() ? text + '\n' : text;  // a header alone is what a cut leaves
 }
 
 }  // namespace datadump::pack

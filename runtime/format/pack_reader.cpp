@@ -180,7 +180,8 @@ Condition Reader::walk(const VisitRecord& visit) const {
     condition.damage.push_back(fmt::format("it cannot be read from byte {} on: {}", offset, window.outcome().reason()));
   } else if (condition.is_cut_short) {
     condition.damage.push_back(fmt::format(
-        "the pack is cut short after byte {}: its writer was killed, or the end of the file is lost", offset));
+        "the pack is cut short after byte {}: its writer was killed or lost a dump, or the end of the file is lost",
+        offset));
   }
   return condition;
 }

@@ -68,8 +68,7 @@ std::optional<Record> record_of(InputFile& file, const store::ListedFile& listed
 // A directory that is named by a number is taken for a step.
 void place(Record& record, const Transfer& transfer, const store::ListedFile& file) {
   const std::filesystem::path directory = transfer.listing.directories[file.directory];
-  const auto step = parse_number<std::uint64_t>(directory.filename().native());
-  if (step && fmt::to_string(*step) == directory.filename().native()) record.step = step;
+  record.step = step_of(directory);
   record.directory = transfer.directory / (record.step ? directory.parent_path() : directory);
   record.name = [name = file.path->substr(file.path->rfind('/') + 1)](std::uint64_t) { return name; };
   record.mapped_name = file.mapped_name;
@@ -96,12 +95,13 @@ void sort_files(std::vector<store::ListedFile>& files) {
 
 Result<Summary> pack_files(const std::filesystem::path& source, const std::filesystem::path& directory,
                            const Progress& progress) {
-  auto transfer = Transfer::begin(source, directory);
+  const SourceScope sources;
+  auto transfer = Transfer::begin(source, directory, "pack");
   if (!transfer) return transfer.error();
   std::vector<store::ListedFile>& files = transfer->listing.files;
   sort_files(files);
 
-  capture::FileSystem file_system;
+  capture::FileSystem file_system(allowed_mode(directory / "."));
   capture::PackSink sink(file_system, capture::wall_clock_us());
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (progress) progress("packing", i, files.size());

@@ -4,7 +4,9 @@
 #include "runtime/capture/memory.hpp"
 #include "runtime/packing/packing.hpp"
 #include "runtime/store/listing.hpp"
+#include "runtime/store/unfinished.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump::packing {
 
@@ -24,16 +26,24 @@ class FileAsMemory final : public capture::Memory {
 
 // One pass from a source to a new directory.
 struct Transfer {
-  // Lists the source, and copies its empty directories and each mapping.csv.
-  static Result<Transfer> begin(const std::filesystem::path& source, const std::filesystem::path& directory);
+  // Within a SourceScope. Lists the source, marks the new directory as incomplete, and copies the source's empty
+  // directories, its marks and each mapping.csv.
+  static Result<Transfer> begin(const std::filesystem::path& source, const std::filesystem::path& directory,
+                                std::string_view command);
 
   // To the same place in the new directory. One that cannot be read is added to the errors.
   Outcome copy_file(const std::string& path);
+  // The marks stay if anything was left out.
   Summary finish();
 
   store::Listing listing;
   std::filesystem::path directory;
   Summary summary = {};
+  store::Unfinished marks = {};
+  std::vector<std::string> inherited_errors = {};  // what the source's marks say
 };
+
+// The step that a directory's name stands for, if it is a number.
+std::optional<std::uint64_t> step_of(const std::filesystem::path& directory);
 
 }  // namespace datadump::packing

@@ -4,7 +4,6 @@
 #include "runtime/format/pack_reader.hpp"
 #include "runtime/format/stop_note.hpp"
 #include "runtime/packing/transfer.hpp"
-#include "runtime/support/output_file.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
 
@@ -52,10 +51,9 @@ Outcome unpack_one(const store::ListedFile& listed, Transfer& transfer, const Pr
     return {};
   }
   const FileAsMemory memory(reader->file());
-  capture::FileSystem file_system;
+  capture::FileSystem file_system(allowed_mode(transfer.directory / "."));
   capture::FileSink sink(file_system);
   const std::filesystem::path directory = transfer.directory / transfer.listing.directories[listed.directory];
-  const std::size_t earlier_errors = summary.errors.size();
   Outcome written;
   const pack::Condition condition = reader->walk([&](const pack::FileEntry& entry, pack::Extent extent) {
     if (!written) return;
@@ -72,17 +70,15 @@ Outcome unpack_one(const store::ListedFile& listed, Transfer& transfer, const Pr
   });
   for (const std::string& damage : condition.damage) summary.errors.push_back(fmt::format("{}: {}", path, damage));
   if (condition.is_growing) summary.notes.push_back(fmt::format("{} is still being written", path));
-  if (!written || summary.errors.size() == earlier_errors) return written;
-  // Or the files would pass for a whole run.
-  return write_whole_file(directory / stop_note_name(0),
-                          bytes_of("these files are from a pack that was damaged or cut short\n"));
+  return written;
 }
 
 }  // namespace
 
 Result<Summary> unpack_files(const std::filesystem::path& source, const std::filesystem::path& directory,
                              const Progress& progress) {
-  auto transfer = Transfer::begin(source, directory);
+  const SourceScope sources;
+  auto transfer = Transfer::begin(source, directory, "unpack");
   if (!transfer) return transfer.error();
   std::vector<store::ListedFile>& files = transfer->listing.files;
   // Other files first, so that none replaces what came out of a pack.

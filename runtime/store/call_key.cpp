@@ -17,13 +17,13 @@ constexpr std::array<std::string_view, 3> kPassNames{"forward", "backward", "par
 // From the right, since a module's path holds dots and numbers. The count and the pass come in either order.
 CallKey CallKey::parse(std::string_view key) {
   CallKey parsed{key};
-  bool has_pass = false;
+  parsed.has_pass = consume_suffix(parsed.callee, ".debug");
   for (std::size_t dot = 0; (dot = parsed.callee.rfind('.')) != std::string_view::npos;
        parsed.callee = parsed.callee.substr(0, dot)) {
     const std::string_view field = parsed.callee.substr(dot + 1);
     const auto* pass = std::ranges::find(kPassNames, field);
-    if (!has_pass && pass != kPassNames.end()) {
-      has_pass = true;
+    if (!parsed.has_pass && pass != kPassNames.end()) {
+      parsed.has_pass = true;
       parsed.pass = static_cast<Pass>(pass - kPassNames.begin());
     } else if (parsed.count.empty() && parse_number<std::uint64_t>(field)) {
       parsed.count = field;

@@ -9,7 +9,8 @@ namespace datadump::store {
 struct CallKey {
   enum class Pass { forward, backward, parameters_grad };
 
-  // Any text will do. At worst it is all the callee, of a forward call.
+  // Any text will do. At worst it is all the callee, of a forward call. A saved value such as loss.0.debug counts as
+  // one.
   static CallKey parse(std::string_view key);
 
   // "linear", or the class of a module.
@@ -21,6 +22,7 @@ struct CallKey {
   std::string_view callee;  // without the pass and the count
   std::string_view count = {};
   Pass pass = Pass::forward;
+  bool has_pass = false;  // the calls of an ACL graph have none, and no recorded order
 };
 
 }  // namespace datadump::store

@@ -4,27 +4,48 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
+#include <variant>
 
 #include "runtime/support/hash.hpp"
 #include "runtime/support/outcome.hpp"
 
 namespace datadump::store {
 
+// What a zip archive's directory says of a member.
+struct MemberCrc {
+  std::uint32_t value = 0;
+  std::string member = {};
+};
+
 // What some bytes of a file must hash to.
 class Checksum {
  public:
-  Checksum(std::shared_ptr<const std::string> file, std::uint64_t offset, std::uint64_t size, Hash hash)
-      : file_(std::move(file)), offset_(offset), size_(size), hash_(hash) {}
+  using Expected = std::variant<Hash, MemberCrc>;
 
-  // Reads them, unless an earlier call found them sound. Any thread may call it. A failure names the file.
+  Checksum(std::shared_ptr<const std::string> file, std::uint64_t offset, std::uint64_t size, Expected expected)
+      : file_(std::move(file)), offset_(offset), size_(size), expected_(std::move(expected)) {}
+
+  // Reads them, unless an earlier call has the answer. Any thread may call it. A failure names the file.
   Outcome verify() const;
 
+  // Null if it is a pack's hash.
+  [[nodiscard]] const MemberCrc* crc() const { return std::get_if<MemberCrc>(&expected_); }
+
  private:
+  enum class State : std::uint8_t { unknown, sound, wrong_crc };
+
   std::shared_ptr<const std::string> file_;
   std::uint64_t offset_;
   std::uint64_t size_;
-  Hash hash_;
-  mutable std::atomic<bool> is_verified_ = false;
+  Expected expected_;
+  mutable std::atomic<State> state_ = State::unknown;
 };
+
+// As zip computes it.
+std::uint32_t crc_of(Bytes bytes, std::uint32_t of_earlier_bytes = 0);
+
+// The failure for a member whose bytes have another CRC. It does not name the file.
+Outcome wrong_crc(std::string_view member);
 
 }  // namespace datadump::store

@@ -38,9 +38,9 @@ struct Storage {
   bool column_major = false;
   std::vector<Slice> slices = {};             // if there are any, these hold the bytes
   std::shared_ptr<const Buffer> memory = {};  // if there is one, it holds the bytes and `file` only names their source
-  std::vector<std::shared_ptr<const Checksum>> checksums = {};  // a pack has one for each tensor
+  std::vector<std::shared_ptr<const Checksum>> checksums = {};  // of a pack, or of a zip member
   Shape strides = {};                                           // in elements, for a view that is not row-major
-  // For a member of an archive that is compressed: gives the bytes, in place of `memory`.
+  // For a compressed member, or elements that must be recoded: gives the bytes, in place of `memory`.
   using Inflate = std::function<Result<Buffer>()>;
   std::shared_ptr<const Inflate> inflate = {};
 
@@ -75,6 +75,7 @@ struct Tensor {
 
   std::optional<Hash> hash = {};       // of its `size` bytes; only a pack has it
   bool has_row_too = false;            // it has bytes, and yet `statistics` are those of a statistics file
+  bool has_only_flag = false;          // `statistics` tell only whether it has NaN or Inf
   bool is_untyped = false;             // its file does not say what it holds; see untyped.hpp
   std::optional<double> l2_norm = {};  // if a statistics file or msprobe recorded it
   std::string path = {};               // where it is in msprobe's entry, such as "input_kwargs.weight"
@@ -136,6 +137,10 @@ struct Dump {
   // Sets `source` too.
   void set_call(Call declared);
 
+  // Known to be so: a damaged file does not tell.
+  [[nodiscard]] bool is_classic() const {
+    return problem.empty() && (kind == FileKind::classic || kind == FileKind::legacy);
+  }
   // Whether it is a tensor that someone saved, and not what a tool recorded of an operator.
   [[nodiscard]] bool is_array() const {
     return kind == FileKind::npy || (kind >= FileKind::npz && kind <= FileKind::raw);

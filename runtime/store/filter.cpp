@@ -48,7 +48,8 @@ bool is_in(const std::vector<NumberRange>& ranges, std::uint64_t number) {
 
 bool Filter::keeps(const Dump& dump) const {
   const bool by_name = is_chosen(op_names, dump.op_name) || is_chosen(op_names, std::string(dump.op_name_in_file()));
-  return by_name && is_chosen(op_types, dump.op_type) && is_chosen(models, dump.place->model) &&
+  const bool may_hide_any = dump.kind == FileKind::msprobe && !dump.problem.empty();  // the damage of a whole dump.json
+  return (may_hide_any || (by_name && is_chosen(op_types, dump.op_type))) && is_chosen(models, dump.place->model) &&
          is_chosen(steps, dump.place->step) && is_chosen(devices, dump.place->device);
 }
 

@@ -17,10 +17,12 @@
 #include "runtime/format/pack.hpp"
 #include "runtime/store/import/importers.hpp"
 #include "runtime/store/index_entries.hpp"
+#include "runtime/store/remark.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/output_file.hpp"
 #include "runtime/support/refuse.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump::store {
 namespace {
@@ -98,11 +100,12 @@ void add_statistics(std::vector<Dump>& dumps) {
   }
 }
 
-std::string_view first_problem(const std::vector<Dump>& dumps) {
+// With the file that has it.
+std::string first_problem(const std::vector<Dump>& dumps) {
   for (const Dump& dump : dumps) {
-    if (!dump.problem.empty()) return dump.problem;
+    if (!dump.problem.empty()) return problem_text(dump);
     for (const Tensor& tensor : dump.tensors) {
-      if (!tensor.problem.empty()) return tensor.problem;
+      if (!tensor.problem.empty()) return fmt::format("{}: {}", *tensor.storage.file, tensor.problem);
     }
   }
   return {};
@@ -110,7 +113,7 @@ std::string_view first_problem(const std::vector<Dump>& dumps) {
 
 Outcome save_index(const fs::path& path, Bytes index) {
   const std::uint64_t hash = hash_of(index);
-  auto file = OutputFile::create(path);
+  auto file = OutputFile::create(path, /*signature=*/"");  // the name is ours
   if (!file) return file.error();
   if (Outcome written = file->write(index); !written) return written;
   if (Outcome written = file->write(std::as_bytes(std::span(&hash, 1))); !written) return written;
@@ -194,6 +197,8 @@ std::vector<IndexEntry> Index::current_entries(const Listing& listing) const {
 }
 
 std::vector<Dump> IndexEntry::dumps(const ListedFile& file) const {
+  if (table_->dumps()->size() > 0 && is_unchecked(*table_->dumps()->Get(0)))
+    return read_dumps(file, /*must_be_dump=*/false);
   std::vector<Dump> dumps;
   dumps.reserve(table_->dumps()->size());
   for (const fb::Dump* dump : *table_->dumps()) dumps.push_back(from_entry(*dump, file.path, file.name()));
@@ -205,7 +210,7 @@ std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarka
   const fb::Dump& dump = *table_->dumps()->Get(0);
   const bool is_part =
       dump.kind() == fb::FileKind::npy || dump.kind() == fb::FileKind::tdump || dump.thread_id().has_value();
-  if (is_part || text_in(dump.op_type()) == kOverflowOpType) return std::nullopt;
+  if (is_part || is_unchecked(dump) || text_in(dump.op_type()) == kOverflowOpType) return std::nullopt;
   if (dump.attributes() != nullptr) return std::nullopt;  // it may declare producers, and an input be overwritten
   Glance seen{dump.time_us(), 0, 0};
   for (const fb::Tensor* tensor : *dump.tensors()) {
@@ -224,6 +229,7 @@ bool can_be_indexed(const std::vector<Dump>& dumps_of_file) {
 }
 
 Result<IndexSummary> write_index(const fs::path& root, const Progress& progress) {
+  const SourceScope sources;
   auto listing = list_files(root);
   if (!listing) return listing.error();
   hide_parts(*listing);
@@ -239,22 +245,25 @@ Result<IndexSummary> write_index(const fs::path& root, const Progress& progress)
   std::vector<std::vector<Dump>> dumps(files.size());
   std::atomic<bool> has_other_kinds = false;
   const auto read = [&](std::size_t i) {
+    if (reusable[i]) Sources::current()->add(*files[i].path);
     dumps[i] = reusable[i] ? reusable[i].dumps(files[i]) : read_dumps(files[i], /*must_be_dump=*/false);
     if (!dumps[i].empty() && dumps[i][0].kind >= FileKind::npz) {
-      dumps[i].clear();
+      if (first_problem(dumps[i]).empty()) dumps[i].clear();
       has_other_kinds = true;
+    } else {
+      add_statistics(dumps[i]);
     }
-    add_statistics(dumps[i]);
   };
   parallel_for(files.size(), read, {progress, "indexing"});
 
   IndexSummary summary{.path = {}, .errors = listing->errors};
+  for (Remark& mark : read_marks(*listing)) {
+    if (mark.kind != Remark::Kind::note) summary.errors.push_back(std::move(mark.text));
+  }
   flatbuffers::FlatBufferBuilder builder;
   std::vector<flatbuffers::Offset<fb::File>> entries;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (const std::string_view problem = first_problem(dumps[i]); !problem.empty()) {
-      summary.errors.push_back(fmt::format("{}: {}", *files[i].path, problem));
-    }
+    if (std::string problem = first_problem(dumps[i]); !problem.empty()) summary.errors.push_back(std::move(problem));
     if (!can_be_indexed(dumps[i]) || !stamps[i]) continue;
     summary.reused_files += reusable[i] ? 1 : 0;
     std::vector<flatbuffers::Offset<fb::Dump>> dump_entries;

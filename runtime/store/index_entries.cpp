@@ -109,7 +109,8 @@ Offset<fb::Dump> to_entry(FlatBufferBuilder& builder, const Dump& dump, std::str
   return fb::CreateDump(builder, static_cast<fb::FileKind>(dump.kind), name, op_type, op_name,
                         optional_field<std::uint32_t>(dump.task_id), optional_field<std::uint32_t>(dump.stream_id),
                         dump.time_us, optional_field<std::uint32_t>(dump.context_id),
-                        optional_field<std::uint32_t>(dump.thread_id), attribute_list, builder.CreateVector(tensors));
+                        optional_field<std::uint32_t>(dump.thread_id), attribute_list, builder.CreateVector(tensors),
+                        /*is_checked_whole=*/true);
 }
 
 Statistics from_entry(const fb::Statistics& field) {

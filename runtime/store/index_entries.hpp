@@ -15,6 +15,11 @@ flatbuffers::Offset<fb::Dump> to_entry(flatbuffers::FlatBufferBuilder& builder, 
 Dump from_entry(const fb::Dump& entry, const FilePath& file, std::string_view file_name);
 Statistics from_entry(const fb::Statistics& field);
 
+// Whether the entry may hide damage in its file, which must then be read.
+inline bool is_unchecked(const fb::Dump& entry) {
+  return entry.kind() == fb::FileKind::statistics && !entry.is_checked_whole();
+}
+
 // An absent string is empty.
 inline std::string_view text_in(const flatbuffers::String* text) {
   return text != nullptr ? std::string_view(text->c_str(), text->size()) : std::string_view();

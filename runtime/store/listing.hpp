@@ -28,6 +28,7 @@ struct Listing {
   std::size_t root_size = 0;             // how much of each file's path names the root
   std::vector<std::string> directories;  // relative to the root, in natural order
   std::vector<ListedFile> files;         // directory by directory
+  std::vector<ListedFile> marks;         // also those beside a step or a pack, if that is the root
   std::vector<std::string> errors;       // what could not be listed
 
   [[nodiscard]] std::string_view relative_path(const ListedFile& file) const {

@@ -16,7 +16,6 @@ constexpr std::uint64_t kFftsTaskType = static_cast<std::uint64_t>(info::TaskTyp
 
 std::optional<std::uint64_t> whole_number(std::string_view text) { return parse_number<std::uint64_t>(text); }
 bool is_number(std::string_view text) { return whole_number(text).has_value(); }
-bool is_clock_time(std::string_view text) { return text.size() == 14 && is_number(text); }  // YYYYMMDDhhmmss
 
 std::string dotted(Words fields) { return fmt::format("{}", fmt::join(fields, ".")); }
 
@@ -51,12 +50,16 @@ std::size_t read_place(Words words, std::size_t below_root, bool may_be_nano, Pl
     place.device = whole_number(device);  // PyPTO's, below a directory that is named after a process
     return 2;
   }
-  if (std::string_view step = word(2), rank = word(1);
-      consume_prefix(step, "step") && is_number(step) &&
-      (consume_prefix(rank, "rank") || (rank.starts_with("proc") && is_number(rank.substr(4))))) {
-    place.step = whole_number(step);  // msprobe's
-    place.device = whole_number(rank);
-    return 2;
+  const std::size_t below_rank = is_msprobes_tensor_directory(word(1)) ? 1 : 0;
+  if (std::string_view step = word(below_rank + 2), rank = word(below_rank + 1);
+      consume_prefix(step, "step") && is_number(step) && is_msprobes_rank_directory(rank)) {
+    place.step = whole_number(step);
+    if (consume_prefix(rank, "rank")) place.device = whole_number(rank);
+    return below_rank + 2;
+  }
+  if (std::string_view rank = word(1); is_msprobes_tensor_directory(word(2)) && is_msprobes_rank_directory(rank)) {
+    if (consume_prefix(rank, "rank")) place.device = whole_number(rank);  // of an ACL graph's step that has not ended
+    return 1;
   }
   if (!number(1)) return 0;
   if (word(2) == kExceptionDirectory) {
@@ -132,6 +135,16 @@ Dump parse_tensor_name(std::string_view name) {
   if (numbers > 1) dump.time_us = *whole_number(fields.back());
   dump.op_name = dotted(fields.first(fields.size() - numbers));
   return dump;
+}
+
+bool is_clock_time(std::string_view word) { return word.size() == 14 && is_number(word); }
+
+bool is_msprobes_rank_directory(std::string_view name) {
+  return name.starts_with("rank") || ((consume_prefix(name, "proc") || consume_prefix(name, "pid")) && is_number(name));
+}
+
+bool is_msprobes_tensor_directory(std::string_view name) {
+  return name == kMsprobeTensorDirectory || name == "tensor_data";
 }
 
 Place parse_place(const std::filesystem::path& root, std::string_view directory, bool may_be_nano) {

@@ -16,21 +16,27 @@
 namespace datadump::store {
 
 struct Run {
-  std::filesystem::path path;
+  std::filesystem::path path = {};
   bool is_file = false;
-  KeptVector<std::unique_ptr<Place>> places;
+  KeptVector<std::unique_ptr<Place>> places = {};
   // By directory, with numbers in numeric order; then by time.
-  KeptVector<Dump> dumps;
+  KeptVector<Dump> dumps = {};
 
-  std::vector<std::string> errors;  // directories and parts of packs that could not be read
-  std::vector<std::string> strays;  // the paths of files that are no dumps
-  std::vector<std::string> notes;
+  std::vector<std::string> errors = {};  // directories and parts of packs that could not be read
+  std::vector<std::string> strays = {};  // the paths of files that are no dumps
+  std::vector<std::string> notes = {};
   // What OpenOptions::is_unremarkable left out.
   std::size_t unremarkable_dumps = 0;
   std::size_t unremarkable_tensors = 0;
-  // A budget stopped the dumping, or a pack lacks its end. One of `errors` says which.
+  std::size_t dumps_of_other_steps = 0;  // what OpenOptions::steps left out
+  // A budget stopped the dumping, a pack lacks its end, or a mark says that dumps are lost. `errors` say which.
   bool is_cut_short = false;
+  bool has_holes = false;       // they may be lost anywhere
+  std::uint32_t processes = 0;  // the most that dumped the same steps under the same names, if several did
   std::string order_note = {};  // which order plain arrays were taken in, for whoever calls one of them the first
+
+  // Whether dumps may be lost or damaged elsewhere than at its end.
+  [[nodiscard]] bool is_incomplete() const { return has_holes || (!errors.empty() && !is_cut_short); }
 
   // For a result that points at this run's places, dumps or tensors.
   void add_to(KeepAlive& keep_alive) const {
@@ -48,14 +54,18 @@ struct OpenOptions {
   // For tensors whose files do not say what they hold.
   std::optional<DataType> data_type = {};
   std::optional<Shape> shape = {};
+  std::vector<NumberRange> steps = {};  // if there are any, other steps need not be read
 };
 
-// Reads heads only. A damaged file does not fail it, but gives a Dump or a Tensor with a problem. A path with no
-// dump in it does.
+// Reads heads only, and of several recordings only the newest. A damaged file does not fail it, but gives a Dump or a
+// Tensor with a problem. A path with no dump in it does.
 Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& options = {});
 
 // The dumps that `filter` keeps, in the order of the run's own. Fails if there are none.
 Result<std::vector<const Dump*>> select(const Run& run, const Filter& filter);
+
+// That failure, for a run of so many dumps.
+Outcome none_selected(const std::filesystem::path& path, std::size_t dumps);
 
 // Each model on each device keeps its order, which is by step; those are then interleaved by time.
 std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps);
@@ -63,8 +73,8 @@ std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps);
 // Its notes, and one for each file that was skipped.
 std::vector<std::string> notes_of(const Run& run);
 
-// Fails if `output` is one of the files that the run is read from.
-Outcome check_not_read(const Run& run, const std::filesystem::path& output);
+// For whoever writes something of a dump, within a SourceScope: the run may have been opened before that began.
+void add_to_sources(const Dump& dump);
 
 // The problems of the run's directories, of these dumps, and of those of their tensors that `filter` keeps.
 // Each names its file.

@@ -1,6 +1,7 @@
 #include "runtime/store/tensor_reader.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace datadump::store {
 namespace {
@@ -13,6 +14,9 @@ constexpr std::uint64_t kGatheredChunkSize = std::uint64_t{8} << 20;
 // Each piece of a tensor in Fortran order may cost a pass over its whole file, so there are only a few of them.
 constexpr std::uint64_t kFortranChunks = 8;
 constexpr std::uint64_t kLargestFortranChunkSize = std::uint64_t{128} << 20;
+
+// A tensor may be in thousands of chunks, and each core reads two tensors at once.
+constexpr std::size_t kMaxOpenSlices = 4;
 
 }  // namespace
 
@@ -56,7 +60,7 @@ Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
   if (reader.memory_) return reader;
   if (Outcome verified = tensor.storage.verify(); !verified) return verified;
   const auto& slices = tensor.storage.slices;
-  for (std::size_t i = 0; i < std::max<std::size_t>(slices.size(), 1); ++i) {
+  for (std::size_t i = 0; i < std::clamp<std::size_t>(slices.size(), 1, kMaxOpenSlices); ++i) {
     const std::string& path = slices.empty() ? *tensor.storage.file : *slices[i].file;
     auto file = InputFile::open(path.c_str());
     if (!file) return file.error().in(path);
@@ -95,21 +99,33 @@ Outcome TensorReader::gather(Buffer& codes, const Part&... part) const {
 }
 
 Outcome TensorReader::read_stored(std::uint64_t first, std::span<std::byte> codes) const {
-  const auto& slices = storage_->slices;
-  if (slices.empty()) return read_from_file(0, first, codes);
+  return storage_->slices.empty() ? read_from_file(0, first, codes) : read_slices(first, codes);
+}
 
+// What a slice gives to a stretch of the tensor is a stretch of its own file, so each is read once.
+Outcome TensorReader::read_slices(std::uint64_t first, std::span<std::byte> codes) const {
+  const auto& slices = storage_->slices;
+  const std::size_t width = code_width(type_);
   std::uint64_t round = 0;  // elements in one turn of every slice
   for (const Storage::Slice& slice : slices) round += slice.run;
-  while (!codes.empty()) {
-    std::size_t slice = 0;
-    std::uint64_t in_run = first % round;
-    while (in_run >= slices[slice].run) in_run -= slices[slice++].run;
-    const std::uint64_t count = std::min(slices[slice].run - in_run, codes.size() / code_width(type_));
-    const std::size_t size = count * code_width(type_);
-    if (Outcome read = read_from_file(slice, first / round * slices[slice].run + in_run, codes.first(size)); !read)
-      return read;
-    first += count;
-    codes = codes.subspan(size);
+
+  Buffer own;
+  std::uint64_t start = 0;  // of this slice's run in a round
+  for (std::size_t i = 0; i < slices.size() && !codes.empty(); start += slices[i++].run) {
+    const std::uint64_t run = slices[i].run;
+    const auto given_before = [&](std::uint64_t element) {
+      return element / round * run + std::clamp(element % round, start, start + run) - start;
+    };
+    const std::uint64_t begin = given_before(first);
+    const std::uint64_t end = given_before(first + codes.size() / width);
+    if (begin == end) continue;
+    own.resize((end - begin) * width);
+    if (Outcome read = read_from_file(i, begin, own); !read) return read;
+    for (std::uint64_t next = begin, count = 0; next < end; next += count) {
+      count = std::min(run - next % run, end - next);
+      const std::uint64_t element = next / run * round + start + next % run;
+      std::memcpy(&codes[(element - first) * width], &own[(next - begin) * width], count * width);
+    }
   }
   return {};
 }
@@ -120,11 +136,17 @@ Outcome TensorReader::read_from_file(std::size_t file, std::uint64_t first, std:
   const std::uint64_t offset = (sliced ? storage_->slices[file].offset : storage_->offset) + first * bits / 8;
   const std::size_t skipped = first * bits % 8 / bits;
   Buffer packed(bits < 8 ? ((skipped + codes.size()) * bits + 7) / 8 : 0);
+  const std::span<std::byte> into = bits < 8 ? packed : codes;
   if (memory_) {
-    const std::span<std::byte> into = bits < 8 ? packed : codes;
     std::ranges::copy(std::span(*memory_).subspan(offset, into.size()), into.begin());
-  } else if (const Outcome read = files_[file].read_at(offset, bits < 8 ? packed : codes); !read) {
-    return read.in(sliced ? *storage_->slices[file].file : *storage_->file);
+  } else {
+    const std::string& path = sliced ? *storage_->slices[file].file : *storage_->file;
+    const auto open_and_read = [&] {
+      const auto opened = InputFile::open(path.c_str());
+      return opened ? opened->read_at(offset, into) : opened.error();
+    };
+    if (const Outcome read = file < files_.size() ? files_[file].read_at(offset, into) : open_and_read(); !read)
+      return read.in(path);
   }
   if (bits < 8) unpack_codes(type_, packed, skipped, codes);
   if (storage_->big_endian) swap_byte_order(type_, codes);

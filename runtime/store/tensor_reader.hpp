@@ -53,12 +53,13 @@ class TensorReader {
   template <class... Part>
   Outcome gather(Buffer& codes, const Part&... part) const;
   Outcome read_stored(std::uint64_t first, std::span<std::byte> codes) const;
+  Outcome read_slices(std::uint64_t first, std::span<std::byte> codes) const;
   Outcome read_from_file(std::size_t file, std::uint64_t first, std::span<std::byte> codes) const;
 
   const Storage* storage_;
   DataType type_;
   Layout layout_;
-  std::vector<InputFile> files_;          // one for each slice
+  std::vector<InputFile> files_;          // of the first few slices; the others are opened for each read
   std::shared_ptr<const Buffer> memory_;  // in place of them
 };
 

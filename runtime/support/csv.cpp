@@ -5,6 +5,7 @@
 #include "runtime/support/log.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace datadump {
 namespace {
@@ -42,11 +43,12 @@ std::string csv_text(std::string_view text) {
 }
 
 CsvReader::CsvReader(std::string_view text, CsvDialect dialect)
-    : rest_(without_byte_order_mark(text)), dialect_(dialect), separator_(separator_of(rest_)) {}
+    : rest_(text), dialect_(dialect), separator_(separator_of(rest_)) {}
 
 Result<bool> CsvReader::advance() {
   cells_.clear();
   while (cells_.empty() && !rest_.empty()) {
+    rest_ = without_byte_order_mark(rest_);
     unquoted_.clear();
     row_line_ = line_;
     bool quotes_are_closed = true;
@@ -82,7 +84,6 @@ bool CsvReader::take_line_row() {
   std::string_view row = row_text_ = take_line();
   if (row.find_first_not_of(", \t\"") == std::string_view::npos) return true;
   if (row.find('"') != std::string_view::npos) {  // a spreadsheet has saved it
-    row = without_byte_order_mark(row);
     return take_cells(row, separator_of(row));
   }
   do {

@@ -27,7 +27,7 @@ enum class CsvDialect {
   pairs,
 };
 
-// Every dialect takes a byte order mark and any line ending. `text` must outlive the reader.
+// Every dialect takes a byte order mark before a row, and any line ending. `text` must outlive the reader.
 class CsvReader {
  public:
   explicit CsvReader(std::string_view text, CsvDialect dialect = CsvDialect::spreadsheet);

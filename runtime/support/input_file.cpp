@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "runtime/support/refuse.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump {
 
@@ -17,6 +18,7 @@ Result<InputFile> InputFile::open(const char* path) {
   if (!file.descriptor_ || ::fstat(file.descriptor(), &status) != 0) return read_failure(errno, path);
   if (S_ISDIR(status.st_mode)) return read_failure(EISDIR, path);
   if (!S_ISREG(status.st_mode)) return refuse(ProblemKind::unreadable, "not a regular file").of_file(path);
+  if (Sources* sources = Sources::current()) sources->add(file.path_, status);
   file.size_ = static_cast<std::uint64_t>(status.st_size);
   return file;
 }

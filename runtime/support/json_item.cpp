@@ -9,6 +9,7 @@
 
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/log.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace datadump {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 using nlohmann::json;
 
 // The parser would let the later of two equal keys win in silence. This pass keeps nothing that it reads.
-void check_keys_and_depth(const std::string& text, const JsonDialect& dialect) {
+void check_keys_and_depth(std::string_view text, const JsonDialect& dialect) {
   using Event = json::parse_event_t;
   std::vector<std::set<std::string>> open_objects;
   int open_lists = 0;
@@ -45,10 +46,11 @@ JsonItem JsonItem::read(const std::filesystem::path& path) {
 }
 
 JsonItem JsonItem::parse(const std::string& text, const JsonDialect& dialect) {
-  if (text.find('\0') != std::string::npos) throw BadItem("the file has NUL bytes; if it is UTF-16, save it as UTF-8");
+  const auto checked = utf8_text(text);
+  if (!checked) throw BadItem(checked.error().reason());
   try {
-    check_keys_and_depth(text, dialect);
-    return {std::make_shared<json>(json::parse(text, nullptr, /*allow_exceptions=*/true, dialect.comments)), ""};
+    check_keys_and_depth(*checked, dialect);
+    return {std::make_shared<json>(json::parse(*checked, nullptr, /*allow_exceptions=*/true, dialect.comments)), ""};
   } catch (const json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse error at line..."
     throw BadItem(fmt::format("not valid JSON{}: {:.300}",

@@ -5,31 +5,12 @@
 
 #include <fmt/format.h>
 
+#include "runtime/support/code_point.hpp"
+
 namespace datadump {
 namespace {
 
 constexpr std::size_t kJsonFlushSize = std::size_t{64} << 10;
-
-struct CodePoint {
-  std::uint32_t value;
-  std::size_t size;
-};
-
-CodePoint first_code_point(std::string_view text) {
-  constexpr CodePoint kInvalid{0xFFFD, 1};
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return kInvalid;
-  std::uint32_t value = lead & (0x7FU >> size);
-  for (const char byte : text.substr(1, size - 1)) {
-    if ((byte & 0xC0) != 0x80) return kInvalid;
-    value = value << 6 | (byte & 0x3F);
-  }
-  const bool overlong = (size == 3 && value < 0x800) || (size == 4 && value < 0x10000);
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  return overlong || surrogate || value > 0x10FFFF ? kInvalid : CodePoint{value, size};
-}
 
 }  // namespace
 
@@ -45,10 +26,11 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 JsonWriter& JsonWriter::value(std::string_view text) {
   token("\"");
   while (!text.empty()) {
-    const auto [point, size] = first_code_point(text);
+    const CodePoint first = first_code_point(text);
+    const auto [point, size] = first;
     if (point == '"' || point == '\\') {
       text_.append(1, '\\').append(1, text[0]);
-    } else if (point < 0x20 || (point >= 0x7F && point <= 0x9F) || point == '<' || point == 0xFFFD) {
+    } else if (first.is_unsafe() || point == '<' || point == CodePoint::kInvalid) {
       text_ += fmt::format("\\u{:04x}", point);
     } else {
       text_ += text.substr(0, size);

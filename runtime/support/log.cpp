@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/support/code_point.hpp"
+
 namespace datadump {
 
 void log_to_stderr(Severity severity, std::string_view message) {
@@ -16,17 +18,15 @@ void log_to_stderr(Severity severity, std::string_view message) {
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == 0xC2 && next >= 0x80 && next <= 0x9F) {  // U+0080 to U+009F, the second set of controls
-      shown += fmt::format("\\x{:02x}\\x{:02x}", byte, next);
-      ++i;
-    } else if (byte < 0x20 || byte == 0x7F) {
-      shown += fmt::format("\\x{:02x}", byte);
+  while (!text.empty()) {
+    const CodePoint first = first_code_point(text);
+    if (!first.is_unsafe()) {
+      shown += text.substr(0, first.size);
     } else {
-      shown += text[i];
+      for (const char byte : text.substr(0, first.size))
+        shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
     }
+    text.remove_prefix(first.size);
   }
   return shown;
 }

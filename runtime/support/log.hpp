@@ -16,7 +16,7 @@ using Log = std::function<void(Severity, std::string_view message)>;
 // Writes one line, with a single system call so that lines of different threads do not mix.
 void log_to_stderr(Severity severity, std::string_view message);
 
-// Spells control characters as \xNN, so that a name cannot move a terminal's cursor or forge a line.
+// Spells as \xNN what a terminal would act on, so that a name cannot move its cursor, or forge or reorder a line.
 std::string printable(std::string_view text);
 
 }  // namespace datadump

@@ -3,12 +3,16 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+
+#include "runtime/support/refuse.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump {
 namespace {
@@ -27,7 +31,87 @@ int write_fully(Bytes bytes, WriteSome write_some) {
   return 0;
 }
 
+constexpr const char* kStampName = "user.datadump";
+
+std::string stamp_for(const struct stat& status) {
+  return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+// Where the file system has no extended attributes, the file can later be replaced only by its own content.
+void add_stamp(int file) {
+  struct stat status {};
+  if (::fstat(file, &status) != 0) return;
+  const std::string stamp = stamp_for(status);
+  ::fsetxattr(file, kStampName, stamp.data(), stamp.size(), 0);
+}
+
+bool has_stamp(const std::filesystem::path& path, const struct stat& status) {
+  std::array<char, 64> stamp{};
+  const ssize_t size = ::getxattr(path.c_str(), kStampName, stamp.data(), stamp.size());
+  return size > 0 && std::string_view(stamp.data(), size) == stamp_for(status);
+}
+
+// Not as an InputFile, which would make it a source.
+Descriptor open_to_look(const std::filesystem::path& path) {
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string text_at(int file, off_t offset, std::size_t size) {
+  std::string text(size, '\0');
+  text.resize(std::max<ssize_t>(::pread(file, text.data(), size, offset), 0));
+  return text;
+}
+
+bool has_same_content(int file, const std::filesystem::path& path) {
+  constexpr std::size_t kPiece = 1 << 20;
+  const Descriptor other = open_to_look(path);
+  const off_t size = ::lseek(file, 0, SEEK_END);
+  bool is_same = other && ::lseek(other.get(), 0, SEEK_END) == size;
+  for (off_t offset = 0; is_same && offset < size; offset += kPiece) {
+    const std::string ours = text_at(file, offset, kPiece);
+    is_same = !ours.empty() && ours == text_at(other.get(), offset, kPiece);
+  }
+  return is_same;
+}
+
+// /dev/stdout leads to a regular file when the shell has redirected it; that link must not be replaced.
+bool is_stream(const std::filesystem::path& path, const struct stat& status) {
+  return !S_ISREG(status.st_mode) || path.parent_path() == "/dev" || path.parent_path() == "/dev/fd";
+}
+
+bool is_source(const struct stat& status) { return Sources::current() != nullptr && Sources::current()->has(status); }
+
+// Another group must not get the old one's permissions.
+void take_over_mode(int file, const struct stat& old) {
+  const bool has_group = ::fchown(file, old.st_uid, old.st_gid) == 0 || ::fchown(file, -1U, old.st_gid) == 0;
+  ::fchmod(file, old.st_mode & (has_group ? 0777 : 0707));
+}
+
 }  // namespace
+
+Outcome check_output(const std::filesystem::path& path, Signature signature) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || is_stream(path, status)) return {};
+  // A report may lie among the dumps. It is then opened too, and found to be none.
+  if (signature && text_at(open_to_look(path).get(), 0, signature->size()) == *signature) return {};
+  const auto stays = [&](std::string_view why) {
+    return refuse("{} {}", path.native(), why).of_file(path.native(), ProblemKind::unwritable);
+  };
+  if (status.st_size == 0) return {};
+  if (is_source(status)) return stays("is an input of this command, and is not replaced");
+  if (!signature && has_stamp(path, status)) return {};
+  return stays("is not an earlier output of this command, and is not replaced; delete it, or write elsewhere");
+}
+
+Outcome make_directories(const std::filesystem::path& directory) {
+  std::error_code error;
+  if (directory.empty() || std::filesystem::is_directory(directory, error)) return {};
+  if (Outcome made = make_directories(directory.parent_path()); !made) return made;
+  const int failed = ::mkdir(directory.c_str(), allowed_mode(directory)) == 0 ? 0 : errno;
+  if (failed == 0 || std::filesystem::is_directory(directory, error)) return {};
+  return refuse("cannot make {}: {}", directory.native(), errno_text(failed == EEXIST ? ENOTDIR : failed))
+      .of_file(directory.native(), ProblemKind::unwritable);
+}
 
 template <class Take>
 Outcome OutputFile::take_hidden_name(Take take) {
@@ -42,36 +126,41 @@ Outcome OutputFile::take_hidden_name(Take take) {
   return {};
 }
 
-Result<OutputFile> OutputFile::create(const std::filesystem::path& path) {
+Result<OutputFile> OutputFile::create(const std::filesystem::path& path, Signature signature) {
   OutputFile file(path);
-  struct stat status {};
-  // /dev/stdout leads to a regular file when the shell has redirected it; that link must not be replaced.
-  const bool is_stream = path.parent_path() == "/dev" || path.parent_path() == "/dev/fd";
-  if (::stat(path.c_str(), &status) == 0 && (!S_ISREG(status.st_mode) || is_stream)) {
+  struct stat old {};
+  const bool exists = ::stat(path.c_str(), &old) == 0;
+  if (exists && is_stream(path, old)) {
     file.descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY));
     if (!file.descriptor_) return file.cannot_write(errno);
     return file;
   }
+  if (exists) file.refusal_ = check_output(path, signature);
+  if (!file.refusal_ && is_source(old)) return file.refusal_;
+  if (const Outcome made = make_directories(path.parent_path()); !made)
+    return refuse(ProblemKind::unwritable, "cannot write {}: {}", path.native(), made.reason()).of_file(path.native());
+  if (Outcome opened = file.open_hidden(exists ? 0600 : 0666 & allowed_mode(path)); !opened) return opened;
+  if (exists) take_over_mode(file.descriptor_.get(), old);
+  file.needs_stamp_ = !signature;
+  return file;
+}
 
-  std::error_code error;
-  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
-  if (error) return file.cannot_write(error.value());
-  // A file without a name leaves nothing behind, however the process ends. NFS has none, and only /proc can name one.
+// A file without a name leaves nothing behind, however the process ends. NFS has none, and only /proc can name one.
+Outcome OutputFile::open_hidden(mode_t mode) {
   static const bool has_proc = ::access("/proc/self/fd", X_OK) == 0;
   if (has_proc)
-    file.descriptor_ = Descriptor(::open((path.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
-  file.is_nameless_ = static_cast<bool>(file.descriptor_);
-  if (file.is_nameless_) return file;
-  Outcome named = file.take_hidden_name([&](const char* name) {
-    return (file.descriptor_ = Descriptor(::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))).get();
+    descriptor_ = Descriptor(::open((path_.parent_path() / ".").c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, mode));
+  is_nameless_ = static_cast<bool>(descriptor_);
+  if (is_nameless_) return {};
+  return take_hidden_name([&](const char* name) {
+    return (descriptor_ = Descriptor(::open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode))).get();
   });
-  if (!named) return named;
-  return file;
 }
 
 Result<OutputFile> OutputFile::create_in_place(const std::filesystem::path& path) {
   OutputFile file(path);
-  file.descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const mode_t mode = 0666 & allowed_mode(path);
+  file.descriptor_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (file.descriptor_) return file;
   const int error = errno;
   return Outcome(Status::invalid_param, errno_text(error), ProblemKind::unwritable, path.native());
@@ -81,7 +170,9 @@ OutputFile::OutputFile(OutputFile&& other) noexcept
     : path_(std::move(other.path_)),
       temporary_(std::exchange(other.temporary_, {})),
       descriptor_(std::move(other.descriptor_)),
-      is_nameless_(other.is_nameless_) {}
+      is_nameless_(other.is_nameless_),
+      needs_stamp_(other.needs_stamp_),
+      refusal_(std::move(other.refusal_)) {}
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
@@ -112,6 +203,8 @@ Outcome OutputFile::write_at(std::uint64_t offset, Bytes bytes) const {
 }
 
 Outcome OutputFile::commit() {
+  if (!refusal_) return has_same_content(descriptor_.get(), path_) ? Outcome() : refusal_;
+  if (needs_stamp_) add_stamp(descriptor_.get());
   if (std::exchange(is_nameless_, false)) {
     const std::string own = fmt::format("/proc/self/fd/{}", descriptor_.get());
     Outcome named = take_hidden_name(
@@ -129,15 +222,8 @@ Outcome OutputFile::cannot_write(int error) const {
       .of_file(path_.native(), ProblemKind::unwritable);
 }
 
-Outcome check_not_input(const std::filesystem::path& output, const std::filesystem::path& input) {
-  std::error_code absent;
-  if (!std::filesystem::is_regular_file(output, absent) || !std::filesystem::equivalent(output, input, absent))
-    return {};
-  return failure(Status::invalid_param, "{} is an input of this command, and is not replaced", output.native());
-}
-
-Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes) {
-  auto file = OutputFile::create(path);
+Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes, Signature signature) {
+  auto file = OutputFile::create(path, signature);
   if (!file) return file.error();
   if (Outcome written = file->write(bytes); !written) return written;
   return file->commit();
@@ -146,6 +232,7 @@ Outcome write_whole_file(const std::filesystem::path& path, Bytes bytes) {
 Outcome write_new_file(const std::filesystem::path& path, Bytes head, Bytes body) {
   auto file = OutputFile::create_in_place(path);
   if (!file) return file.error();
+  file->needs_stamp_ = true;
   Outcome written = file->write(head, body);
   if (written) written = file->commit();
   if (!written) ::unlink(path.c_str());

@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/support/sources.hpp"
+
 namespace datadump {
 namespace {
 
@@ -74,7 +76,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   std::vector<std::jthread> threads;
   while (threads.size() + 1 < std::min(count, options.max_threads) && take_idle_core()) {
     try {
-      threads.emplace_back([&loop] {
+      threads.emplace_back([&loop, sources = Sources::current()] {
+        const SourceScope scope(sources);
         loop.take_part();
         ++idle_cores();
       });

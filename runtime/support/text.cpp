@@ -11,11 +11,6 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  consume_prefix(text, "\xEF\xBB\xBF");
-  return text;
-}
-
 std::string ascii_lowercase(std::string_view text) {
   std::string lower(text);
   for (char& byte : lower) byte = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;

@@ -33,7 +33,6 @@ inline bool consume_suffix(std::string_view& text, std::string_view suffix) {
 }
 
 std::string_view trimmed(std::string_view text);
-std::string_view without_byte_order_mark(std::string_view text);
 std::string ascii_lowercase(std::string_view text);
 
 // Always at least one part.

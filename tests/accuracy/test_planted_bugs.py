@@ -3,7 +3,7 @@
 import pytest
 
 from accuracy.scoring import Plan, score
-from support.small_models import MODELS, make_trial
+from helpers.small_models import MODELS, make_trial
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])

@@ -11,9 +11,9 @@ from accuracy.cases import Case, relative_error
 from accuracy.commands import Answer, CommandError
 from accuracy.main import NOT_EXPORTED, main
 from accuracy.precisions import FP16
-from accuracy.scoring import Plan, Result, judge, score
+from accuracy.scoring import Plan, Result, judge, score, write_answers
 from accuracy.table import report
-from support.small_models import make_trial
+from helpers.small_models import make_trial
 
 
 @pytest.fixture
@@ -22,7 +22,8 @@ def ask(tmp_path):
     trial = make_trial("cnn", tmp_path / "golden")
 
     def run(bug, status, culprit=None):
-        answer = json.dumps({"culprit": culprit and {"op_name": culprit}})
+        blamed = {"culprit": {"op_name": culprit}, "cause": "fault", "suspects": [{"score": 12.34567}]}
+        answer = json.dumps(blamed if culprit else {"culprit": None, "cause": None})
         program = tmp_path / "program"
         program.write_text(f"#!/bin/sh\necho {shlex.quote(answer)}\nexit {status}\n")
         program.chmod(0o755)
@@ -40,6 +41,15 @@ def test_a_bug_is_missed_named_wrongly_or_named_rightly(ask):
     assert outcomes == [("missed", True), ("missed", True), ("wrong", True), ("right", False)]
     flags = "--commands compare --models cnn --inputs 0 --precisions fp16 --bugs padding --views all"
     assert str(wrong) == f"wrong: named another, planted in {missed.planted}; {flags}"
+
+
+def test_the_answers_are_written_a_line_each(ask, tmp_path):
+    write_answers(ask("padding", 0) + ask("padding", 1, "another"), tmp_path / "answers")
+    flags = "--commands compare --models cnn --inputs 0 --precisions fp16 --bugs padding --views all"
+    assert (tmp_path / "answers").read_text().splitlines() == [
+        f"{flags}: missed, status 0, cause none, no culprit",
+        f"{flags}: wrong, status 1, cause fault, another scores 12.35",
+    ]
 
 
 def test_a_bug_that_is_not_material_may_be_missed(ask):
@@ -72,7 +82,7 @@ def test_the_error_of_an_output_leaves_out_what_both_runs_mask():
 def results(count, outcome, precision="fp16", material=False, view="all"):
     planted = None if outcome in ("quiet", "alarm") else "a"
     fields = {"outcome": outcome, "precision": precision, "view": view, "material": material, "planted": planted}
-    return [Result(**fields, named=None, flags="")] * count
+    return [Result(**fields, answer=Answer(found=False, culprit=None), flags="")] * count
 
 
 def just_on_target():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support.device import Device
+from helpers.device import Device
 
 
 @pytest.fixture(autouse=True)

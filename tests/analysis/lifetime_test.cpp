@@ -5,7 +5,7 @@
 #include "runtime/analysis/blame/scan.hpp"
 #include "runtime/analysis/report/summaries.hpp"
 #include "runtime/tensor/npy.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/helpers/catch.hpp"
 
 namespace datadump::analysis {
 namespace {

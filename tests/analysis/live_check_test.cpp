@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "tests/support/catch.hpp"
+#include "tests/helpers/catch.hpp"
 
 namespace datadump::analysis {
 namespace {

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support.device import bf16, f16, f32, normal, softmax
+from helpers.device import bf16, f16, f32, normal, softmax
 
 pytestmark = pytest.mark.sanitized
 

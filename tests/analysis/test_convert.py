@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.craft import TIME, Tensor, classic, fractal_nz, fractal_z, nc1hwc0
+from helpers.craft import TIME, Tensor, classic, fractal_nz, fractal_z, nc1hwc0
 
 pytestmark = pytest.mark.sanitized
 
@@ -135,7 +135,8 @@ def test_a_bad_tensor_costs_only_itself(cli, tree, tmp_path):
     file = tree.add("op", outputs=[Tensor(np.zeros(5, np.float32), shape=(2, 3)), np.ones(2, np.float32)])
     result = cli("convert", tree, "-o", tmp_path / "out", status=2)
     assert "output.0: float32 [2,3] needs 24 bytes, but the file gives it 20" in result.stderr
-    assert [each.name for each in (tmp_path / "out").iterdir()] == [f"{file.name}.output.1.npy"]
+    assert [each.name for each in (tmp_path / "out").glob("*.npy")] == [f"{file.name}.output.1.npy"]
+    assert "could not copy all of its source" in cli("scan", tmp_path / "out", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -172,7 +173,7 @@ def test_nothing_is_written_outside_the_output_or_over_a_source(cli, tree, tmp_p
     tree.put("mapping.csv", "1,../../escape\n")
     [file] = cli.json("convert", tree, "-o", tmp_path / "a/b")
     assert Path(file["file"]).resolve().parent == tmp_path / "a/b"
-    assert "over itself" in cli("convert", tree.put("x.output.0.npy", np.ones(2)), "-o", tree, status=2).stderr
+    assert "is an input" in cli("convert", tree.put("x.output.0.npy", np.ones(2)), "-o", tree, status=2).stderr
 
 
 def test_calls_in_the_spelling_of_msaccucmp(cli, tree, tmp_path):

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from support.craft import TIME
-from support.device import f16, normal
+from helpers.craft import TIME
+from helpers.device import f16, normal
 
 pytestmark = pytest.mark.sanitized
 

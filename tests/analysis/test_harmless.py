@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.device import bf16, f16, f32, normal, softmax
+from helpers.device import bf16, f16, f32, normal, softmax
 
 pytestmark = pytest.mark.sanitized
 

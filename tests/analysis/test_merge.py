@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import tdump
+from helpers import tdump
 
 pytestmark = pytest.mark.sanitized
 

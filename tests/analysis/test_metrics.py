@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.craft import Tensor
-from support.reference import metrics_of
+from helpers.craft import Tensor
+from helpers.reference import metrics_of
 
 pytestmark = pytest.mark.sanitized
 

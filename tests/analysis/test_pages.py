@@ -9,8 +9,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from support.craft import TIME, classic
-from support.device import f16, f32, normal
+from helpers.craft import TIME, classic
+from helpers.device import f16, f32, normal
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from support.craft import TIME, Tensor, classic, fractal_nz, nano, nc1hwc0
+from helpers.craft import TIME, Tensor, classic, fractal_nz, nano, nc1hwc0
 
 pytestmark = pytest.mark.sanitized
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.device import f16, normal
+from helpers.device import f16, normal
 
 pytestmark = pytest.mark.sanitized
 

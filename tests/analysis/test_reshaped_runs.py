@@ -1,5 +1,7 @@
 """Runs that compute the same thing in another shape."""
 
+import resource
+
 import numpy as np
 import pytest
 
@@ -79,7 +81,7 @@ def test_parts_that_may_be_partial_sums_are_neither_blamed_nor_passed(cli, tree,
         tree.add("out", [], [X * np.float32(0.25 + n / 2)], under=on_device(n))
     result = cli.json("compare", tree, golden, status=1)
     assert (result["culprit"], result["counts"]["unpaired"]) == (None, 1)
-    assert "partial sums, or copies" in result["notes"][2]
+    assert "may be partial sums" in result["notes"][2]
 
 
 @pytest.mark.parametrize("keeps_state", [True, False])
@@ -99,3 +101,45 @@ def test_copies_of_a_run_on_two_devices_are_not_joined(cli, tree, golden):
     for n in 0, 1:
         tree.add("a", [], [X * (1 + n)], under=on_device(n))
     assert cli.json("compare", tree, golden, status=1)["culprit"]["device"] == 1
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_thousands_of_chunks_need_few_open_files(cli, tree, golden, axis):
+    whole = np.arange(4096 * 3, dtype=np.float32).reshape((4096, 3) if axis == 0 else (3, 4096))
+    golden.add("a", [], [whole])
+    chunks = np.split(whole.copy(), 4096, axis)
+    chunks[4000].flat[1] = -1e6
+    for chunk in chunks:
+        tree.add("a", [], [chunk])
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    [row] = cli.json("compare", tree, golden, preexec_fn=limit, status=1)["tensors"]
+    assert (row["mismatch_count"], row["worst"][0]["at"]) == (1, [4000, 1] if axis == 0 else [1, 4000])
+
+
+@pytest.mark.parametrize("prefix", ["", "rank{}/"])
+@pytest.mark.parametrize("faulty", [0, 2])
+def test_every_rank_is_compared_with_a_golden_run_of_one(cli, tree, golden, prefix, faulty):
+    golden.add("scale", [X], [2 * X], under=on_device(0))
+    for rank in range(3):
+        tree.add("scale", [X], [X * (3 if rank == faulty else 2)], under=prefix.format(rank) + on_device(rank))
+    result = cli.json("compare", tree, golden, "--allow-unpaired", status=1)
+    assert (result["culprit"]["device"], result["counts"]["unpaired"]) == (faulty, 0)
+
+
+def test_a_wrong_copy_beside_split_heads_is_found(cli, tree, golden):
+    heads(tree, 2), heads(golden, 1)
+    golden.add("norm", [], [X], under=on_device(0))
+    for n in 0, 1:
+        tree.add("norm", [], [X * np.float32(1 + n / 10)], under=on_device(n))
+    assert cli.json("compare", tree, golden, "--allow-unpaired", status=1)["first_mismatch"]["op_name"] == "norm"
+
+
+def test_a_partial_sum_that_is_the_whole_beside_zeros_is_no_copy(cli, tree, golden):
+    heads(tree, 2), heads(golden, 1)
+    golden.add("embed", [], [X], under=on_device(0))
+    for n in 0, 1:
+        tree.add("embed", [], [X * np.float32(n)], under=on_device(n))
+    assert cli.json("compare", tree, golden, "--allow-unpaired")["counts"]["unpaired"] == 1

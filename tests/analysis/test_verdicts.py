@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.craft import Tensor
+from helpers.craft import Tensor
 
 pytestmark = pytest.mark.sanitized
 

@@ -5,9 +5,9 @@
 #include "runtime/capture/probe.hpp"
 #include "schema/runtime_descriptor.hpp"
 #include "schema/tensor_file.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
-#include "tools/softdev/device_memory.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
+#include "tools/simulator/device/device_memory.hpp"
 
 namespace datadump::test {
 namespace {

@@ -8,9 +8,9 @@
 #include <locale>
 
 #include "runtime/format/file_name.hpp"
-#include "tests/support/allocations.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
+#include "tests/helpers/allocations.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
 
 namespace datadump::test {
 namespace {
@@ -79,9 +79,9 @@ TEST_CASE("a full disk at any step leaves no file and no descriptor") {
                                                                  {"write", 3, Status::datadump_write_file_failed},
                                                                  {"close", 0, Status::datadump_write_file_failed},
                                                                  {"rename", 0, Status::datadump_write_file_failed}}));
+  int calls = 0;  // outlives the rig, which tries to mark the loss once more as it ends
   TroubledRig troubled(data);
   troubled.files->bytes_per_write = 7;
-  int calls = 0;
   troubled.files->before = [&](std::string_view call) {
     return call == std::get<0>(failing) && calls++ >= std::get<1>(failing) ? ENOSPC : 0;
   };

@@ -6,10 +6,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/allocations.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
-#include "tests/support/test_host.hpp"
+#include "tests/helpers/allocations.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
+#include "tests/helpers/test_host.hpp"
 
 namespace datadump::test {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "runtime/store/run.hpp"
 #include "runtime/store/tensor_reader.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
 
 namespace datadump::test {
 

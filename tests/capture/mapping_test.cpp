@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
 
 namespace datadump::test {
 namespace {

@@ -164,8 +164,10 @@ TEST_CASE("a disk that is full at random moments costs a pack only the dumps tha
   REQUIRE(model.unload());
   const ReadBack read(only_pack());
   CHECK(failures > 10);
-  CHECK(read.errors.empty());
+  CHECK(read.errors.find("dumps are lost, the first in step") != std::string::npos);
   CHECK((read.outputs == model.dumped));
+  std::filesystem::copy_file(only_pack(), "alone.ddpack");
+  CHECK(ReadBack("alone.ddpack").errors.find("lost a dump") != std::string::npos);
 }
 
 TEST_CASE("a writer that is killed at a random moment loses no record that it had reported") {
@@ -233,6 +235,20 @@ TEST_CASE("a pack that is deleted while it is open is begun again at the next st
   CHECK((ReadBack().outputs == model.dumped));
 }
 
+TEST_CASE("a pack that is cut off where its writer once paused does not pass for whole") {
+  LongRunRig model(kPack, {50});
+  REQUIRE(model.dump(0, 1));
+  REQUIRE(model.rig.apply(*encode(unload_of(99))));
+  const std::uint64_t size_at_pause = std::filesystem::file_size(only_pack());
+  CHECK(ReadBack().errors.empty());
+  ++model.step;
+  REQUIRE(model.dump(0, 2));
+  REQUIRE(model.unload());
+  CHECK((ReadBack().errors.empty() && ReadBack().outputs == model.dumped));
+  std::filesystem::resize_file(only_pack(), size_at_pause);
+  CHECK(ReadBack().is_cut_short);
+}
+
 TEST_CASE("models that take turns have one pack each, however many they are") {
   constexpr std::uint32_t kModels = 40;
   DumperRig rig({.settings = kPack});
@@ -247,7 +263,7 @@ TEST_CASE("models that take turns have one pack each, however many they are") {
   for (; step < 3; ++step) {
     for (std::uint32_t id = 0; id < kModels; ++id) REQUIRE(rig.dumper.dump({2, id}));
   }
-  CHECK(files_under("/proc/self/fd").size() <= descriptors + 16);
+  CHECK(files_under("/proc/self/fd").size() <= descriptors + 16 + 1);  // and the spare for a mark
   REQUIRE(rig.apply(*encode(unload_of())));
   const ReadBack read;
   CHECK(files_under("dump").size() == kModels);
@@ -255,7 +271,7 @@ TEST_CASE("models that take turns have one pack each, however many they are") {
   CHECK(read.outputs.size() == std::size_t{3} * kModels);
 }
 
-TEST_CASE("an address that cannot be read fails the dump, and leaves the pack sound") {
+TEST_CASE("an address that cannot be read fails the dump, and leaves the rest of the pack sound") {
   const std::uint64_t size = GENERATE(std::uint64_t{8}, kLargeTensor, std::uint64_t{1} << 60);
   const std::uint64_t buffer = GENERATE(0, 1 << 20);
   DumperRig rig({.settings = {{.store = capture::Store::pack, .buffer = buffer}}});
@@ -265,7 +281,7 @@ TEST_CASE("an address that cannot be read fails the dump, and leaves the pack so
   REQUIRE(rig.dumper.dump({2, 5}));
   REQUIRE(rig.apply(*encode(unload_of())));
   const auto run = store::open_run("dump");
-  CHECK(run->errors.empty());
+  CHECK(run->has_holes);
   CHECK(run->dumps.size() == 1);
 }
 

@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
-#include "tests/support/test_host.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
+#include "tests/helpers/test_host.hpp"
 
 namespace datadump::test {
 namespace {
@@ -106,6 +106,8 @@ void apply_our_decisions(const std::string& name, Expected& expected, Bytes memo
     expected.table[6][kMin] = expected.table[10][kMin] = "-0";
     expected.table[7][kMax] = expected.table[9][kMax] = "0";
   }
+  // A blank line tells a file without rows from one that was cut after its header.
+  if (name == "stats-output-none") expected.table = table_of(statistics_header() + '\n');
   // Control bytes become underscores.
   if (name == "name-nul") expected.path = "dump/Add.ab_cd.31.17.1790000000123456.csv";
   if (name == "name-odd-bytes") std::ranges::replace(expected.path, '\t', '_');
@@ -120,7 +122,8 @@ void apply_our_decisions(const std::string& name, Expected& expected, Bytes memo
                 {},
                 table_of(statistics_header() + "Output,0,3,DT_UINT8,ND,3,4,1,2.33333,3,0,0,0\n")};
   }
-  if (name == "error-zero-size") {  // an empty tensor is dumped like any other
+  if (name == "error-address-wrap") expected.directories = {"dump"};  // for the mark of the lost dump
+  if (name == "error-zero-size") {                                    // an empty tensor is dumped like any other
     expected = {Status::ok, {"dump"}, "dump/" + usual, {memory.begin() + 16, memory.end()}, {}};
   }
 }
@@ -176,6 +179,7 @@ void run_case(const std::string& name, bool in_place, TestHost* host = nullptr) 
     CHECK(rig.dumper.dump({description["op"]["stream_id"], description["op"]["task_id"]}).status() == expected.status);
   }
   CHECK(directories_under(".") == expected.directories);
+  CHECK(marks_under(".").size() == (expected.status == Status::ok ? 0 : 1));
   REQUIRE(files_under(".") == (expected.path.empty() ? std::vector<std::string>() : std::vector{expected.path}));
   if (!expected.table.empty()) CHECK(table_of(read_text(expected.path)) == expected.table);
   if (name == "error-zero-size") {  // no file was recorded, so only the payload is known

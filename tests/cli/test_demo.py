@@ -6,8 +6,8 @@ import sys
 
 import numpy as np
 
-from support.dumps import read_arrays
-from support.pages import transcript
+from helpers.dumps import read_arrays
+from helpers.pages import transcript
 
 
 def softmax(x):
@@ -26,7 +26,9 @@ EXPECTED = {
 
 
 def test_the_demo_names_both_faults_and_every_sound_dump_agrees_with_numpy(root, build, tmp_path):
-    printed = subprocess.check_output([sys.executable, root / "tools/demo/demo.py", build, tmp_path], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, root / "tools/simulator/demo/demo.py", build, tmp_path], text=True
+    )
     assert [part.splitlines()[1] for part in printed.split("$ datadump ")[-4:]] == [
         "No harmful NaN or Inf in 123 tensors of 45 operators.",
         "First NaN or Inf: attention_scores (MatMul; model block, step 2)",

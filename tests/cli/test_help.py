@@ -9,8 +9,8 @@ import sys
 import numpy as np
 import pytest
 
-from support.craft import TIME, Tensor, Tree, classic
-from support.pages import pages_that_show, shell_lines
+from helpers.craft import TIME, Tensor, Tree, classic
+from helpers.pages import pages_that_show, shell_lines
 
 JOBS = ["Find the operator at fault:", "Look at dumps:", "Keep large runs:", "Make dumps:", "Debug a kernel:"]
 
@@ -117,7 +117,7 @@ def test_the_commands_of_a_page(shell, root, tmp_path, page):
 def test_the_examples_of_datadump(shell):
     examples = examples_of(shell, "datadump")
     assert examples.keys() >= {"datadump scan", "datadump replay", "datadump trace hung", "datadump kernel export"}
-    del examples["datadump onnx"], examples["datadump check"]  # they need the extra; tests/extras runs them
+    del examples["datadump onnx"], examples["datadump check"]  # they need the extra; tests/python/onnx runs them
     run_examples(shell, examples)
 
 

@@ -1,14 +1,15 @@
 """An installed tree works from anywhere, after a move, with an empty environment."""
 
 import os
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from support.dumps import only, read_arrays
-from support.pages import code_block
+from helpers.dumps import only, read_arrays
+from helpers.pages import code_block
 
 
 @pytest.fixture
@@ -86,6 +87,17 @@ def test_an_outside_cmake_project_links_the_library_and_generates_code(root, pre
         run(tmp_path / "build/draw", status=corners)
     tree.add("log", outputs=[np.float32([np.nan])])
     assert run(tmp_path / "build/first-nan", tree, status=1) == "First NaN or Inf: log (Op)\n"
+
+
+def test_the_headers_for_hosts_and_schedulers(root, prefix, run, tmp_path):
+    pages = [(root / "docs" / name).read_text() for name in ("plugin.md", "graph-engine.md", "trace.md", "replay.md")]
+    headers = re.findall(r"(?:runtime|plugin)/[\w/]+\.hpp", "".join(pages))
+    (tmp_path / "host.cpp").write_text(
+        "".join(f'#include "{header}"\n' for header in headers)
+        + "using namespace datadump;\n"
+        + "using capture::Dumper, replay::Gate, replay::write_tdump, trace::Emitter, worker::get_plugin_api;\n"
+    )
+    run("c++", "-std=c++20", f"-I{prefix}/include/datadump", "-fsyntax-only", "host.cpp", PATH=os.environ["PATH"])
 
 
 def test_the_other_string_abi_is_one_error_at_build_time(root, prefix, run, tmp_path):

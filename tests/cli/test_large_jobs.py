@@ -12,8 +12,8 @@ import time
 import numpy as np
 import pytest
 
-from support import tdump
-from support.craft import Tensor, Tree, classic
+from helpers import tdump
+from helpers.craft import Tensor, Tree, classic
 
 MIB = 1 << 20
 SIZE = 192 * MIB

@@ -147,7 +147,7 @@ def test_a_second_run_into_one_folder_does_not_pass_for_the_first(dump, cli, sto
 
 def test_the_operator_that_overflowed_is_replayed_from_a_pack_of_statistics(build, cli, tmp_path):
     np.save(tmp_path / "x.npy", np.float16([[1, 60000]]))
-    library = str(build / "tools/demo/libdemo_kernels.so")
+    library = str(build / "tools/simulator/demo/libdemo_kernels.so")
     tasks = [{"name": "sum", "kernel": "add", "inputs": ["x.npy", "x.npy"], "outputs": ["y"]}]
     plan = {
         "data": "stats",

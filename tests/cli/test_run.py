@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support.dumps import only, read_arrays, read_descriptors
+from helpers.dumps import only, read_arrays, read_descriptors
 
 pytestmark = pytest.mark.sanitized
 
@@ -20,7 +20,7 @@ TASK = {"name": "t", "outputs": ["a.npy"]}
 def run(build, tmp_path):
     """Saves the plan and runs it from another directory. Dumps go to tmp_path/out."""
     np.save(tmp_path / "a.npy", MATRIX)
-    (tmp_path / "kernels.so").symlink_to(build / "tools/demo/libdemo_kernels.so")
+    (tmp_path / "kernels.so").symlink_to(build / "tools/simulator/demo/libdemo_kernels.so")
 
     def run_plan(plan, *flags, **environment):
         (tmp_path / "plan.json").write_bytes(plan if isinstance(plan, bytes) else json.dumps(plan).encode())

@@ -43,7 +43,7 @@ def run(build, tmp_path, datadump):
     (tmp_path / "out").mkdir()
 
     def run_plan(dump, *flags, tasks=TASKS):
-        plan = {"library": str(build / "tools/demo/libdemo_kernels.so"), "steps": 2, "tasks": tasks}
+        plan = {"library": str(build / "tools/simulator/demo/libdemo_kernels.so"), "steps": 2, "tasks": tasks}
         plan["tensors"] = {"y": {"dtype": "float16", "shape": [2, 2]}}
         (tmp_path / "plan.json").write_text(json.dumps(plan))
         (tmp_path / "acl.json").write_text(json.dumps({"dump": {"dump_path": "out"} | dump}))

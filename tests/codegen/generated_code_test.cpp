@@ -9,9 +9,9 @@
 
 #include "schema/ddgen_exact.hpp"
 #include "tests/codegen/messages.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
-#include "tests/support/test_host.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
+#include "tests/helpers/test_host.hpp"
 
 namespace {
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import codecs
+from helpers import codecs
 
 
 @pytest.mark.parametrize("user", ["cc -std=c99", "c++ -std=c++17 -xc++"])

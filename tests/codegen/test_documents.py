@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from datadump_gen import load_schema
-from support.pages import code_blocks
+from helpers.pages import code_blocks
 
 
 def apply_diff(checkout, diff):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from datadump_gen import decode, encode, load_schema
-from support import codecs
+from helpers import codecs
 
 FORMATS = Path(__file__).parent / "formats"
 needs_tshark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark; run tools/dev extras")

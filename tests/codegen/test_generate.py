@@ -176,7 +176,7 @@ def test_a_short_seeded_fuzz_pass_finds_nothing(product_schemas, test_schemas, r
     # These use all of the language; `tools/dev fuzz` takes every schema.
     chosen = ("choices", "dump_info", "features", "netlink", "op_mapping", "parcels", "png", "records")
     paths = [each for each in (*test_schemas, *product_schemas) if each.stem in chosen]
-    command = [sys.executable, "-B", root / "tools/fuzz.py", *paths, "--runs", "3000"]
+    command = [sys.executable, "-B", root / "tests/fuzz/fuzz_codecs.py", *paths, "--runs", "3000"]
     environment = os.environ | {"PYTHONPATH": str(root / "codegen")}
     result = subprocess.run([*command, "-o", tmp_path], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

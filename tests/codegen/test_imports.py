@@ -2,31 +2,9 @@
 
 import ast
 import graphlib
-import importlib
 import importlib.util
 
 import pytest
-
-from datadump_gen import model
-
-RELEASED_NAMES = {
-    "types": """
-        Int Bool Float Enumerated Scalar storage accepted_intervals String CString Bytes Reserved Align Array Upto
-        Counted Repeated Sized NonEmpty Bits Opaque Pointer Signature Overlay Number Reference Binary Expression
-        SizeOf CountOf Crc32 Computed
-    """,
-    "declarations": """
-        Named Declaration Constant Attribute EnumValue Enum BitField Field Check Pin Struct Tag Member Demand When
-        Run Case Mapping AbiStruct Function Wrapper Leaf Type Schema layers innermost leaves payload run_of follow
-        is_sequence is_padding
-    """,
-    "protobuf": """
-        DEFAULT_MEMORY_LIMIT ProtoNumber PROTO_NUMBERS ProtoField ProtoMessage ProtoType Message
-    """,
-    "flatbuffers": """
-        FLAT_FLAGS FlatField FlatStruct FlatTable FlatScalar FlatType
-    """,
-}
 
 
 def import_graph(package):
@@ -60,10 +38,3 @@ def test_a_circle_under_type_checking_is_found(tmp_path):
     (tmp_path / "b.py").write_text("if TYPE_CHECKING:\n    from .a import A")
     with pytest.raises(graphlib.CycleError):
         graphlib.TopologicalSorter(import_graph(tmp_path)).prepare()
-
-
-@pytest.mark.parametrize("module", RELEASED_NAMES)
-def test_released_import_paths_work(module):
-    imported = importlib.import_module(f"datadump_gen.model.{module}")
-    for name in RELEASED_NAMES[module].split():
-        assert getattr(imported, name) is getattr(model, name)

@@ -13,8 +13,8 @@ from datadump_gen import MessageError, decode, encode, layout, make_fixtures
 from datadump_gen import model as m
 from datadump_gen.backends import source_files
 from datadump_gen.codec import protobuf
-from datadump_gen.output import write_files
-from support.codecs import ask_cpp, mutated
+from datadump_gen.writing import write_into
+from helpers.codecs import ask_cpp, mutated
 
 google = pytest.importorskip("google.protobuf", reason="python3-protobuf is not installed")
 from google.protobuf import descriptor_pb2, json_format, message_factory  # noqa: E402
@@ -35,7 +35,7 @@ def classes(all_schemas, tmp_path_factory):
     """Google's class for each message, from what protoc makes of the generated .proto files."""
     directory = tmp_path_factory.mktemp("proto")
     schemas = [schema for schema in all_schemas if schema.protobuf]
-    write_files(directory, source_files(schemas))
+    write_into(directory, source_files(schemas))
     subprocess.run(["protoc", "-oall", *(f"{each.path.stem}.proto" for each in schemas)], cwd=directory, check=True)
     made = message_factory.GetMessages(
         descriptor_pb2.FileDescriptorSet.FromString((directory / "all").read_bytes()).file

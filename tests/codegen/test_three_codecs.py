@@ -5,7 +5,7 @@ from collections import Counter
 
 from datadump_gen.codec import pieces, writer
 from datadump_gen.fixtures.samples import Sampler
-from support import codecs
+from helpers import codecs
 
 MUTATIONS = 1200
 PARSER_ERRORS = 17

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.pages import PAGES, code_blocks, shell_lines
+from helpers.pages import PAGES, code_blocks, shell_lines
 
 # With the test that follows each.
 TRANSCRIPTS = {
@@ -12,10 +12,10 @@ TRANSCRIPTS = {
     "changing-the-protocol.md",  # codegen/test_documents.py
     "diagnosis.md",  # cli/test_demo.py
     "trace.md",  # cli/test_trace.py
-    "tutorial.md",  # extras/test_tutorial.py
+    "tutorial.md",  # python/onnx/test_tutorial.py
 }
 SET_UP = [
-    r"python3 -m venv \.venv && \. \.venv/bin/activate|pip install \.",  # extras/test_pip.py
+    r"python3 -m venv \.venv && \. \.venv/bin/activate|pip install \.",  # python/test_pip.py
     r"meson setup build --pkg-config-path .*",  # cli/test_install.py
     r"export( DATADUMP_\w+=\w+)+",  # cli/test_long_runs.py
     r"\.ci/run",
@@ -23,7 +23,7 @@ SET_UP = [
 
 
 def is_reached(line, root):
-    if command := re.match(r"datadump (onnx|check) ", line):  # tests/extras runs the examples of their help
+    if command := re.match(r"datadump (onnx|check) ", line):  # tests/python/onnx runs the examples of their help
         return f"  {line}" in (root / f"tools/python/datadump/_{command[1]}_command.py").read_text()
     if command := re.match(r"tools/dev (\S+)", line):  # these run the tests, or take far longer than a test may
         return re.search(rf"^  {command[1]}\s", (root / "tools/dev").read_text(), re.MULTILINE) is not None

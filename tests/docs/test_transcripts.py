@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.pages import check_output, code_block, follow_readme, transcript
+from helpers.pages import check_output, code_block, follow_readme, transcript
 
 
 @pytest.fixture(scope="module")

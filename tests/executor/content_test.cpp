@@ -1,6 +1,6 @@
 // What the files of a subscriber are called, and what they hold.
 #include "tests/executor/rig.hpp"
-#include "tools/softdev/device_memory.hpp"
+#include "tools/simulator/device/device_memory.hpp"
 
 namespace datadump::test {
 namespace {

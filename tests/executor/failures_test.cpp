@@ -1,6 +1,6 @@
 // A dump that fails does not stop the executor.
 #include "tests/executor/rig.hpp"
-#include "tests/support/allocations.hpp"
+#include "tests/helpers/allocations.hpp"
 
 namespace datadump::test {
 namespace {

@@ -8,8 +8,8 @@
 #include "runtime/executor/acl_json.hpp"
 #include "runtime/executor/subscriber.hpp"
 #include "runtime/support/text.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::test {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/executor/rig.hpp"
-#include "tests/support/allocations.hpp"
+#include "tests/helpers/allocations.hpp"
 
 namespace datadump::test {
 namespace {

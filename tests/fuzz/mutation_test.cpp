@@ -1,8 +1,8 @@
 #include <random>
 
 #include "tests/fuzz/target.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::fuzz {
 namespace {

@@ -86,6 +86,15 @@ const Target kMsprobeDumps("msprobe_dumps", {"store/dump.json"}, [](Bytes input)
     std::ignore = analysis::scan(*run);
 });
 
+const Target kMsprobeValues("msprobe_values", {"store/debug.json"},
+                            [](Bytes input) { analyse_file(input, "debug.json"); });
+
+const Target kShardIndexes("shard_indexes", {"store/model.safetensors.index.json"},
+                           [](Bytes input) { analyse_container(input, "model.safetensors.index.json"); });
+
+// Mutations of a zip archive's pickle only ever fail its CRC. A legacy file has none.
+const Target kPickles("pickles", {"store/objects.pt"}, [](Bytes input) { analyse_container(input, "a.pt"); });
+
 const Target kStatisticsFiles("statistics_files", {"store/statistic.csv"},
                               [](Bytes input) { analyse_file(input, "statistic.csv"); });
 

@@ -8,8 +8,8 @@
 #include "runtime/kernel/ring/producer/debug.hpp"
 #include "runtime/kernel/ring/text.hpp"
 #include "runtime/support/text.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::test {
 namespace {

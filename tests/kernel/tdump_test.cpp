@@ -8,8 +8,8 @@
 #include "runtime/format/tdump_window.hpp"
 #include "runtime/kernel/replay/gate.hpp"
 #include "runtime/kernel/replay/tdump_writer.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::test {
 namespace {

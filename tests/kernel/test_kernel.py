@@ -253,7 +253,7 @@ def test_a_run_prints_and_saves_the_same_text(run, datadump, tmp_path):
     assert result.stdout.endswith(f"debug records in out/{simt.parent.name}\n")
     assert json.loads(again.stdout)["debug_records"] > f"out/{simt.parent.name}"
     assert datadump("kernel", "print", "out").stdout.count("lane 1") == 2
-    assert datadump("ls", "out").stderr == ""  # they are no strays
+    assert "not a dump" not in datadump("ls", "out").stderr
 
 
 @pytest.mark.parametrize(

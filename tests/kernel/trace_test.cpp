@@ -10,8 +10,8 @@
 #include "runtime/kernel/trace/log_scanner.hpp"
 #include "runtime/kernel/trace/races.hpp"
 #include "runtime/support/text.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::trace {
 namespace {

@@ -1,21 +1,24 @@
-"""The #includes under runtime/ follow the folder table in docs/architecture.md."""
+"""The #includes follow the folder table in docs/architecture.md, and only public headers are installed."""
 
 import fnmatch
+import json
 import os
 import re
 from pathlib import PurePosixPath
 
 import pytest
 
-FORWARDING = "// The released path of this header.\n"
+from helpers.pages import PAGES
+
+FOR_CONTRIBUTORS = ("CONTRIBUTING.md", "architecture.md", "changing-the-protocol.md")
 READ_SIDE = ("runtime/store/", "runtime/analysis/")
 WRITE_SIDE = ("runtime/capture/", "runtime/worker/", "runtime/executor/")
 
 
 def rows_of(page):
-    """For each row about runtime/, what its first cell names: folders, or files by a pattern."""
+    """For each row about runtime/ or plugin/, what its first cell names: folders, or files by a pattern."""
     cells = (line.split("|")[1] for line in page.splitlines() if line.startswith("|"))
-    return [names for cell in cells if (names := re.findall(r"`(runtime/[^`]+)`", cell))]
+    return [names for cell in cells if (names := re.findall(r"`((?:runtime|plugin)/[^`]*)`", cell))]
 
 
 def is_named_by(name, path):
@@ -38,17 +41,13 @@ def includes_of(path, sources):
 
 def violations(sources, rows):
     """A sentence for each breach of the rules. `sources` maps paths to their text."""
-    for path, text in sources.items():
-        if text.startswith(FORWARDING):
-            continue
+    for path in sources:
         own_row = row_of(path, rows)
         if path.startswith("runtime/") and own_row is None:
             yield f"{path} is in no row of the table"
         for header in includes_of(path, sources):
             row = row_of(header, rows)
-            if sources[header].startswith(FORWARDING):
-                yield f"{path} includes {header}, which only forwards"
-            elif own_row is not None and (row is None or row > own_row):
+            if own_row is not None and (row is None or row > own_row):
                 yield f"{path} includes {header}, which is not above it"
             elif path.startswith(READ_SIDE) and header.startswith(WRITE_SIDE):
                 yield f"{path} includes {header}, of the side that writes"
@@ -75,6 +74,20 @@ def test_every_name_in_the_table_has_sources(sources, rows):
     assert [name for names in rows for name in names if not any(is_named_by(name, path) for path in sources)] == []
 
 
+def test_what_is_installed_is_what_the_manual_shows_and_what_that_needs(root, build, sources):
+    manual = "".join(page.read_text() for page in PAGES if page.name not in FOR_CONTRIBUTORS)
+    wanted = ["runtime/include/datadump/datadump.hpp", *re.findall(r"(?:runtime|plugin)/[\w/]+\.hpp", manual)]
+    needed = set()
+    while wanted:
+        if (header := wanted.pop()) not in needed:
+            needed.add(header)
+            wanted += includes_of(header, sources)
+    plan = json.loads((build / "meson-info/intro-installed.json").read_text())
+    installed = {os.path.relpath(each, root) for each in plan} & sources.keys()
+    for_kernels = {each for each in sources if each.startswith("runtime/kernel/ring/producer/")}
+    assert installed - for_kernels == needed, "runtime/include/meson.build lists them"
+
+
 TABLE = """
 | `runtime/capture/` | |
 | `runtime/analysis/dataflow/` | Not `runtime/other/` |
@@ -93,7 +106,6 @@ TABLE = """
         ("analysis/dataflow/a.cpp", "../blame/rank.hpp", "not above it"),
         ("capture/a.cpp", "tools/flags.hpp", "not above it"),
         ("analysis/blame/a.cpp", "runtime/capture/op.hpp", "side that writes"),
-        ("analysis/job.cpp", "runtime/analysis/old.hpp", "only forwards"),
         ("other/a.cpp", "vector", "in no row"),
     ],
 )
@@ -102,7 +114,6 @@ def test_each_rule_is_checked(path, header, complaint):
         "runtime/capture/op.hpp": "",
         "runtime/analysis/dataflow/flow.hpp": "",
         "runtime/analysis/blame/rank.hpp": "",
-        "runtime/analysis/old.hpp": FORWARDING + '#pragma once\n#include "runtime/analysis/blame/rank.hpp"\n',
         "tools/flags.hpp": "",
         f"runtime/{path}": f'#include "{header}"\n',
     }

@@ -3,11 +3,11 @@
 #include <cstring>
 
 #include "runtime/capture/probe.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/test_host.hpp"
 #include "tests/plugin/aicpu_kernels.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/test_host.hpp"
-#include "tools/softdev/device_memory.hpp"
-#include "tools/softdev/runtime.hpp"
+#include "tools/simulator/device/device_memory.hpp"
+#include "tools/simulator/device/runtime.hpp"
 
 namespace datadump::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "plugin/loader.hpp"
 
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
 
 namespace datadump::test {
 namespace {
@@ -47,7 +47,7 @@ TEST_CASE("the loader refuses bad arguments and flags with a logged reason, befo
 TEST_CASE("a plugin that is missing or has a bad table makes the feature unsupported for good") {
   const auto fault = GENERATE(table<std::string, std::string, std::string>({
       {"", "tests/absent.so", "cannot open shared object file"},
-      {"", "tools/demo/libdemo_kernels.so", "undefined symbol: RuntimeThreadAicpuGetPluginApi"},
+      {"", "tools/simulator/demo/libdemo_kernels.so", "undefined symbol: RuntimeThreadAicpuGetPluginApi"},
       {"refusing", "tests/libodd_plugin.so", "it gave no table (status 2)"},
       {"revision 2", "tests/libodd_plugin.so", "its table has 48 bytes, and ABI revision 3 needs 64"},
       {"null entries", "tests/libodd_plugin.so", "in its table, set_execute_timeout is null"},

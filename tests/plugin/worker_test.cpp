@@ -6,10 +6,10 @@
 
 #include "runtime/worker/report_queue.hpp"
 #include "runtime/worker/service.hpp"
-#include "tests/support/allocations.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/test_host.hpp"
-#include "tools/softdev/device_memory.hpp"
+#include "tests/helpers/allocations.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/test_host.hpp"
+#include "tools/simulator/device/device_memory.hpp"
 
 namespace datadump::test {
 namespace {

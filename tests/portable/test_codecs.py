@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import c_footprint as footprint
+from bench import c_footprint as footprint
 from datadump_gen import layout, load_schemas, make_fixtures
 from datadump_gen.backends import c_files
-from datadump_gen.output import write_files
-from support import codecs
+from datadump_gen.writing import write_into
+from helpers import codecs
 
 CORTEX_M = ["arm-none-eabi-gcc", "-mthumb", "-Os", "-ffreestanding", "-std=c99", *codecs.C_WARNINGS]
 
@@ -77,7 +77,7 @@ def test_cpp_on_a_32_bit_big_endian_processor(schemas, exam, build, root, tmp_pa
 def test_c_for_a_cortex_m_needs_no_c_library_and_has_no_recursion(schemas, tmp_path, core):
     need("arm-none-eabi-gcc")
     own = [each for each in schemas if not any(mapping.include for mapping in each.mappings)]  # errno.h is not there
-    write_files(tmp_path, c_files(schemas))
+    write_into(tmp_path, c_files(schemas))
     sources = [path for path in tmp_path.glob("*.c") if any(path.stem.endswith(each.path.stem) for each in own)]
     subprocess.run([*CORTEX_M, f"-mcpu={core}", "-fcallgraph-info=su", "-c", *sources], cwd=tmp_path, check=True)
     needed = codecs.undefined_symbols("arm-none-eabi-nm", tmp_path.glob("*.o"))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from datadump_gen import encode, load_schema
-from support.dumps import only, read_arrays
+from helpers.dumps import only, read_arrays
 
 ARCHITECTURES = os.environ.get("DATADUMP_TEST_PORTABLE", "x86_64").split()
 NAME = "libruntime_thread_aicpu.so"
@@ -130,7 +130,7 @@ def test_it_passes_the_vectors_and_the_tests_of_the_normal_one(root, build, plug
     files = [
         "plugin/worker_test.cpp",
         "plugin/aicpu_test.cpp",
-        "softdev",
+        "simulator",
         "capture/load_test.cpp",
         "capture/writer_test.cpp",
     ]

@@ -16,7 +16,12 @@ def test_an_old_compiler_gets_one_line(root, gcc_7, tmp_path):
     [line] = errors_of("meson", "setup", tmp_path, root, CXX=str(compiler))
     assert "gcc 7.5.0 is too old: datadump needs gcc 11" in line
     [line] = errors_of(
-        compiler, "-fsyntax-only", "-fno-diagnostics-show-caret", "-xc++", "-w", root / "tools/install/datadump.hpp"
+        compiler,
+        "-fsyntax-only",
+        "-fno-diagnostics-show-caret",
+        "-xc++",
+        "-w",
+        root / "runtime/include/datadump/datadump.hpp",
     )
     assert "datadump needs -std=c++20, and gcc 11" in line
 

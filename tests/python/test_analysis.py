@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import datadump
-from support.craft import Tensor, classic
+from helpers.craft import Tensor, classic
 
 ONES = np.ones((2, 3), np.float32)
 NAN = np.where([[0, 0, 0], [0, 1, 0]], np.nan, ONES).astype(np.float32)

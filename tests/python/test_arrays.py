@@ -1,5 +1,6 @@
 """Opening a run, choosing tensors, and getting them into NumPy."""
 
+import contextlib
 import gc
 import os
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 import datadump
-from support.craft import Tensor, fractal_nz, fractal_z, nc1hwc0
+from helpers.craft import Tensor, fractal_nz, fractal_z, nc1hwc0
 
 X = np.arange(2 * 19 * 3 * 5, dtype=np.float32).reshape(2, 19, 3, 5)
 VECTORS = Path(__file__).parents[1] / "vectors"
@@ -81,19 +82,30 @@ def test_one_tensor_by_name(run):
             run.tensor(*arguments)
 
 
-def test_a_plain_tensor_is_a_view_of_its_file_that_outlives_the_run(tree):
+def test_a_view_of_the_file_is_given_only_on_request_and_outlives_the_run(tree):
     tensor = only_tensor(tree, X)
-    view, copy, path = tensor.numpy(copy=False), tensor.numpy(copy=True), Path(tensor.file)
+    view, copy, path = tensor.numpy(copy=False), tensor.numpy(), Path(tensor.file)
     default = np.asarray(tensor)
     del tensor
     gc.collect()
     with path.open("r+b") as file:
         file.seek(-4, os.SEEK_END)
         file.write(np.float32(-7).tobytes())
-    assert (view.flat[-1], default.flat[-1], copy.flat[-1]) == (-7, -7, X.flat[-1])
+    assert (view.flat[-1], default.flat[-1], copy.flat[-1]) == (-7, X.flat[-1], X.flat[-1])
     assert (view.flags.writeable, copy.flags.writeable) == (False, True)
     with pytest.raises(ValueError):
         view.flags.writeable = True
+
+
+@pytest.mark.parametrize(
+    "take", [datadump.Tensor.numpy, np.asarray, np.ravel, lambda t: t.numpy(copy=None), lambda t: t.numpy(stored=True)]
+)
+def test_an_array_can_be_saved_over_its_own_file(tree, take):
+    path = tree.put("x.npy", np.arange(1 << 16))
+    array = take(datadump.open_run(path)[0])
+    assert array.flags.writeable  # a view would end the tests with SIGBUS
+    np.save(path, array[::2])
+    np.testing.assert_array_equal(np.load(path), np.arange(0, 1 << 16, 2))
 
 
 @pytest.mark.parametrize("array", [np.asfortranarray(X), X.astype(">f8"), X > 7, X + 1j, np.array(2**64 - 1, "u8")])
@@ -150,19 +162,17 @@ def test_every_vector_reads_as_the_command_converts_it(cli, tmp_path):
         cli("convert", file, "-o", tmp_path / str(number))
         for tensor in datadump.open_run(file).select(side="output"):
             [converted] = (tmp_path / str(number)).glob(f"*.{tensor.slot}.npy")
-            for copy in None, True:
-                np.testing.assert_array_equal(tensor.numpy(copy=copy), np.load(converted))
+            np.testing.assert_array_equal(tensor.numpy(), np.load(converted))
+            with contextlib.suppress(ValueError):  # its layout allows no view
+                np.testing.assert_array_equal(tensor.numpy(copy=False), np.load(converted))
             compared += 1
     assert compared > 5
 
 
 def test_more_arrays_than_a_process_may_have_mappings_or_descriptors(tree):
     tensor = only_tensor(tree, np.float32([1, 2]))
-    arrays = [tensor.numpy() for _ in range(31_000)]
-    assert [each.flags.writeable for each in (arrays[0], arrays[-1])] == [False, True]
-    assert arrays[-1].tolist() == [1, 2]
-    del arrays
-    assert not tensor.numpy().flags.writeable
+    arrays = [tensor.numpy() for _ in range(66_000)] + [tensor.numpy(copy=False) for _ in range(2_000)]
+    assert arrays[0].tolist() == arrays[-1].tolist() == [1, 2]
 
 
 def test_statistics(tree):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import datadump
-from support.jobs import record_job
+from helpers.jobs import record_job
 
 X = np.ones(3, np.float32)
 NAN = X * np.nan

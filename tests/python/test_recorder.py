@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import datadump
-from support.dumps import only
+from helpers.dumps import only
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -197,3 +198,11 @@ def test_refusals(tmp_path):
             pass
         recorder.record("op", "Op", X)
     assert recorded(tmp_path) == [(0, "op", "input.0")]
+
+
+def test_a_recording_does_not_inherit_the_loss_of_one_in_the_same_second(tmp_path):
+    time.sleep(1 - time.time() % 1)
+    (tmp_path / time.strftime(f".datadump-incomplete-{time.time_ns() // 1000}-1-0@%Y%m%d%H%M%S@0@model@0")).touch()
+    with datadump.Recorder(tmp_path) as recorder:
+        recorder.record("op", "Op", [], np.ones(2, np.float32))
+    assert datadump.scan(tmp_path).ok

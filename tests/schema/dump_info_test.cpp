@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/allocations.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/models.hpp"
+#include "tests/helpers/allocations.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/models.hpp"
 
 namespace datadump::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "schema/plugin_abi.hpp"
 #include "schema/queue_entries.hpp"
 #include "schema/runtime_descriptor.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/helpers/catch.hpp"
 
 namespace datadump::test {
 namespace {

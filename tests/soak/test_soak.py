@@ -13,7 +13,7 @@ PLUGIN = "plugin/libruntime_thread_aicpu.so"
 @pytest.fixture
 def soak(build, tmp_path):
     def run(plugin, *flags, **variables):
-        command = [build / "tools/soak/datadump-soak", build / plugin, tmp_path, *flags]
+        command = [build / "tests/soak/datadump-soak", build / plugin, tmp_path, *flags]
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, timeout=300)
 
     return run

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.craft import TIME, Tensor
+from helpers.craft import TIME, Tensor
 
 pytestmark = pytest.mark.sanitized
 
@@ -53,21 +53,45 @@ def with_pickle(tmp_path, pickled):
     return rezipped(VECTORS / "containers/fp32.pt", tmp_path / "a.pt", change)
 
 
-def test_nothing_in_a_pickle_is_run(cli, tmp_path):
+@pytest.mark.parametrize("protocol", range(6))
+def test_nothing_in_a_pickle_is_run_and_its_arrays_are_read(cli, tmp_path, protocol):
     class Calls:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    for protocol in 2, 4:
-        file = with_pickle(tmp_path, pickle.dumps({"a": [Calls()]}, protocol))
-        assert "it holds posix.mkdir, which is not read" in cli("ls", file, status=2).stderr
+    file = with_pickle(tmp_path, pickle.dumps({"a": [Calls()], "x": X}, protocol))
+    assert [(each["op_name"], each["max"]) for each in cli.json("stats", file)] == [("x", pytest.approx(X.max()))]
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_pickle_that_holds_itself_is_refused(cli, tmp_path):
-    loop = []
+def test_a_pickle_that_holds_itself_is_read_once(cli, tmp_path):
+    loop = [X]
     loop.append(loop)
-    assert "holds itself" in cli("ls", with_pickle(tmp_path, pickle.dumps(loop, 2)), status=2).stderr
+    assert [each["op_name"] for each in cli.json("ls", with_pickle(tmp_path, pickle.dumps(loop, 2)))] == ["0"]
+
+
+@pytest.mark.parametrize(("innermost", "kinds"), [(1, [None]), (X, ["too_large", None])])
+def test_deep_nesting_is_a_problem_only_where_it_hides_a_tensor(cli, tmp_path, innermost, kinds):
+    for _ in range(100):
+        innermost = [innermost]
+    listed = cli.json("ls", with_pickle(tmp_path, pickle.dumps([innermost, X], 2)), status=None)
+    assert [each["tensors"][0].get("error_kind") for each in listed] == kinds
+
+
+def test_the_constants_of_torchscript_are_read_too(cli, tmp_path):
+    file = rezipped(VECTORS / "containers/fp32.pt", tmp_path / "a.pt")
+    with zipfile.ZipFile(file, "a") as archive:
+        for name in archive.namelist():
+            if name.endswith(("/data.pkl", "/data/0")):
+                archive.writestr(name.replace("/data", "/constants"), archive.read(name))
+    own, constant = cli.json("stats", file)
+    assert (constant["op_name"], constant["mean"]) == ("constants", own["mean"])
+
+
+def test_a_ckpt_of_another_program_is_skipped(cli, tree):
+    tree.put("a.npy", X)
+    tree.put("net.ckpt", bytes(100))
+    assert "not a dump" in cli("scan", tree).stderr
 
 
 def test_a_view_is_checked_against_its_storage(cli, tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.craft import Tensor, fractal_nz
+from helpers.craft import Tensor, fractal_nz
 
 pytestmark = pytest.mark.sanitized
 

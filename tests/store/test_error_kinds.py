@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 
-from support.craft import classic
+from helpers.craft import classic
 
 pytestmark = pytest.mark.sanitized
 

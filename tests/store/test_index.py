@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.craft import TIME, classic
+from helpers.craft import TIME, classic
 
 pytestmark = pytest.mark.sanitized
 

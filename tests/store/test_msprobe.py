@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from helpers.device import bf16, f32, normal
+
 pytestmark = pytest.mark.sanitized
 
 VECTORS = Path(__file__).parents[1] / "vectors/msprobe"
@@ -135,3 +137,18 @@ def test_a_gradient_that_is_zero_but_for_rounding(cli, tree, golden, bias, statu
         gradients = {"bias": [described(values)], "weight": [described([3, -4, 5])]}
         side.put("step0/rank0/dump.json", json.dumps({"data": {"Module.key.Linear.parameters_grad.0": gradients}}))
     assert (cli.json("compare", tree, golden, status=status)["culprit"] is not None) == bool(status)
+
+
+@pytest.mark.parametrize(("gain", "culprit"), [(1, None), (1.5, "Torch.mul.0.forward")])
+def test_a_cast_to_float32_that_msprobe_left_out(cli, tree, golden, gain, culprit):
+    x = normal(16, 16)
+    for run, rounded, dtype, factor in (golden, f32, "float32", 1), (tree, bf16, "bfloat16", gain):
+        given = f32(rounded(x))
+        half = f32(rounded(np.tanh(given)))
+        calls = {
+            "Torch.tanh.0.forward": [described(each) | {"dtype": f"torch.{dtype}"} for each in (given, half)],
+            "Torch.mul.0.forward": [described(half), described(half * 3 * factor)],
+        }
+        data = {name: {"input_args": [read], "output": [made]} for name, (read, made) in calls.items()}
+        run.put("step0/rank0/dump.json", json.dumps({"task": "statistics", "data": data}))
+    assert (cli.json("compare", tree, golden, status=int(gain != 1))["culprit"] or {}).get("op_name") == culprit

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from support.craft import TIME, Tensor, Tree, classic, fractal_nz, nano
+from helpers.craft import TIME, Tensor, Tree, classic, fractal_nz, nano
 
 pytestmark = pytest.mark.sanitized
 

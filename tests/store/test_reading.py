@@ -7,7 +7,7 @@ import struct
 import numpy as np
 import pytest
 
-from support.craft import TIME, Tensor, classic, nano, nc1hwc0
+from helpers.craft import TIME, Tensor, classic, nano, nc1hwc0
 
 pytestmark = pytest.mark.sanitized
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.craft import TIME, classic
+from helpers.craft import TIME, classic
 
 X = np.float32([1, 2, 3])
 HEADER = (
@@ -101,7 +101,7 @@ def test_no_output_replaces_an_input(cli, root, tree, golden, tmp_path):
     assert before == [path.read_bytes() for path in (run, right, graph, log)]
 
 
-def test_an_interrupt_leaves_no_temporary_file(cli, tree, tmp_path):
+def test_an_interrupt_leaves_a_mark_and_no_temporary_file(cli, tree, tmp_path):
     file = tree.put("large.bin", b"")
     os.truncate(file, 8 << 30)
     process = subprocess.Popen(
@@ -112,7 +112,8 @@ def test_an_interrupt_leaves_no_temporary_file(cli, tree, tmp_path):
         time.sleep(0.001)
     process.send_signal(signal.SIGINT)
     assert process.wait() == -signal.SIGINT
-    assert list((tmp_path / "out").iterdir()) == []
+    [mark] = (tmp_path / "out").iterdir()
+    assert f"{mark} says: `datadump convert` stopped halfway" in cli("scan", tmp_path / "out", status=2).stderr
 
 
 def test_a_mapped_file_that_shrinks_is_an_error_and_no_crash(cli, root, tree):
@@ -144,13 +145,11 @@ def test_names_that_are_not_utf_8(cli, tree, tmp_path):
     tree.put(f"{odd}/0/Opdebug.{odd}.1.1.{TIME}", classic([], [np.zeros(2048, np.uint8)]))
     tree.put(f"{odd}/0/{odd}.npy", X)
     reports = ["--html", tmp_path / f"{odd}.html"]
-    for command in (
-        ["ls"],
-        ["stats"],
-        ["show"],
-        ["index"],
-        ["scan", *reports],
-        ["compare", tree, *reports],
-        ["convert", "-o", tmp_path / odd],
-    ):
-        assert cli.json(command[0], tree, *command[1:], status=None)
+    for command in "ls", "stats", "show":
+        assert "\ufffd\ufffd" in str(cli.json(command, tree))
+    cli.json("index", tree)
+    assert cli.json("scan", tree, *reports, status=1)["first"]["op_name"] == "\ufffd\ufffd"
+    assert r"\ufffd\ufffd" in (tmp_path / f"{odd}.html").read_text()
+    assert cli.json("compare", tree, tree, *reports)["ok"]
+    cli.json("convert", tree, "-o", tmp_path / odd)
+    assert np.isnan(np.load(tmp_path / odd / odd / f"0/Op.{odd}.1.1.{TIME}.output.0.npy")).all()

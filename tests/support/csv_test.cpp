@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include "tests/support/catch.hpp"
+#include "tests/helpers/catch.hpp"
 
 namespace datadump::test {
 namespace {

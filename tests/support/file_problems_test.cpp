@@ -2,8 +2,8 @@
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/output_file.hpp"
 #include "runtime/tensor/npy.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::test {
 namespace {

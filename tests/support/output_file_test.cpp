@@ -1,8 +1,8 @@
 // Files that are written in place.
 #include "runtime/support/output_file.hpp"
 
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::test {
 namespace {

@@ -1,8 +1,8 @@
 // The options of a walk.
 #include "runtime/support/tree_walk.hpp"
 
-#include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/files.hpp"
 
 namespace datadump::test {
 namespace {

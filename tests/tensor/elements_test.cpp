@@ -8,8 +8,8 @@
 #include "runtime/tensor/formats.hpp"
 #include "runtime/tensor/metrics.hpp"
 #include "runtime/tensor/tolerance.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/simd_targets.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/simd_targets.hpp"
 
 namespace datadump {
 namespace {

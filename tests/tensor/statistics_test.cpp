@@ -14,8 +14,8 @@
 #include "runtime/tensor/l2_norm.hpp"
 #include "runtime/tensor/non_finite.hpp"
 #include "runtime/tensor/statistics_kernels.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/simd_targets.hpp"
+#include "tests/helpers/catch.hpp"
+#include "tests/helpers/simd_targets.hpp"
 
 namespace datadump::test {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "runtime/analysis/export/merge_views.hpp"
 #include "runtime/support/json_writer.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
 
@@ -38,6 +39,8 @@ Examples:
     auto opening = type_flags_.open_options();
     if (!opening) return fail(opening.error());
     opening->use_index = false;
+    opening->steps = options->filter.steps;
+    const SourceScope sources;
     std::vector<store::Run> runs;
     std::vector<std::string> errors;
     for (const std::string& path : paths_) {

@@ -5,7 +5,7 @@
 namespace datadump::cli {
 namespace {
 
-class LsCommand final : public RunReader {
+class LsCommand final : public ListingCommand {
  public:
   void declare(Flags& flags) override {
     declare_source(flags);

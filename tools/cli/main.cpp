@@ -5,6 +5,8 @@
 #include <exception>
 #include <tuple>
 
+#include <fmt/format.h>
+
 #include "tools/cli/commands.hpp"
 #include "tools/cli/msaccucmp.hpp"
 #include "tools/cli/onnx_command.hpp"
@@ -98,6 +100,8 @@ int main(int argc, char** argv) {
   try {
     const int status = datadump::cli::dispatch({argv + 1, argv + argc});
     return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? status : fail("cannot write to standard output");
+  } catch (const std::bad_alloc&) {
+    return fail(fmt::format("out of memory in: datadump {}", fmt::join(argv + 1, argv + argc, " ")));
   } catch (const std::exception& error) {
     return fail(error.what());
   }

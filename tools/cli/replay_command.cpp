@@ -5,6 +5,7 @@
 
 #include "runtime/kernel/replay/replay.hpp"
 #include "runtime/support/refuse.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/debug_output.hpp"
@@ -93,6 +94,7 @@ class ReplayCommand final : public Command {
   }
 
   int run() override {
+    const SourceScope sources;
     if (const Outcome checked = check_flags(); !checked) return fail(checked);
     auto task = restore();
     if (!task) return fail(task.error());

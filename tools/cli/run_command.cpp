@@ -8,10 +8,10 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/debug_output.hpp"
 #include "tools/cli/own_files.hpp"
-#include "tools/plan/execute_plan.hpp"
-#include "tools/plan/record_plan.hpp"
-#include "tools/plan/run_plan.hpp"
-#include "tools/plan/tracer.hpp"
+#include "tools/simulator/plan/execute_plan.hpp"
+#include "tools/simulator/plan/record_plan.hpp"
+#include "tools/simulator/plan/run_plan.hpp"
+#include "tools/simulator/plan/tracer.hpp"
 
 namespace datadump::cli {
 namespace {

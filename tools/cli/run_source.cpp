@@ -71,18 +71,23 @@ Result<store::Run> open_with_notes(const std::string& path, store::OpenOptions o
   return run;
 }
 
-int RunReader::run() {
+int PathCommand::run() {
   const auto filter = filter_flags_.filter();
   if (!filter) return fail(filter.error());
   auto options = type_flags_.open_options();
   if (!options) return fail(options.error());
   options->use_index = !no_index_;
-  options->is_unremarkable = skippable(*filter);
-  const auto run = open_with_notes(path_, *options);
-  return run ? read(*run, *filter) : fail(run.error());
+  options->steps = filter->steps;
+  options->progress = terminal_progress();
+  return run_on(*options, *filter);
 }
 
-void RunReader::declare_source(Flags& flags) {
+int ListingCommand::run_on(const store::OpenOptions& options, const store::Filter& filter) {
+  const auto run = open_with_notes(path(), options);
+  return run ? read(*run, filter) : fail(run.error());
+}
+
+void PathCommand::declare_source(Flags& flags) {
   flags.argument("PATH", path_, "A dump file, or a directory with dumps at any depth");
   filter_flags_.declare(flags);
   type_flags_.declare(flags);

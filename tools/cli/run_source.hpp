@@ -46,14 +46,13 @@ Result<std::vector<store::NumberRange>> ranges_of(std::string_view option, const
 Result<store::Run> open_with_notes(const std::string& path, store::OpenOptions options);
 
 // A command that takes one PATH, and filters.
-class RunReader : public Command {
+class PathCommand : public Command {
  public:
   int run() override;
 
  protected:
   void declare_source(Flags& flags);
-  [[nodiscard]] virtual store::IsUnremarkable skippable(const store::Filter& /*filter*/) const { return nullptr; }
-  virtual int read(const store::Run& run, const store::Filter& filter) = 0;
+  virtual int run_on(const store::OpenOptions& options, const store::Filter& filter) = 0;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool as_json() const { return json_; }
@@ -64,6 +63,13 @@ class RunReader : public Command {
   TypeFlags type_flags_;
   bool no_index_ = false;
   bool json_ = false;
+};
+
+// One that opens the whole run first.
+class ListingCommand : public PathCommand {
+ protected:
+  int run_on(const store::OpenOptions& options, const store::Filter& filter) final;
+  virtual int read(const store::Run& run, const store::Filter& filter) = 0;
 };
 
 }  // namespace datadump::cli

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "runtime/analysis/report/scan_job.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/run_source.hpp"
@@ -21,7 +22,7 @@ void print_fault(const AnyFault& fault) {
   print_line("  {}", *fault.dump->file);
 }
 
-class ScanCommand final : public RunReader {
+class ScanCommand final : public PathCommand {
  public:
   void declare(Flags& flags) override {
     declare_source(flags);
@@ -37,16 +38,9 @@ Examples:
   }
 
  private:
-  [[nodiscard]] store::IsUnremarkable skippable(const store::Filter& filter) const override {
-    return filter.keeps_all() && html_.empty() ? analysis::is_unremarkable : nullptr;
-  }
-
-  int read(const store::Run& run, const store::Filter& filter) override {
-    if (const Outcome free = store::check_not_read(run, html_); !free) return fail(free);
-    auto result = analysis::scan(run, filter, terminal_progress(), {strict_, !html_.empty()});
+  int run_on(const store::OpenOptions& options, const store::Filter& filter) override {
+    const auto result = analysis::run_job(analysis::ScanJob{path(), options, filter, strict_, all_, html_});
     if (!result) return fail(result.error());
-    if (const Outcome written = html_.empty() ? Outcome() : analysis::write_html(html_, *result, run); !written)
-      result->errors.push_back(written.reason());
     print_notes(result->notes);
     as_json() ? print_json(*result) : print_text(*result);
     return print_errors(result->errors, result->has_findings() ? kExitFinding : kExitFine);

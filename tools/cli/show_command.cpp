@@ -50,7 +50,7 @@ void print_description(const TensorSummary& summary) {
              numbers.nans + numbers.negative_infinities + numbers.positive_infinities > 0 ? counts : "");
 }
 
-class ShowCommand final : public RunReader {
+class ShowCommand final : public ListingCommand {
  public:
   void declare(Flags& flags) override {
     declare_source(flags);
@@ -70,7 +70,7 @@ Examples:
       return !tally ? fail(tally.error()) : tally->errors > 0 ? kExitNotDone : kExitFine;
     }
     if (const auto status = show_dump_info(path(), as_json())) return *status;
-    return RunReader::run();
+    return ListingCommand::run();
   }
 
  private:

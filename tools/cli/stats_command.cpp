@@ -5,7 +5,7 @@
 namespace datadump::cli {
 namespace {
 
-class StatsCommand final : public RunReader {
+class StatsCommand final : public ListingCommand {
  public:
   void declare(Flags& flags) override {
     declare_source(flags);

@@ -3,6 +3,7 @@
 #include "runtime/kernel/trace/describe.hpp"
 #include "runtime/kernel/trace/timeline.hpp"
 #include "runtime/support/output_file.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
 
@@ -19,6 +20,7 @@ void print_complaints(Severity severity, const trace::Complaints& complaints, st
 class TraceCommand : public Command {
  public:
   int run() final {
+    const SourceScope sources;
     if (!from_.empty()) request_.source = from_ == "log" ? trace::Source::log : trace::Source::table;
     request_.path = path_;
     request_.topology = topology_;
@@ -157,13 +159,11 @@ Open the file in Perfetto or in chrome://tracing.)");
 
  private:
   Result<int> report(const trace::Recording& recording) override {
-    for (const std::filesystem::path& input : recording.files) {
-      // Where no file is named like a log, all count as one, and so would an earlier timeline.
-      if (Outcome free = check_not_input(output_, input); !free && input.extension() != ".json") return free;
-    }
+    for (const std::filesystem::path& input : recording.files) Sources::current()->add(input);
     if (!recording.topology) notes_.warnings.add("without a topology there are no arrows");
     const trace::Timeline timeline = trace::make_timeline(recording, notes_);
-    if (Outcome written = write_whole_file(output_, bytes_of(timeline.json)); !written) return written;
+    if (Outcome written = write_whole_file(output_, bytes_of(timeline.json), trace::kTimelineSignature); !written)
+      return written;
     if (json_) {
       JsonWriter json(stdout);
       json.object([&] {

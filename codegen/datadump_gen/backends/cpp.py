@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from .. import expression, layout, spelling
 from .. import model as m
 from . import shape
-from .shape import located_fields as located_fields  # released here
 from .text import string_literal
 
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/analysis/blame/jump.hpp"
+#include "runtime/analysis/blame/mask_values.hpp"
 #include "runtime/analysis/blame/masks.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
 
@@ -56,11 +57,11 @@ bool Checked::is_only_negative() const {
 
 bool looks_like_mask(const Checked& value) {
   const double max = real_of(value.statistics->max);
-  return value.is_only_negative() && value.statistics->max && (max == 0 || max <= kMildestMask);
+  return value.may_be_mask() && value.statistics->max && (max == 0 || max <= kMildestMask);
 }
 
 bool was_masked_by(const CheckedOperator& op, const Checked& output) {
-  if (!output.is_only_negative()) return false;
+  if (!output.may_be_mask()) return false;
   const auto is_cause = [&](const Checked& input) {
     const Statistics& given = *input.statistics;
     const bool keeps_values = given.count == output.statistics->count && given.max == output.statistics->max &&
@@ -68,9 +69,10 @@ bool was_masked_by(const CheckedOperator& op, const Checked& output) {
     const bool is_finite_mask = real_of(given.min) <= kCertainMask && real_of(given.max) <= kLargestScore;
     return holds_flags(input) || keeps_values || is_finite_mask;
   };
-  // A mask is built from ones and zeros, or from nothing. An overflow needs large values.
+  // A mask is built from ones and zeros, or from nothing. Small values times a large factor give more than two values.
   const bool is_built = looks_like_mask(output) && largest_magnitude(op.inputs) <= 1 &&
-                        (op.inputs.empty() || real_of(output.statistics->max) == 0);
+                        (op.inputs.empty() || (real_of(output.statistics->max) == 0 &&
+                                               may_have_two_values(*output.tensor, *output.statistics)));
   return is_built || std::ranges::any_of(op.inputs, is_cause);
 }
 

@@ -12,6 +12,7 @@ namespace datadump::analysis {
 struct Checked {
   const store::Tensor* tensor;
   const Statistics* statistics;
+  bool approaches_limit = false;
 
   [[nodiscard]] bool is_non_finite() const { return has_non_finite(*statistics); }
   // It has NaN or Inf, or is at float16's limit.
@@ -20,6 +21,7 @@ struct Checked {
   }
   // Its special values are all negative, as a mask's are.
   [[nodiscard]] bool is_only_negative() const;
+  [[nodiscard]] bool may_be_mask() const { return is_only_negative() && !approaches_limit; }
 };
 
 // The tensors of one operator that could be checked.

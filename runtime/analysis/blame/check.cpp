@@ -8,7 +8,6 @@
 #include "runtime/analysis/blame/jump.hpp"
 #include "runtime/analysis/blame/local_error.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
-#include "runtime/store/repeated_runs.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -277,9 +276,9 @@ Comparison Check::finish() {
   const std::optional<std::size_t> blamed = culprit();
   Comparison comparison;
   comparison.notes = store::notes_of(run_);
-  store::note_repeated_task(run_, comparison.notes);
   comparison.errors = run_.errors;
   comparison.is_cut_short = run_.is_cut_short;
+  comparison.has_holes = run_.is_incomplete();
   comparison.allow_unpaired = options_.allow_unpaired;
   run_.add_to(comparison.keep_alive);
   if (options_.graph != nullptr) options_.graph->add_to(comparison.keep_alive);

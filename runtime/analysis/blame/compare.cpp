@@ -7,7 +7,6 @@
 #include "runtime/analysis/blame/inheritance.hpp"
 #include "runtime/analysis/blame/vanishing_gradients.hpp"
 #include "runtime/analysis/pairing/alignment.hpp"
-#include "runtime/store/repeated_runs.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -126,6 +125,11 @@ void keep_shown(std::vector<Row> rows, const Blame& blame, Comparison& compariso
 void gather_errors(const store::Run& actual, const store::Run& golden, Comparison& comparison) {
   comparison.errors = actual.errors;
   comparison.errors.insert(comparison.errors.end(), golden.errors.begin(), golden.errors.end());
+  if (golden.processes > std::max(actual.processes, 1U)) {
+    comparison.errors.push_back(fmt::format(
+        "{} has the same steps from {} processes, and {} from fewer; name the directory of the one to compare with",
+        golden.path.native(), golden.processes, actual.path.native()));
+  }
   std::set<std::string> reported;
   const auto report = [&](std::string error) {
     if (reported.insert(error).second) comparison.errors.push_back(std::move(error));
@@ -145,6 +149,12 @@ std::size_t Comparison::count(Verdict verdict) const {
       std::ranges::count_if(rows, [&](const Row& row) { return row.is_shown && row.judgement.verdict == verdict; }));
 }
 
+std::size_t Comparison::paired_by_statistics() const {
+  return static_cast<std::size_t>(std::ranges::count_if(rows, [](const Row& row) {
+    return row.is_shown && row.judgement.deviation && row.judgement.deviation->is_from_statistics;
+  }));
+}
+
 std::span<const Row> Comparison::operator_of(std::size_t row) const {
   const std::size_t index = rows[row].operator_index;
   return {std::ranges::lower_bound(rows, index, {}, &Row::operator_index),
@@ -158,8 +168,7 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   comparison.allow_unpaired = options.allow_unpaired;
   comparison.notes = std::move(pairing.notes);
   comparison.is_cut_short = actual.is_cut_short || golden.is_cut_short;
-  for (const store::Run* run : {&actual, &golden}) store::note_repeated_task(*run, comparison.notes);
-
+  comparison.has_holes = actual.is_incomplete() || golden.is_incomplete();
   Selection selection = select_rows(pairing, dumps_inputs(actual), dumps_inputs(golden), options);
   pairing.operators = {};
   std::vector<Row>& rows = selection.rows;

@@ -51,6 +51,7 @@ struct Comparison {
   // The first row with only statistics whose hashes differ. It may be a match, since rounding changes a hash too.
   std::optional<std::size_t> first_other_bytes = {};
   bool is_cut_short = false;  // one of the runs is
+  bool has_holes = false;     // one has lost dumps, not only at its end
 
   [[nodiscard]] bool has_findings() const {
     return first_mismatch || (!allow_unpaired && count(Verdict::unpaired) > 0);
@@ -60,6 +61,8 @@ struct Comparison {
   // Of the rows that are shown.
   [[nodiscard]] std::size_t count(Verdict verdict) const;
   [[nodiscard]] std::size_t paired() const { return count(Verdict::match) + count(Verdict::mismatch); }
+  // Those among them of which a side has no elements.
+  [[nodiscard]] std::size_t paired_by_statistics() const;
   // All the rows of the operator that has this one.
   [[nodiscard]] std::span<const Row> operator_of(std::size_t row) const;
 };

@@ -45,16 +45,14 @@ struct Node {
   bool are_inputs_checked = true;
 };
 
-// Each layer masks the same number of elements, with the same type of operator.
-using Signature = std::tuple<std::string_view, std::uint64_t, std::uint64_t>;
-Signature signature_of(const Dump& dump, const Checked& output) {
+MaskSignature signature_of(const Dump& dump, const Checked& output) {
   return {dump.op_type, output.statistics->count, output.statistics->negative_infinities};
 }
 
 class FaultFlow {
  public:
-  FaultFlow(const Dataflow& dataflow, const RunStatistics& statistics, bool strict)
-      : dataflow_(dataflow), statistics_(statistics), strict_(strict) {}
+  FaultFlow(const Dataflow& dataflow, const RunStatistics& statistics, bool strict, MaskSignatures& masks)
+      : dataflow_(dataflow), statistics_(statistics), strict_(strict), masks_(masks) {}
 
   Findings trace() {
     for (const Dump* dump : dataflow_.order()) add_node(*dump);
@@ -68,10 +66,14 @@ class FaultFlow {
   }
 
  private:
+  [[nodiscard]] Checked checked(const Operand& operand) const {
+    return {operand.tensor, statistics_.of(operand), statistics_.approaches_limit(operand)};
+  }
+
   void add_node(const Dump& dump) {
     Node node{.dump = &dump, .are_inputs_checked = has_inputs(dump)};
     for (const Tensor& tensor : dump.tensors) {
-      const Checked value{&tensor, statistics_.of({&dump, &tensor})};
+      const Checked value = checked({&dump, &tensor});
       if (value.statistics == nullptr) {
         node.are_inputs_checked = node.are_inputs_checked && tensor.role != Role::input;
       } else if (tensor.role == Role::input) {
@@ -98,7 +100,7 @@ class FaultFlow {
     }
     if (holds_result(*node.dump, *dumped.tensor)) {
       input.is_unknown = written == nullptr;
-      if (written != nullptr) input.value = {edge->source.tensor, written};
+      if (written != nullptr) input.value = checked(edge->source);
     } else if (node.dump->call && input.source != nullptr && !edge->is_direct) {
       // It is declared to share memory with that output, whose values it may repeat or hold beside others.
     } else if (written != nullptr && (edge->has_other_bytes() || contradicts(*dumped.tensor, *dumped.statistics,
@@ -134,16 +136,22 @@ class FaultFlow {
       for (const SpecialInput& input : node.inputs) {
         const bool is_absorbed = input.source != nullptr && node.outputs.empty() && input.value.is_only_negative() &&
                                  absorbs(node.checked, input.value, {});
-        if (is_absorbed) masks_.insert(signature_of(*input.producer, input.source->value));
+        if (is_absorbed) masks_.known.insert(signature_of(*input.producer, input.source->value));
       }
       return;
     }
     // Without edges, the next operators are taken for the readers.
-    std::vector<Signature>& pending = pending_masks_[node.dump->place];
-    if (node.outputs.empty() && !node.checked.outputs.empty()) masks_.insert(pending.begin(), pending.end());
+    std::vector<MaskSignature>& pending = pending_masks_[node.dump->place];
+    if (node.outputs.empty() && !node.checked.outputs.empty()) masks_.known.insert(pending.begin(), pending.end());
     const auto is_negative = [](const SpecialOutput& output) { return output.value.is_only_negative(); };
     if (node.outputs.empty() || !std::ranges::all_of(node.outputs, is_negative)) return pending.clear();
     for (const SpecialOutput& output : node.outputs) pending.push_back(signature_of(*node.dump, output.value));
+  }
+
+  [[nodiscard]] bool is_known_mask(MaskSignature signature) const {
+    if (masks_.known.contains(signature)) return true;
+    masks_.doubted.insert(std::move(signature));
+    return false;
   }
 
   void trace_forwards(Node& node) const {
@@ -176,9 +184,9 @@ class FaultFlow {
         output.is_filled = output.is_filled || (history.is_from_outside &&
                                                 fills(node.checked, input.value, output.value, input.is_unknown));
       }
-      history.is_mask = !strict_ && output.value.is_only_negative() &&
-                        (masks_.contains(signature_of(*node.dump, output.value)) ||
-                         (!inherits && (has_mask || was_masked_by(node.checked, output.value))));
+      history.is_mask = !strict_ && output.value.may_be_mask() &&
+                        ((!inherits && (has_mask || was_masked_by(node.checked, output.value))) ||
+                         is_known_mask(signature_of(*node.dump, output.value)));
     }
   }
 
@@ -256,18 +264,18 @@ class FaultFlow {
   const Dataflow& dataflow_;
   const RunStatistics& statistics_;
   const bool strict_;
+  MaskSignatures& masks_;
   std::deque<Node> nodes_;  // the operators that have a special or an overwritten tensor
   std::unordered_map<const Tensor*, SpecialOutput*> outputs_;
   std::unordered_set<const Tensor*> overwritten_;  // outputs; only the first reader of each is reported
   std::unordered_set<const Tensor*> allocations_;
-  std::set<Signature> masks_;
-  std::unordered_map<const store::Place*, std::vector<Signature>> pending_masks_;
+  std::unordered_map<const store::Place*, std::vector<MaskSignature>> pending_masks_;
 };
 
 }  // namespace
 
-Findings trace_faults(const Dataflow& dataflow, const RunStatistics& statistics, bool strict) {
-  return FaultFlow(dataflow, statistics, strict).trace();
+Findings trace_faults(const Dataflow& dataflow, const RunStatistics& statistics, bool strict, MaskSignatures& masks) {
+  return FaultFlow(dataflow, statistics, strict, masks).trace();
 }
 
 }  // namespace datadump::analysis

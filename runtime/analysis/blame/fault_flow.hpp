@@ -2,6 +2,9 @@
 // whether they hurt anything.
 #pragma once
 
+#include <set>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "runtime/analysis/blame/run_statistics.hpp"
@@ -16,7 +19,16 @@ struct Findings {
   std::vector<Saturation> saturations;
 };
 
+// Each layer masks the same number of elements with the same type of operator: its type, the count, and that of -Inf.
+using MaskSignature = std::tuple<std::string, std::uint64_t, std::uint64_t>;
+
+// What some steps tell about the masks of others.
+struct MaskSignatures {
+  std::set<MaskSignature> known;
+  std::set<MaskSignature> doubted;  // of outputs that were not taken for masks, and would have been if it were known
+};
+
 // With `strict`, nothing is harmless.
-Findings trace_faults(const Dataflow& dataflow, const RunStatistics& statistics, bool strict);
+Findings trace_faults(const Dataflow& dataflow, const RunStatistics& statistics, bool strict, MaskSignatures& masks);
 
 }  // namespace datadump::analysis

@@ -1,8 +1,10 @@
 #include "runtime/analysis/blame/inheritance.hpp"
 
+#include <cmath>
 #include <unordered_map>
 
 #include "runtime/analysis/blame/jump.hpp"
+#include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -16,6 +18,16 @@ bool is_identical(const Judgement& judgement) {
 bool has_ties(const Row& row) {
   return row.judgement.verdict == Verdict::mismatch && is_narrow_integer(row.pair.actual.tensor->data_type) &&
          row.judgement.deviation->absolute_max == 1;
+}
+
+// Whether its extremes are values of that type, as they are by chance once in millions of times.
+bool was_widened_from(DataType type, const store::Tensor& tensor) {
+  const auto statistics = store::statistics_of(tensor).value_or(std::nullopt);
+  const auto is_held = [&](const std::optional<Number>& number) {
+    int exponent = 0;
+    return number && std::fmod(std::frexp(real_of(number), &exponent), rounding_unit(type)) == 0;
+  };
+  return statistics && is_held(statistics->min) && is_held(statistics->max);
 }
 
 }  // namespace
@@ -35,6 +47,7 @@ std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<co
   std::vector<std::pair<std::size_t, Precision>> inherited;
   std::unordered_map<const store::Tensor*, Precision> written;
   Precision of_inputs;
+  std::optional<DataType> half;  // the 16-bit type that the run has used last
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Row& row = rows[i];
     const store::Tensor* tensor = row.pair.actual.tensor;
@@ -51,7 +64,15 @@ std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<co
     const Edge* edge = is_input ? dataflow.edge_into(*row.pair.actual.dump, *tensor) : nullptr;
     const auto producer = edge != nullptr ? written.find(edge->source.tensor) : written.end();
     const Precision own = is_quantised(row) || has_ties(row) ? kQuantised : precision_of(row.pair);
-    const Precision handed = !is_input ? of_inputs : producer != written.end() ? producer->second : Precision();
+    if (tensor->data_type == DataType::float16 || tensor->data_type == DataType::bfloat16) half = tensor->data_type;
+    // A tool may leave casts out, as msprobe does.
+    const bool is_cast = is_input && edge == nullptr && half && tensor->data_type == DataType::float32 &&
+                         row.judgement.deviation && !row.judgement.deviation->is_zero() &&
+                         was_widened_from(*half, *tensor);
+    const Precision handed = !is_input                   ? of_inputs
+                             : producer != written.end() ? producer->second
+                             : is_cast                   ? precision_of(*half)
+                                                         : Precision();
     // The floor stays its own: what was too small for an earlier type may have been scaled since.
     const Precision all = coarser(own, {.relative = handed.relative, .largest = handed.largest});
     if (precision_of(row.pair).relative > 0 && all != own) inherited.emplace_back(i, all);
@@ -64,15 +85,6 @@ std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<co
     }
   }
   return inherited;
-}
-
-std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows) {
-  std::vector<const store::Dump*> dumps;
-  for (const Row& row : rows) {
-    const store::Dump* dump = row.pair.actual.dump;
-    if (dump != nullptr && (dumps.empty() || dumps.back() != dump)) dumps.push_back(dump);
-  }
-  return inherited_precisions(rows, Dataflow(std::move(dumps)));
 }
 
 }  // namespace datadump::analysis

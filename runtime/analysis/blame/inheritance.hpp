@@ -18,7 +18,5 @@ bool is_quantised(const Row& row);
 // identical to its golden one.
 std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows,
                                                                     const Dataflow& dataflow);
-// The same, with the edges among the operators of `rows`.
-std::vector<std::pair<std::size_t, Precision>> inherited_precisions(std::span<const Row> rows);
 
 }  // namespace datadump::analysis

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/analysis/blame/mask_values.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/tensor/tolerance.hpp"
@@ -34,6 +35,7 @@ RunStatistics::RunStatistics(const store::Run& run, std::span<const store::Dump*
   first_tensors_.reserve(run.dumps.size());
   for (const store::Dump& dump : run.dumps) first_tensors_.push_back(std::exchange(count, count + dump.tensors.size()));
   statistics_.resize(count);
+  approaches_limit_.resize(count);
 
   std::vector<std::vector<ReadError>> errors(dumps.size());
   const auto read_dump = [&](std::size_t i) {
@@ -42,7 +44,9 @@ RunStatistics::RunStatistics(const store::Run& run, std::span<const store::Dump*
       const Operand operand{dumps[i], &tensor};
       const auto read = store::statistics_of(tensor);
       if (!read) errors[i].push_back({operand, read.error().reason()});
-      if (read && *read && (tensor.counts_known || has_non_finite(**read))) statistics_[number_of(operand)] = *read;
+      if (!read || !*read || !(tensor.counts_known || has_non_finite(**read))) continue;
+      statistics_[number_of(operand)] = *read;
+      approaches_limit_[number_of(operand)] = static_cast<char>(approaches_float16_limit(tensor, **read));
     }
   };
   parallel_for(dumps.size(), read_dump, {progress, "scanning"});

@@ -29,6 +29,11 @@ class RunStatistics {
   // Null if the tensor was not read, or nothing tells whether it has NaN or Inf.
   [[nodiscard]] const Statistics* of(const Operand& operand) const;
 
+  // See approaches_float16_limit().
+  [[nodiscard]] bool approaches_limit(const Operand& operand) const {
+    return approaches_limit_[number_of(operand)] != 0;
+  }
+
   struct ReadError {
     Operand operand;
     std::string reason;
@@ -42,6 +47,7 @@ class RunStatistics {
   const store::Dump* first_dump_;
   std::vector<std::size_t> first_tensors_;  // of each dump of the run, in `statistics_`
   std::vector<std::optional<Statistics>> statistics_;
+  std::vector<char> approaches_limit_;
   std::vector<ReadError> errors_;
 };
 

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <span>
 #include <unordered_set>
 
-#include "runtime/analysis/blame/fault_flow.hpp"
-#include "runtime/analysis/dataflow/collectives.hpp"
-#include "runtime/store/repeated_runs.hpp"
+#include "runtime/analysis/blame/scan_part.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "runtime/tensor/non_finite.hpp"
@@ -105,18 +102,6 @@ std::vector<const Dump*> dumps_to_trace(const std::vector<const Dump*>& dumps, c
   return traced;
 }
 
-// Each device has its first, and what a collective brings to one was made on another.
-template <class Matters>
-const Fault* earliest(std::span<const Fault> faults, Matters matters) {
-  const Fault* first = nullptr;
-  std::set<std::pair<std::string_view, std::optional<std::uint64_t>>> devices;
-  for (const Fault& fault : faults) {
-    if (!matters(fault) || !devices.emplace(fault.dump->place->prefix, fault.dump->place->device).second) continue;
-    if (first == nullptr || precedes_across_devices(*fault.dump, *first->dump)) first = &fault;
-  }
-  return first;
-}
-
 FirstFault with_neighbours(const Fault& fault, const Dataflow& dataflow, const RunStatistics& statistics) {
   FirstFault first{fault};
   const auto add = [](std::vector<const Dump*>& few, const Dump* dump) {
@@ -172,32 +157,33 @@ void add_coordinates(Fault& fault, ScanResult& result) {
 }
 
 // A float whose statistics are blank may hold anything. That must not pass, though it need not spoil a finding.
-void report_blank_statistics(const std::vector<const Dump*>& dumps, const store::Filter& filter,
-                             const RunStatistics& statistics, ScanResult& result) {
+std::string find_blank_statistics(const std::vector<const Dump*>& dumps, const store::Filter& filter,
+                                  const RunStatistics& statistics) {
   for (const Dump* dump : dumps) {
     for (const Tensor& tensor : dump->tensors) {
       const bool may_be_non_finite = can_be_non_finite(tensor.data_type) || tensor.data_type == DataType::undefined;
       if (tensor.storage.file || !tensor.is_operand() || !may_be_non_finite || !filter.keeps(tensor) ||
           statistics.of({dump, &tensor}) != nullptr)
         continue;
-      return (result.has_findings() ? result.notes : result.errors)
-          .push_back(fmt::format("{}: the statistics of {} of {} do not tell whether it has NaN or Inf", *dump->file,
-                                 tensor.slot(), dump->op_name));
+      return fmt::format("{}: the statistics of {} of {} do not tell whether it has NaN or Inf", *dump->file,
+                         tensor.slot(), dump->op_name);
     }
   }
+  return {};
 }
 
-void note_harmless(ScanResult& result) {
-  const auto note = [&](std::string_view what, const auto& findings, auto is_harmless, std::string_view noun) {
+bool is_harmless_saturation(const Saturation& each) { return each.tensor.is_harmless; }
+
+void note_harmless(ScanPart& whole) {
+  ScanResult& result = whole.result;
+  const auto note = [&](std::string_view what, const auto& findings, auto is_harmless, const std::string& how_many) {
     const auto first = std::ranges::find_if(findings, is_harmless);
     if (first == findings.end()) return;
     result.notes.push_back(fmt::format("harmless {}, such as a mask, is in {}, from {} on; --strict counts it", what,
-                                       counted(std::ranges::count_if(findings, is_harmless), noun),
-                                       first->dump->op_name));
+                                       how_many, first->dump->op_name));
   };
-  note("NaN or Inf", result.faults, &Fault::is_harmless, "operator");
-  note(
-      "-65504", result.saturations, [](const Saturation& each) { return each.tensor.is_harmless; }, "tensor");
+  note("NaN or Inf", result.faults, &Fault::is_harmless, counted(whole.harmless_faults, "operator"));
+  note("-65504", result.saturations, is_harmless_saturation, counted(whole.harmless_saturations, "tensor"));
 }
 
 }  // namespace
@@ -225,22 +211,24 @@ const Fault* ScanResult::first_with_nan() const {
   });
 }
 
-Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, const Progress& progress,
-                        const ScanOptions& options) {
-  const auto selected = store::select(run, filter);
-  if (!selected) return selected.error();
-  const std::vector<const Dump*> shown = store::in_run_order(*selected);
+ScanPart scan_part(const store::Run& run, const store::Filter& filter, const Progress& progress,
+                   const ScanOptions& options, MaskSignatures& masks) {
+  const auto in_order = [&](const store::Filter& chosen) {
+    return store::in_run_order(store::select(run, chosen).value_or({}));
+  };
+  const std::vector<const Dump*> shown = in_order(filter);
   // Edges stay within one step of one device, so the others need not be read.
   const store::Filter steps{.models = filter.models, .steps = filter.steps, .devices = filter.devices};
-  const std::vector<const Dump*> dumps = filter.keeps_all() ? shown : store::in_run_order(*store::select(run, steps));
+  const std::vector<const Dump*> dumps = filter.keeps_all() || shown.empty() ? shown : in_order(steps);
   const RunStatistics statistics(run, dumps, progress);
 
-  ScanResult result;
+  ScanPart part{.result = {}, .dumps = run.dumps.size() + run.dumps_of_other_steps, .shown_dumps = shown.size()};
+  ScanResult& result = part.result;
   run.add_to(result.keep_alive);
   result.operators = run.unremarkable_dumps;
   result.tensors = run.unremarkable_tensors;
   result.is_cut_short = run.is_cut_short;
-  store::note_repeated_task(run, result.notes);
+  result.has_holes = run.has_holes;
   result.errors = store::problems_of(run, shown, filter);
   for (const auto& [operand, reason] : statistics.errors()) {
     if (filter.keeps(*operand.dump) && filter.keeps(*operand.tensor)) result.errors.push_back(reason);
@@ -250,16 +238,11 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
     dump->is_overflow_record() ? add_overflows(tasks, *dump, result)
                                : count_tensors(*dump, filter, statistics, options, result);
   }
-  if (result.tensors == 0 && result.overflows.empty() && result.errors.empty()) {
-    return failure(Status::invalid_param, "{}: nothing in its {} tells whether there is NaN or Inf", run.path.native(),
-                   counted(shown.size(), "dump"));
-  }
-
   const Dataflow dataflow(dumps_to_trace(dumps, statistics));
-  Findings findings = trace_faults(dataflow, statistics, options.strict);
+  Findings findings = trace_faults(dataflow, statistics, options.strict, masks);
   keep_shown(findings, filter);
-  if (const Fault* first = earliest(findings.faults, [](const Fault& fault) { return !fault.is_harmless; })) {
-    add_coordinates(findings.faults[first - findings.faults.data()], result);
+  if (Fault* first = earliest(findings.faults, [](const Fault& fault) { return !fault.is_harmless; })) {
+    add_coordinates(*first, result);
     result.first = with_neighbours(*first, dataflow, statistics);
   }
   for (Fault& fault : findings.faults)
@@ -267,10 +250,35 @@ Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, cons
   result.saturations = std::move(findings.saturations);
   if (const Fault* with_nan = result.first_with_nan())
     add_coordinates(result.faults[with_nan - result.faults.data()], result);
-  note_harmless(result);
+  part.harmless_faults = std::ranges::count_if(result.faults, &Fault::is_harmless);
+  part.harmless_saturations = std::ranges::count_if(result.saturations, is_harmless_saturation);
+  part.blank_statistics = find_blank_statistics(shown, filter, statistics);
+  return part;
+}
+
+Result<ScanResult> conclude(ScanPart whole, const store::Run& run) {
+  ScanResult& result = whole.result;
+  if (whole.shown_dumps == 0) return store::none_selected(run.path, whole.dumps);
+  if (result.tensors == 0 && result.overflows.empty() && result.errors.empty()) {
+    return failure(Status::invalid_param, "{}: nothing in its {} tells whether there is NaN or Inf", run.path.native(),
+                   counted(whole.shown_dumps, "dump"));
+  }
+  result.has_holes = result.has_holes || (!result.errors.empty() && !result.is_cut_short);
+  note_harmless(whole);
+  if (result.unlisted > 0) {
+    result.notes.push_back(fmt::format("later steps have {} more, which only --all or a choice of steps lists",
+                                       counted(result.unlisted, "finding")));
+  }
   if (result.first && !run.order_note.empty()) result.notes.push_back(run.order_note);
-  report_blank_statistics(shown, filter, statistics, result);
-  return result;
+  if (!whole.blank_statistics.empty())
+    (result.has_findings() ? result.notes : result.errors).push_back(std::move(whole.blank_statistics));
+  return std::move(result);
+}
+
+Result<ScanResult> scan(const store::Run& run, const store::Filter& filter, const Progress& progress,
+                        const ScanOptions& options) {
+  MaskSignatures masks;
+  return conclude(scan_part(run, filter, progress, options, masks), run);
 }
 
 }  // namespace datadump::analysis

@@ -79,6 +79,8 @@ struct ScanResult {
   std::vector<Magnitude> magnitudes = {};  // if they were asked for
   std::vector<std::string> notes = {};
   bool is_cut_short = false;  // the run is
+  bool has_holes = false;     // dumps are lost or damaged, not only at its end
+  std::size_t unlisted = 0;   // findings that the lists leave out; see scan_path()
 
   [[nodiscard]] bool has_findings() const;
   // Whether the command exits with status 0.

@@ -107,6 +107,8 @@ Result<Judgement> judge_statistics(const Pair& pair, const Precision& precision,
   if (!golden) return golden.error();
   if (!*actual || !*golden)
     return Judgement{Verdict::unpaired, "one side has neither elements nor statistics", ours.geometry.shape};
+  if (ours.has_only_flag || theirs.has_only_flag)
+    return Judgement{Verdict::unpaired, "nan_check records no values to compare; scan it", ours.geometry.shape};
   const Statistics& a = **actual;
   const Statistics& g = **golden;
 

@@ -9,6 +9,7 @@
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/json_depth.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/utf8.hpp"
 #include "runtime/tensor/formats.hpp"
 
 namespace datadump::analysis {
@@ -103,6 +104,7 @@ Result<Graph> Graph::read(const std::filesystem::path& path) {
 }
 
 Result<Graph> Graph::parse(std::string_view text) {
+  if (const auto checked = utf8_text(text); !checked) return checked.error();
   if (Outcome shallow = check_json_depth(text); !shallow) return shallow;
   Graph graph;
   std::vector<Grouping> groupings;

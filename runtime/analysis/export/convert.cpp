@@ -11,6 +11,7 @@
 #include "runtime/format/mapping_csv.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/output_file.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -72,10 +73,6 @@ Result<Job> plan_job(const Dump& dump, const Tensor& tensor, const ConvertOption
   choose_path(is_record ? tensor.slot() + ".json" : ending_of(tensor, job.arrangement, type, options.ending), options,
               job);
 
-  std::error_code absent;
-  if (dump.is_array() && fs::equivalent(job.file.path, *tensor.storage.file, absent)) {
-    return Outcome(Status::invalid_param, "it would be written over itself");
-  }
   return job;
 }
 
@@ -95,15 +92,16 @@ Outcome run_job(const Job& job) {
 Outcome add_to_mapping(const fs::path& directory, const std::vector<const Job*>& jobs) {
   const fs::path path = directory / kMappingFileName;
   std::error_code ignored;
-  auto text = fs::exists(path, ignored) ? read_whole_file(path, kMaxMappingSize) : std::string();
+  auto text = fs::exists(path, ignored) ? read_mapping(path) : std::string();
   if (!text) return text.error().in(path.native());
+  const std::string earlier = *text;
   const auto known = parse_mapping(*text);
   if (!text->empty() && !text->ends_with('\n')) *text += '\n';
   for (const Job* job : jobs) {
     if (!known.contains(job->file.path.filename()))
       *text += mapping_row(job->file.path.filename().native(), job->long_name);
   }
-  return write_whole_file(path, bytes_of(*text));
+  return write_whole_file(path, bytes_of(*text), /*signature=*/earlier);
 }
 
 std::vector<Job> plan_jobs(const std::vector<const Dump*>& dumps, const ConvertOptions& options,
@@ -149,7 +147,42 @@ Result<std::vector<const Dump*>> dumps_to_convert(std::span<const store::Run> ru
   return dumps;
 }
 
+Result<store::Unfinished> begin_conversion(std::span<const store::Run> runs, const std::vector<const Dump*>& dumps,
+                                           const ConvertOptions& options) {
+  const store::Filter& filter = options.filter;
+  std::string identity = fmt::format("{}|{}|{}|{}|{}", fmt::join(filter.op_names, "|"), fmt::join(filter.op_types, "|"),
+                                     fmt::join(filter.models, "|"), filter.role ? name(*filter.role) : "",
+                                     filter.index.value_or(UINT64_MAX));
+  for (const auto* ranges : {&filter.steps, &filter.devices}) {
+    identity += '|';
+    for (const auto& [first, last] : *ranges) identity += fmt::format(" {}-{}", first, last);
+  }
+  std::error_code error;
+  bool is_in_place = false;  // then the originals lie beside whatever is missing
+  for (const store::Run& run : runs) {
+    std::ranges::for_each(run.dumps, store::add_to_sources);
+    identity += fs::weakly_canonical(run.path, error);
+    is_in_place =
+        is_in_place || fs::equivalent(run.is_file ? run.path.parent_path() / "." : run.path, options.output, error);
+  }
+  std::set<fs::path> models;
+  const store::Place* last = nullptr;
+  for (const Dump* dump : dumps) {
+    if (is_in_place || std::exchange(last, dump->place) == dump->place) continue;
+    const fs::path directory = last->directory;
+    const bool is_step = last->step && parse_number<std::uint64_t>(directory.filename().native()) == last->step;
+    models.insert(options.output / (is_step ? directory.parent_path() : directory));
+  }
+  return store::Unfinished::begin(models, "convert", identity);
+}
+
+void end_conversion(const store::Unfinished& marks, const ConvertResult& result) {
+  if (result.errors.empty() && !result.files.empty()) marks.finish();
+  if (result.files.empty()) marks.withdraw();
+}
+
 Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOptions& options) {
+  const SourceScope sources;
   ConvertResult result;
   for (const store::Run& run : runs) run.add_to(result.keep_alive);
   const auto dumps = dumps_to_convert(runs, options, result.errors);
@@ -164,10 +197,9 @@ Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOpt
   }
   if (without_bytes > 0)
     result.notes.push_back(fmt::format("left out {} with only statistics", counted(without_bytes, "dump")));
-  std::error_code error;
-  if (!jobs.empty()) fs::create_directories(options.output, error);
-  if (error) return failure(Status::invalid_param, "cannot make {}: {}", options.output.native(), error.message());
-
+  if (jobs.empty()) return result;
+  const auto marks = begin_conversion(runs, *dumps, options);
+  if (!marks) return marks.error();
   parallel_for(jobs.size(), [&](std::size_t i) { jobs[i].outcome = run_job(jobs[i]); },
                {options.progress, "converting", kMaxExportThreads});
   std::map<fs::path, std::vector<const Job*>> renamed;
@@ -178,6 +210,7 @@ Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOpt
   for (const auto& [directory, its_jobs] : renamed) {
     if (const Outcome added = add_to_mapping(directory, its_jobs); !added) result.errors.push_back(added.reason());
   }
+  end_conversion(*marks, result);
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/store/run.hpp"
+#include "runtime/store/unfinished.hpp"
 
 namespace datadump::analysis {
 
@@ -51,6 +52,12 @@ struct ConvertResult {
 Result<std::vector<const store::Dump*>> dumps_to_convert(std::span<const store::Run> runs,
                                                          const ConvertOptions& options,
                                                          std::vector<std::string>& errors);
+
+// Within a SourceScope, before the first file is written and after the last: these mark the output as incomplete, and
+// take that back if it has no errors.
+Result<store::Unfinished> begin_conversion(std::span<const store::Run> runs,
+                                           const std::vector<const store::Dump*>& dumps, const ConvertOptions& options);
+void end_conversion(const store::Unfinished& marks, const ConvertResult& result);
 
 // The output has the directories of each run. A name that is too long is replaced, with a row in mapping.csv.
 Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOptions& options);

@@ -11,6 +11,7 @@
 #include "runtime/format/tdump_window.hpp"
 #include "runtime/support/output_file.hpp"
 #include "runtime/support/refuse.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/tensor/codes.hpp"
 #include "runtime/tensor/npy.hpp"
 
@@ -181,6 +182,7 @@ Result<ConvertedFile> merge_group(const std::vector<RawView>& views, const std::
 }  // namespace
 
 Result<ConvertResult> merge_views(std::span<const store::Run> runs, const ConvertOptions& options) {
+  const SourceScope sources;
   ConvertOptions one_side = options;
   one_side.filter.role = options.filter.role.value_or(store::Role::output);
   ConvertResult result;
@@ -188,8 +190,12 @@ Result<ConvertResult> merge_views(std::span<const store::Run> runs, const Conver
   const auto dumps = dumps_to_convert(runs, one_side, result.errors);
   if (!dumps) return dumps.error();
 
+  const auto groups = group_views(*dumps, one_side.filter, result.errors);
+  const auto marks = groups.empty() ? store::Unfinished() : begin_conversion(runs, *dumps, one_side);
+  if (!marks) return marks.error();
+
   std::map<std::pair<std::string, std::int32_t>, int> earlier;  // by directory and id
-  for (const std::vector<RawView>& views : group_views(*dumps, one_side.filter, result.errors)) {
+  for (const std::vector<RawView>& views : groups) {
     const store::Place* place = views[0].dump->place;
     const std::int32_t id = views[0].file.head.origin.raw_magic;
     const int number = earlier[{place->directory, id}]++;
@@ -197,6 +203,7 @@ Result<ConvertResult> merge_views(std::span<const store::Run> runs, const Conver
     auto merged = merge_group(views, options.output / place->directory / name, result.notes);
     merged ? result.files.push_back(std::move(*merged)) : result.errors.push_back(merged.error().reason());
   }
+  end_conversion(*marks, result);
   if (!result.files.empty() || !result.errors.empty()) return result;
   return Outcome(Status::invalid_param, "there are no .tdump views to merge");
 }

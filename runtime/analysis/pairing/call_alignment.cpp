@@ -3,25 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <unordered_set>
 
+#include "runtime/analysis/pairing/value_alignment.hpp"
 #include "runtime/store/call_key.hpp"
+#include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
 namespace {
 
 using store::CallKey;
 
-constexpr std::ptrdiff_t kMaxEdits = 2000;  // memory grows with their square; beyond it, calls pair in order of name
-constexpr std::size_t kAlone = SIZE_MAX;
+constexpr std::ptrdiff_t kMaxEdits = 2000;  // memory grows with their square; beyond it, calls pair by their values
 
-struct Call {
-  const store::Dump* dump;
-  std::string_view callee;
-  std::size_t signature;  // of the callee and the shapes
-};
-
-using Calls = std::vector<Call>;
-using Matches = std::vector<std::size_t>;  // for each of ours, the number of its partner
+using Calls = ForwardCalls;
 
 Calls forward_calls(std::span<const store::Dump* const> dumps) {
   Calls calls;
@@ -38,8 +33,35 @@ Calls forward_calls(std::span<const store::Dump* const> dumps) {
   return calls;
 }
 
-// Myers' difference algorithm. reaches[d][k + d] is how far into `ours` one gets on diagonal k with d edits.
-void match_signatures(const Calls& ours, const Calls& theirs, Matches& matches) {
+// The order of an ACL graph's calls is only inferred, and may come out differently for two runs.
+void sort_if_unordered(Calls& ours, Calls& theirs) {
+  const auto is_unordered = [](const ForwardCall& call) {
+    return call.dump->problem.empty() && !CallKey::parse(call.dump->op_name).has_pass;
+  };
+  if (std::ranges::none_of(ours, is_unordered) && std::ranges::none_of(theirs, is_unordered)) return;
+  for (Calls* calls : {&ours, &theirs}) {
+    std::ranges::stable_sort(*calls, {}, [](const ForwardCall& call) {
+      return std::pair(call.callee, parse_number<std::uint64_t>(CallKey::parse(call.dump->op_name).count));
+    });
+  }
+}
+
+// The calls whose signature is among `others`, and their numbers. The rest can match nothing, and would use up edits.
+std::pair<Calls, std::vector<std::size_t>> calls_in_common(const Calls& calls, const Calls& others) {
+  std::unordered_set<std::size_t> signatures;
+  for (const ForwardCall& other : others) signatures.insert(other.signature);
+  std::pair<Calls, std::vector<std::size_t>> kept;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    if (!signatures.contains(calls[i].signature)) continue;
+    kept.first.push_back(calls[i]);
+    kept.second.push_back(i);
+  }
+  return kept;
+}
+
+// Myers' difference algorithm; false if it takes more than kMaxEdits.
+// reaches[d][k + d] is how far into `ours` one gets on diagonal k with d edits.
+bool match_signatures(const Calls& ours, const Calls& theirs, Matches& matches) {
   const std::ptrdiff_t n = std::ssize(ours);
   const std::ptrdiff_t m = std::ssize(theirs);
   std::vector<std::vector<std::ptrdiff_t>> reaches;
@@ -59,9 +81,10 @@ void match_signatures(const Calls& ours, const Calls& theirs, Matches& matches) 
       for (; d >= 0; k += d > 0 && skips_theirs(d, k) ? 1 : -1, --d) {
         for (std::ptrdiff_t i = start_of(d, k); i < reaches[d][k + d]; ++i) matches[i] = i - k;
       }
-      return;
+      return true;
     }
   }
+  return false;
 }
 
 // By their norms, which msprobe records with tensors too.
@@ -103,38 +126,90 @@ Matches inverse_of(const Matches& matches, std::size_t size) {
   return inverse;
 }
 
-// What lies between two matches pairs by name alone, so that another shape is a mismatch and not two extra calls.
+// The first of ours whose partner had other inputs, and how many had the same.
+std::pair<std::size_t, std::size_t> agreement_of(const Calls& ours, const Calls& theirs, const Matches& matches) {
+  std::size_t first_difference = ours.size();
+  std::size_t same = 0;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const double distance = matches[i] != kAlone ? input_distance(*ours[i].dump, *theirs[matches[i]].dump) : INFINITY;
+    if (distance <= kSameValues) ++same;
+    if (distance > kSameValues && std::isfinite(distance)) first_difference = std::min(first_difference, i);
+  }
+  return {first_difference, same};
+}
+
+// A diff cannot place extra calls that are scattered among calls of their own signature. Their values can, and are
+// believed if they explain the diff's first difference.
+Matches match_common_calls(const Calls& ours, const Calls& theirs) {
+  Matches matches(ours.size(), kAlone);
+  if (!match_signatures(ours, theirs, matches)) return match_by_values(ours, theirs);
+  if (ours.size() == theirs.size() && std::ranges::count(matches, kAlone) == 0) return matches;
+  move_gaps_back(ours, theirs, matches);
+  Matches reverse = inverse_of(matches, theirs.size());
+  move_gaps_back(theirs, ours, reverse);
+  matches = inverse_of(reverse, ours.size());
+
+  const auto [difference, same] = agreement_of(ours, theirs, matches);
+  if (difference == ours.size()) return matches;
+  Matches by_values = match_by_values(ours, theirs);
+  const auto [other_difference, other_same] = agreement_of(ours, theirs, by_values);
+  return other_difference > difference && other_same > same ? by_values : matches;
+}
+
+// What lies between two matches pairs by name alone, so that another shape is a mismatch and not two extra calls. If a
+// name is there more often on one side, only close inputs make a pair. If the runs agree again after the gap, calls
+// with no input in common are extra ones.
 void match_names_between(const Calls& ours, const Calls& theirs, Matches& matches) {
+  struct Namesakes {
+    std::deque<std::size_t> theirs;
+    std::ptrdiff_t surplus = 0;
+  };
   for (std::size_t first = 0, their_first = 0; first < ours.size();) {
     std::size_t end = first;
     while (end < ours.size() && matches[end] == kAlone) ++end;
     const std::size_t their_end = end < ours.size() ? matches[end] : theirs.size();
-    std::unordered_map<std::string_view, std::deque<std::size_t>> waiting;
-    for (std::size_t j = their_first; first < end && j < their_end; ++j) waiting[theirs[j].callee].push_back(j);
+    std::unordered_map<std::string_view, Namesakes> waiting;
+    for (std::size_t j = their_first; first < end && j < their_end; ++j) {
+      waiting[theirs[j].callee].theirs.push_back(j);
+      ++waiting[theirs[j].callee].surplus;
+    }
+    for (std::size_t i = first; i < end; ++i) --waiting[ours[i].callee].surplus;
+    const bool agree_again = first > 0 && first < end && end < ours.size() &&
+                             input_distance(*ours[end].dump, *theirs[their_end].dump) <= kCloseValues;
     for (std::size_t i = first; i < end; ++i) {
-      std::deque<std::size_t>& namesakes = waiting[ours[i].callee];
-      if (namesakes.empty()) continue;
-      matches[i] = namesakes.front();
-      namesakes.pop_front();
+      auto& [numbers, surplus] = waiting[ours[i].callee];
+      if (numbers.empty()) continue;
+      const store::Dump& namesake = *theirs[numbers.front()].dump;
+      if (surplus != 0 && input_distance(*ours[i].dump, namesake) > kCloseValues) continue;
+      if (agree_again && has_only_other_inputs(*ours[i].dump, namesake)) continue;
+      matches[i] = numbers.front();
+      numbers.pop_front();
     }
     first = end + 1;
     their_first = their_end + 1;
   }
 }
 
+Matches match_calls(const Calls& ours, const Calls& theirs) {
+  const auto [our_common, our_numbers] = calls_in_common(ours, theirs);
+  const auto [their_common, their_numbers] = calls_in_common(theirs, ours);
+  const Matches common = match_common_calls(our_common, their_common);
+  Matches matches(ours.size(), kAlone);
+  for (std::size_t i = 0; i < common.size(); ++i) {
+    if (common[i] != kAlone) matches[our_numbers[i]] = their_numbers[common[i]];
+  }
+  match_names_between(ours, theirs, matches);
+  return matches;
+}
+
 }  // namespace
 
 void align_calls(std::span<const store::Dump* const> actual, std::span<const store::Dump* const> golden,
                  CallPartners& partners) {
-  const Calls ours = forward_calls(actual);
-  const Calls theirs = forward_calls(golden);
-  Matches matches(ours.size(), kAlone);
-  match_signatures(ours, theirs, matches);
-  move_gaps_back(ours, theirs, matches);
-  Matches reverse = inverse_of(matches, theirs.size());
-  move_gaps_back(theirs, ours, reverse);
-  matches = inverse_of(reverse, ours.size());
-  match_names_between(ours, theirs, matches);
+  Calls ours = forward_calls(actual);
+  Calls theirs = forward_calls(golden);
+  sort_if_unordered(ours, theirs);
+  const Matches matches = match_calls(ours, theirs);
 
   std::unordered_map<std::string_view, const store::Dump*> golden_by_key;
   for (const store::Dump* dump : golden) golden_by_key.emplace(dump->op_name, dump);

@@ -28,6 +28,12 @@ void rank_model_ids(const Run& run, std::map<const Place*, std::string>& ranks) 
     ranks[place.get()] = place->model_id ? std::to_string(namesakes(*place)[place->model_id]) : "";
 }
 
+bool is_on_one_device(const Run& run) {
+  return std::ranges::all_of(run.places, [&](const auto& place) {
+    return place->prefix == run.places[0]->prefix && place->device == run.places[0]->device;
+  });
+}
+
 bool is_one_directory(const Run& run) { return run.places.size() == 1 && run.places[0]->directory.empty(); }
 
 }  // namespace
@@ -41,12 +47,13 @@ PlaceKeys::PlaceKeys(const Run& actual, const Run& golden) {
     std::string_view name;
     std::function<std::string(const Place&)> value;  // empty if the place has none
     bool may_differ;                                 // if each run has only one
+    bool is_of_rank = false;
   };
   // Different steps have different data, so they pair only if the user named both directories.
   const bool steps_chosen = is_one_directory(actual) && is_one_directory(golden);
   const std::array<Part, 5> parts{{
-      {"directory", [](const Place& place) { return place.prefix; }, true},
-      {"device", [](const Place& place) { return number_text(place.device); }, true},
+      {"directory", [](const Place& place) { return place.prefix; }, true, true},
+      {"device", [](const Place& place) { return number_text(place.device); }, true, true},
       {"model", [](const Place& place) { return place.model; }, true},
       {"load of the model", [&](const Place& place) { return ranks[&place]; }, true},
       {"step", [](const Place& place) { return number_text(place.step); }, steps_chosen},
@@ -62,9 +69,12 @@ PlaceKeys::PlaceKeys(const Run& actual, const Run& golden) {
     const std::set<std::string> theirs = values_in(golden);
     const std::set<std::string> none{""};
     const bool both_single = ours.size() == 1 && theirs.size() == 1;
-    const bool counts = ours != none && theirs != none && !(both_single && part.may_differ);
+    const bool serves_each_rank = part.is_of_rank && ours.size() > 1 && is_on_one_device(golden);
+    const bool counts = ours != none && theirs != none && !(both_single && part.may_differ) && !serves_each_rank;
     if (theirs == none && ours.size() > 1) {
       notes_.push_back(fmt::format("the golden side has no {0}, so it serves for every {0}", part.name));
+    } else if (serves_each_rank) {
+      notes_.push_back(fmt::format("the golden side has one {0}, so it serves for every {0}", part.name));
     } else if (both_single && ours != theirs && ours != none && theirs != none && part.name != "directory") {
       notes_.push_back(fmt::format(counts ? fmt::runtime("the run has only {0} {1} and the golden side only {0} {2}; "
                                                          "to compare those, name their directories")

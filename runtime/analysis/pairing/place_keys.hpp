@@ -11,7 +11,7 @@ namespace datadump::analysis {
 // Gives the directories of two runs keys that are equal if their dumps belong together.
 //
 // A part of a Place counts only if it can tell directories apart. So a run on device 0 pairs with one on device 3,
-// and every step of a run pairs with golden files that have no step.
+// every rank pairs with a golden run of one, and every step of a run with golden files that have no step.
 class PlaceKeys {
  public:
   PlaceKeys(const store::Run& actual, const store::Run& golden);

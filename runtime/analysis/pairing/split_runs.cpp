@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "runtime/analysis/pairing/copies.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "runtime/tensor/codes.hpp"
@@ -177,6 +178,11 @@ class RunJoiner {
                              [&](const Tensor* piece) { return hash_of_elements(*piece) == first; }))
       return;
     if (!tensor.problem.empty()) return;
+    if (const Tensor* worst = worst_copy(pieces, like)) {
+      tensor = *worst;
+      tensor.address = 0;
+      return;
+    }
     tensor.storage = {};  // which leaves it unpaired
     tensor.statistics.reset();
     if (ambiguous_tensors++ == 0) first_ambiguous = name;
@@ -209,11 +215,10 @@ std::vector<std::string> join_split_run(Run& split, const Run& whole) {
         counted(joiner.joined_tensors, "tensor") + (joiner.joined_tensors == 1 ? " is" : " are"), joiner.first_joined));
   }
   if (joiner.ambiguous_tensors > 0) {
-    notes.push_back(
-        fmt::format("the parts of {}, such as {}, are neither pieces of the whole nor equal. They may be partial sums, "
-                    "or copies of which one is wrong, so they are not compared; to compare one device, name its "
-                    "directory",
-                    counted(joiner.ambiguous_tensors, "tensor"), joiner.first_ambiguous));
+    notes.push_back(fmt::format(
+        "the parts of {}, such as {}, are neither pieces of the whole nor copies of it. They may be partial sums, "
+        "so they are not compared; to compare one device, name its directory",
+        counted(joiner.ambiguous_tensors, "tensor"), joiner.first_ambiguous));
   }
   return notes;
 }

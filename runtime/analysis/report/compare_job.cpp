@@ -5,30 +5,43 @@
 #include "runtime/analysis/pairing/partner_types.hpp"
 #include "runtime/analysis/pairing/split_runs.hpp"
 #include "runtime/analysis/report/report.hpp"
-#include "runtime/support/output_file.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump::analysis {
 
+namespace {
+
+// Golden dumps without steps may serve for any of the run's, by their order. So only if they have steps can the other
+// steps stay unread.
+Result<store::Run> open_golden(const std::filesystem::path& path, store::OpenOptions& options) {
+  auto golden = store::open_run(path, options);
+  const auto has_step = [](const auto& place) { return place->step.has_value(); };
+  if (options.steps.empty() || (golden && std::ranges::all_of(golden->places, has_step))) return golden;
+  options.steps.clear();
+  return store::open_run(path, options);
+}
+
+}  // namespace
+
 Result<ComparedRuns> run_job(CompareJob job) {
+  std::optional<SourceScope> sources;
+  if (!job.csv.empty() || !job.html.empty()) sources.emplace();
   std::unique_ptr<const Graph> graph;
   if (!job.graph.empty()) {
     auto read = Graph::read(job.graph);
     if (!read) return read.error();
     graph = std::make_unique<const Graph>(std::move(*read));
   }
-  const store::OpenOptions fresh{
-      .use_index = false, .progress = job.options.progress, .data_type = job.data_type, .shape = job.shape};
+  store::OpenOptions fresh{.use_index = false,
+                           .progress = job.options.progress,
+                           .data_type = job.data_type,
+                           .shape = job.shape,
+                           .steps = job.options.filter.steps};
+  auto golden = open_golden(job.golden, fresh);
   auto actual = store::open_run(job.actual, fresh);
   if (!actual) return actual.error();
-  auto golden = store::open_run(job.golden, fresh);
   if (!golden) return golden.error();
-
-  for (const std::filesystem::path& output : {job.csv, job.html}) {
-    for (const store::Run* run : {&*actual, &*golden}) {
-      if (Outcome free = store::check_not_read(*run, output); !free) return free;
-    }
-    if (Outcome free = check_not_input(output, job.graph); !free) return free;
-  }
+  if (Outcome free = check_reports(job.csv, job.html); !free) return free;
 
   std::vector<std::string> changes = take_types_from_partners(*actual, *golden);
   std::ranges::move(join_split_run(*actual, *golden), std::back_inserter(changes));

@@ -1,12 +1,17 @@
-// write_csv, which report.hpp declares.
+// write_csv and what guards the reports, which report.hpp declares.
 #include <cmath>
 
+#include "runtime/analysis/report/page.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/support/csv.hpp"
 #include "runtime/support/output_file.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump::analysis {
 namespace {
+
+constexpr std::string_view kCsvSignature =
+    "Index,OpType,NPUDump,DataType,GroundTruth,GroundTruthDataType,TensorIndex,Shape,Directory,";
 
 // As msaccucmp has it: "NaN" is for what was not computed. Spreadsheets take "-inf" for a formula; no metric is that.
 std::string metric_cell(std::size_t column, const std::optional<Metrics>& metrics) {
@@ -63,7 +68,24 @@ void for_each_cell(const Row& row, const MetricSet& chosen, Cell cell) {
 
 }  // namespace
 
+void add_to_sources(const Comparison& comparison) {
+  for (const auto side : {&Pair::actual, &Pair::golden}) {
+    const store::Dump* last = nullptr;
+    for (const Row& row : comparison.rows) {
+      const store::Dump* dump = (row.pair.*side).dump;
+      if (dump != nullptr && dump != std::exchange(last, dump)) store::add_to_sources(*dump);
+    }
+  }
+}
+
+Outcome check_reports(const std::filesystem::path& csv, const std::filesystem::path& html) {
+  const Outcome free = check_output(csv, kCsvSignature);
+  return free ? check_output(html, page_signature()) : free;
+}
+
 Outcome write_csv(const std::filesystem::path& path, const Comparison& comparison, const MetricSet& metrics) {
+  const SourceScope sources;
+  add_to_sources(comparison);
   std::string text;
   const auto add_line = [&](const Row& row, bool of_headers) {
     for_each_cell(row, metrics, [&](std::string_view header, std::string_view content) {
@@ -76,7 +98,7 @@ Outcome write_csv(const std::filesystem::path& path, const Comparison& compariso
     if (text.empty()) add_line(row, true);
     add_line(row, false);
   }
-  return write_whole_file(path, bytes_of(text));
+  return write_whole_file(path, bytes_of(text), kCsvSignature);
 }
 
 }  // namespace datadump::analysis

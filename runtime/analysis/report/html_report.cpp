@@ -3,9 +3,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/analysis/report/discretion.hpp"
 #include "runtime/analysis/report/json_report.hpp"
 #include "runtime/analysis/report/page.hpp"
 #include "runtime/analysis/report/report.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -92,12 +94,11 @@ class ComparePage {
   }
 
   void write(JsonWriter& json) const {
-    write_answer(json, comparison_);
+    write_answer(json, comparison_, Audience::anyone);
     json.field("subject_row", subject_).field("suspect_rows", suspects_).field("number_names", kNumberNames);
     if (comparison_.diagnosis) json.key("diagnosis").object([&] { write_diagnosis(json, *comparison_.diagnosis); });
     json.key("points").array([&] { write_points(json); });
     json.field("row_count", rows_.size()).key("rows").array([&] { write_table(json); });
-    write_messages(json, comparison_.notes, comparison_.errors);
   }
 
  private:
@@ -115,7 +116,8 @@ class ComparePage {
         json.field("number", number_of(row)).field("error", row.error());
       });
     };
-    if (const auto& source = diagnosis.subject.row.pair.subject().dump->source) json.field("source", *source);
+    if (const auto& source = diagnosis.subject.row.pair.subject().dump->source)
+      json.field("source", shareable_source(*source));
     json.field("input_error", diagnosis.subject.input_error).key("subject");
     write_node(diagnosis.subject.row);
     json.key("sources").array([&] { std::ranges::for_each(diagnosis.sources, write_node); });
@@ -176,6 +178,9 @@ class ComparePage {
 
 Outcome write_html(const std::filesystem::path& path, const Comparison& comparison, const store::Run& actual,
                    const store::Run& golden) {
+  const SourceScope sources;
+  add_to_sources(comparison);
+  const std::array roots{actual.path, golden.path};
   std::vector<std::pair<std::size_t, Histograms>> histograms;
   for (const std::size_t row : worst_rows(comparison)) {
     auto counted = histograms_of(comparison.rows[row].pair, *comparison.rows[row].judgement.metrics);
@@ -187,6 +192,7 @@ Outcome write_html(const std::filesystem::path& path, const Comparison& comparis
   json.object([&] {
     json.field("actual", actual.path.native()).field("golden", golden.path.native());
     ComparePage(comparison).write(json);
+    write_messages(json, comparison.notes, comparison.errors, roots);
     json.key("histograms").array([&] {
       for (const auto& entry : histograms) {
         json.object([&] {
@@ -198,7 +204,7 @@ Outcome write_html(const std::filesystem::path& path, const Comparison& comparis
       }
     });
   });
-  return write_page(path, Page::compare, json.take());
+  return write_page(path, Page::compare, json.take(), roots);
 }
 
 }  // namespace datadump::analysis

@@ -1,5 +1,6 @@
 #include "runtime/analysis/report/json_report.hpp"
 
+#include "runtime/analysis/report/discretion.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/store/dump_json.hpp"
 
@@ -36,17 +37,18 @@ void write_metrics(JsonWriter& json, const Metrics& metrics) {
   json.field("misplaced_count", metrics.misplaced);
 }
 
-void write_identity(JsonWriter& json, const Row& row) {
+void write_identity(JsonWriter& json, const Row& row, Audience audience) {
   json.field("op_name", row.op_name()).field("op_type", row.op_type()).field("slot", row.slot());
   store::write_json_fields(json, *row.pair.subject().dump->place);
   json.field("position", row.pair.subject().dump->position).field("occurrence", row.occurrence);
-  if (const auto& source = row.pair.subject().dump->source) json.field("source", *source);
+  if (const auto& source = row.pair.subject().dump->source)
+    json.field("source", audience == Audience::anyone ? shareable_source(*source) : *source);
 }
 
-void write_row(JsonWriter& json, const Row& row) {
+void write_row(JsonWriter& json, const Row& row, Audience audience) {
   const Judgement& judgement = row.judgement;
   json.object([&] {
-    write_identity(json, row);
+    write_identity(json, row, audience);
     json.field("verdict", name(judgement.verdict)).field("harmless", row.is_harmless);
     json.field("reason", judgement.reason).field("shape", judgement.shape);
     write_operand(json.key("actual"), row.pair.actual);
@@ -60,9 +62,9 @@ void write_row(JsonWriter& json, const Row& row) {
   });
 }
 
-void write_suspect(JsonWriter& json, const Suspect& suspect) {
+void write_suspect(JsonWriter& json, const Suspect& suspect, Audience audience) {
   json.object([&] {
-    write_identity(json, suspect.row);
+    write_identity(json, suspect.row, audience);
     json.field("input_error", suspect.input_error).field("output_error", suspect.output_error());
     json.field("score", suspect.score).field("heals", suspect.heals).key("cause");
     suspect.cause ? json.value(name(*suspect.cause)) : json.null();
@@ -81,11 +83,12 @@ void write_worst_elements(JsonWriter& json, const Judgement& judgement) {
   });
 }
 
-void write_answer(JsonWriter& json, const Comparison& comparison) {
+void write_answer(JsonWriter& json, const Comparison& comparison, Audience audience) {
   json.field("ok", comparison.ok())
       .field("headline", headline(comparison))
       .field("explanation", explanation(comparison))
-      .field("cut_short", comparison.is_cut_short);
+      .field("cut_short", comparison.is_cut_short)
+      .field("compared_by_statistics", comparison.paired_by_statistics());
   const std::optional<Diagnosis>& diagnosis = comparison.diagnosis;
   diagnosis ? json.field("cause", name(diagnosis->cause)) : json.key("cause").null();
   if (diagnosis && diagnosis->pattern) {
@@ -100,18 +103,18 @@ void write_answer(JsonWriter& json, const Comparison& comparison) {
        {std::pair("culprit", comparison.culprit), std::pair("first_mismatch", comparison.first_mismatch),
         std::pair("first_other_bytes", comparison.first_other_bytes)}) {
     json.key(key);
-    row ? write_row(json, comparison.rows[*row]) : static_cast<void>(json.null());
+    row ? write_row(json, comparison.rows[*row], audience) : static_cast<void>(json.null());
   }
   json.key("suspects").array([&] {
-    for (const Suspect& suspect : comparison.suspects) write_suspect(json, suspect);
+    for (const Suspect& suspect : comparison.suspects) write_suspect(json, suspect, audience);
   });
 }
 
 void write_json_fields(JsonWriter& json, const Comparison& comparison) {
-  write_answer(json, comparison);
+  write_answer(json, comparison, Audience::user);
   json.key("tensors").array([&] {
     for (const Row& row : comparison.rows) {
-      if (row.is_shown) write_row(json, row);
+      if (row.is_shown) write_row(json, row, Audience::user);
     }
   });
   json.field("notes", comparison.notes).field("errors", comparison.errors);

@@ -6,8 +6,10 @@
 
 namespace datadump::analysis {
 
+enum class Audience { user, anyone };
+
 // All members but `tensors`, `notes` and `errors`, which can be of any length.
-void write_answer(JsonWriter& json, const Comparison& comparison);
+void write_answer(JsonWriter& json, const Comparison& comparison, Audience audience);
 
 // As an array.
 void write_worst_elements(JsonWriter& json, const Judgement& judgement);

@@ -17,11 +17,18 @@ inline constexpr std::size_t kMaxPlottedPoints = 10000;
 
 enum class Page { compare, scan };
 
+// The paths of the runs that a page is about.
+using Roots = std::span<const std::filesystem::path>;
+
+// What every page begins with.
+std::string_view page_signature();
+
 // A failure names the file.
-Outcome write_page(const std::filesystem::path& path, Page page, std::string_view json);
+Outcome write_page(const std::filesystem::path& path, Page page, std::string json, Roots roots);
 
 // The members `notes` and `errors`, with the first few of each.
-void write_messages(JsonWriter& json, std::span<const std::string> notes, std::span<const std::string> errors);
+void write_messages(JsonWriter& json, std::span<const std::string> notes, std::span<const std::string> errors,
+                    Roots roots);
 
 // Those of `wanted` that fit in the table, taken in that order, and then sorted. write(json, number) writes one row.
 template <class Write>

@@ -22,6 +22,12 @@ std::string operator_text(const Row& row);
 // The members of an object; docs/compare.md lists them.
 void write_json_fields(JsonWriter& json, const Comparison& comparison);
 
+// For whoever writes a report, within a SourceScope.
+void add_to_sources(const Comparison& comparison);
+
+// Fails unless the two reports, of which each may be empty, can be written without harm.
+Outcome check_reports(const std::filesystem::path& csv, const std::filesystem::path& html);
+
 // Failures of these two name the file.
 Outcome write_csv(const std::filesystem::path& path, const Comparison& comparison, const MetricSet& metrics);
 // One page of under 10 MiB that needs nothing else. It reads the worst tensors again, for their histograms.

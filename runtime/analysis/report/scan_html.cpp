@@ -2,9 +2,11 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "runtime/analysis/report/discretion.hpp"
 #include "runtime/analysis/report/page.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/store/tensor_reader.hpp"
+#include "runtime/support/sources.hpp"
 
 namespace datadump::analysis {
 namespace {
@@ -62,7 +64,6 @@ class ScanPage {
     json.field("row_count", findings_.size()).key("rows").array([&] {
       for (const std::size_t i : rows_that_fit(wanted, write_row)) write_row(json, i);
     });
-    write_messages(json, result_.notes, result_.errors);
   }
 
  private:
@@ -79,7 +80,7 @@ class ScanPage {
 
   void write_first(JsonWriter& json, const FirstFault& first) const {
     write_node(json, first.dump);
-    if (first.dump->source) json.field("source", *first.dump->source);
+    if (first.dump->source) json.field("source", shareable_source(*first.dump->source));
     json.field("explanation", explanation(first)).field("file", *first.dump->file).key("tensors").array([&] {
       for (const FlaggedTensor& flagged : first.tensors) json.value(tensor_text(flagged));
     });
@@ -116,9 +117,15 @@ class ScanPage {
 }  // namespace
 
 Outcome write_html(const std::filesystem::path& path, const ScanResult& result, const store::Run& run) {
+  const SourceScope sources;
+  std::ranges::for_each(run.dumps, store::add_to_sources);
+  const std::array roots{run.path};
   JsonWriter json;
-  json.object([&] { ScanPage(result).write(json.field("path", run.path.native())); });
-  return write_page(path, Page::scan, json.take());
+  json.object([&] {
+    ScanPage(result).write(json.field("path", run.path.native()));
+    write_messages(json, result.notes, result.errors, roots);
+  });
+  return write_page(path, Page::scan, json.take(), roots);
 }
 
 }  // namespace datadump::analysis

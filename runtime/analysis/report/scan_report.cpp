@@ -56,6 +56,7 @@ std::string values_text(const FlaggedTensor& flagged) {
                                     std::pair(numbers.negative_infinities, "-Inf")}) {
     if (count > 0) parts.push_back(fmt::format("{} {}", count, what));
   }
+  if (flagged.tensor->has_only_flag) return "the chip flagged NaN or Inf in this call";
   if (parts.empty() || !flagged.tensor->counts_known) return range_text(numbers);
   return fmt::format("{} of {}", fmt::join(parts, " and "), numbers.count);
 }
@@ -76,10 +77,17 @@ std::string headline(const ScanResult& result) {
            store::operator_text(*first->dump);
   }
   if (result.tensors == 0) return "No tensor could be checked for NaN or Inf.";
-  return fmt::format("{} {}NaN or Inf in {} of {}.",
-                     result.is_cut_short ? "The run is cut short. Until then, there is no" : "No",
-                     result.faults.empty() ? "" : "harmful ", counted(result.tensors, "tensor"),
-                     counted(result.operators, "operator"));
+  const char* start = result.has_holes      ? "The run is incomplete. In what is there, there is no"
+                      : result.is_cut_short ? "The run is cut short. Until then, there is no"
+                                            : "No";
+  const auto saturated =
+      std::ranges::find(result.saturations, false, [](const Saturation& each) { return each.tensor.is_harmless; });
+  const std::string overflow = saturated != result.saturations.end()
+                                   ? " But float16 reaches its limit in " + store::operator_text(*saturated->dump)
+                               : !result.overflows.empty() ? " But the device recorded an overflow."
+                                                           : "";
+  return fmt::format("{} {}NaN or Inf in {} of {}.{}", start, result.faults.empty() ? "" : "harmful ",
+                     counted(result.tensors, "tensor"), counted(result.operators, "operator"), overflow);
 }
 
 std::string explanation(const Fault& fault) {
@@ -119,7 +127,8 @@ void write_json_fields(JsonWriter& json, const ScanResult& result) {
   json.field("ok", result.ok()).field("headline", headline(result)).field("cut_short", result.is_cut_short);
   json.field("operators", result.operators)
       .field("tensors", result.tensors)
-      .field("unchecked_tensors", result.unchecked_tensors);
+      .field("unchecked_tensors", result.unchecked_tensors)
+      .field("unlisted", result.unlisted);
   write_fault(json.key("first"), result.first ? &*result.first : nullptr);
   write_fault(json.key("first_nan"), result.first_with_nan());
   json.key("non_finite").array([&] {

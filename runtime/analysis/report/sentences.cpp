@@ -106,13 +106,7 @@ std::string explain_cause(const Comparison& comparison) {
   }
 }
 
-}  // namespace
-
-std::string operator_text(const Row& row) {
-  return store::operator_text(row.op_name(), row.op_type(), *row.pair.subject().dump->place);
-}
-
-std::string headline(const Comparison& comparison) {
+std::string verdict_text(const Comparison& comparison) {
   const std::optional<Coverage>& coverage = comparison.coverage;
   if (const auto& diagnosis = comparison.diagnosis) {
     std::string subject = operator_text(diagnosis->subject.row);
@@ -128,6 +122,7 @@ std::string headline(const Comparison& comparison) {
       default: return "First operator at fault: " + subject;
     }
   }
+  if (comparison.has_holes) return "A run is incomplete; no fault was found in what is there";
   if (comparison.is_cut_short) return "A run is cut short; no fault was found before that";
   if (coverage && coverage->unchecked > 0)
     return (comparison.paired() > 0 ? "No fault was found, but " : "") + coverage_text(*coverage);
@@ -139,6 +134,23 @@ std::string headline(const Comparison& comparison) {
   if (left == 0) return "The runs agree";
   return fmt::format("The runs agree where they were compared, but {} could not be", counted(left, "tensor"));
 }
+
+// What a headline must add about the evidence. It is empty if elements were compared throughout.
+std::string evidence_text(const Comparison& comparison) {
+  const std::size_t count = comparison.paired_by_statistics();
+  if (count == 0) return "";
+  const std::string share =
+      count < comparison.paired() ? fmt::format(" for {} of {} tensors", count, comparison.paired()) : "";
+  return "; only statistics were compared" + share;
+}
+
+}  // namespace
+
+std::string operator_text(const Row& row) {
+  return store::operator_text(row.op_name(), row.op_type(), *row.pair.subject().dump->place);
+}
+
+std::string headline(const Comparison& comparison) { return verdict_text(comparison) + evidence_text(comparison); }
 
 std::string explanation(const Comparison& comparison) {
   std::vector<std::string> sentences;

@@ -149,7 +149,7 @@ Result<Restored> restore_task(const std::filesystem::path& directory, const tdum
 
 Result<Restored> restore_operator(const std::filesystem::path& path, const store::Filter& filter,
                                   const Wanted& wanted) {
-  const auto run = store::open_run(path);
+  const auto run = store::open_run(path, {.steps = filter.steps});
   if (!run) return run.error();
   auto dumps = store::select(*run, filter);
   if (!dumps) return dumps.error();

@@ -7,6 +7,7 @@
 
 #include "runtime/support/output_file.hpp"
 #include "runtime/support/parallel.hpp"
+#include "runtime/support/sources.hpp"
 #include "runtime/tensor/codes.hpp"
 #include "runtime/tensor/npy.hpp"
 
@@ -16,6 +17,7 @@ namespace {
 // Tensors are written in batches of this many bytes or files, on all cores.
 constexpr std::size_t kBatchBytes = 2 << 20;
 constexpr std::size_t kBatchFiles = 1024;
+constexpr const char* kTimestampHeader = "name,cycle,gap,pc,block\n";
 
 // The fast way, since kernels dump thousands of small tensors. Says whether it wrote the file.
 bool write_new_npy(const std::string& path, const Array& array) {
@@ -113,7 +115,7 @@ class Exporter {
     for (const auto& [id, core] : std::exchange(cores_, {})) {
       if (core.rows.empty() || !outcome_) continue;
       const std::string& path = exported_.tables.emplace_back(core.stem + "_timestamps.csv");
-      outcome_ = write_whole_file(path, bytes_of("name,cycle,gap,pc,block\n" + core.rows));
+      outcome_ = write_whole_file(path, bytes_of(kTimestampHeader + core.rows), kTimestampHeader);
     }
   }
 
@@ -134,6 +136,7 @@ class Exporter {
 Result<Exported> export_kernel_files(const std::filesystem::path& path, const std::filesystem::path& output,
                                      const Log& log) {
   if (output.empty()) return Outcome(Status::invalid_param, "the output directory has no name");
+  const SourceScope sources;
   Exporter exporter(path, output, log);
   const auto tally = visit_kernel_files(path, std::bind_front(&Exporter::take, &exporter), log);
   if (!tally) return tally.error();

@@ -8,6 +8,7 @@
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
 #include "runtime/support/tree_walk.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace datadump::trace {
 namespace {
@@ -56,8 +57,7 @@ TraceFiles files_around(const fs::path& file, std::optional<Source> source) {
 // In these the events would go unseen.
 Outcome require_plain_text(std::string_view start) {
   if (start.starts_with("\x1F\x8B")) return {Status::invalid_param, "the file is compressed; unpack it with gunzip"};
-  if (!start.starts_with("\xFF\xFE") && !start.starts_with("\xFE\xFF")) return {};
-  return {Status::invalid_param, "the file is UTF-16; save it as UTF-8"};
+  return check_not_utf16(start);
 }
 
 Outcome scan_file(const fs::path& path, LogScanner& scanner) {

@@ -8,6 +8,9 @@
 
 namespace datadump::trace {
 
+// What the JSON of every timeline begins with.
+inline constexpr std::string_view kTimelineSignature = R"({"otherData":{"axis":)";
+
 struct Timeline {
   std::string json;
   bool is_timed = false;  // false if the axis is only the order of events, as some have no time

@@ -6,8 +6,18 @@
 
 #include "runtime/store/names.hpp"
 #include "runtime/store/untyped.hpp"
+#include "runtime/support/text.hpp"
 
 namespace datadump::store {
+namespace {
+
+// "model" for model.safetensors, for its index of shards, and for model.pth.tar.
+std::string stem_of_arrays(std::string_view path) {
+  if (!consume_suffix(path, ".index.json")) consume_suffix(path, ".tar");
+  return std::filesystem::path(path).stem();
+}
+
+}  // namespace
 
 Claim claim_arrays(const Candidate& file, FileKind kind, Result<std::vector<NamedArray>> arrays) {
   const std::string_view stem = file.name.substr(0, file.name.rfind('.'));
@@ -23,7 +33,8 @@ Claim claim_arrays(const Candidate& file, FileKind kind, Result<std::vector<Name
         name.empty() ? parse_tensor_name(stem) : Dump{.name = safe_file_name(name), .op_name = name, .tensors = {{}}});
     dump.kind = kind;
     dump.is_member = !name.empty();
-    dump.file = tensor.storage.file = file.path;
+    dump.file = file.path;
+    if (!tensor.storage.file) tensor.storage.file = file.path;
     tensor.role = dump.tensors[0].role;
     tensor.index = dump.tensors[0].index;
     dump.tensors[0] = std::move(tensor);
@@ -47,7 +58,7 @@ void prefix_names_with_files(std::vector<Dump>& dumps, std::vector<std::string>&
   }
   for (Dump& dump : dumps) {
     if (files.size() < 2 || !dump.is_member) continue;
-    dump.op_name = fmt::format("{}/{}", std::filesystem::path(*dump.file).stem().native(), dump.op_name);
+    dump.op_name = fmt::format("{}/{}", stem_of_arrays(*dump.file), dump.op_name);
     dump.name = safe_file_name(dump.op_name);
   }
 }

@@ -15,7 +15,8 @@ struct NamedArray {
   Tensor tensor;
 };
 
-// One dump for each, in this order, whose output 0 is the array. A failure gives one dump with that problem.
+// One dump for each, in this order, whose output 0 is the array. A storage without a file gets this one. A failure
+// gives one dump with that problem.
 Claim claim_arrays(const Candidate& file, FileKind kind, Result<std::vector<NamedArray>> arrays);
 
 // For elements that lie at `offset`. The storage gets no file.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "runtime/store/dump.hpp"
+#include "runtime/support/refuse.hpp"
 
 namespace datadump::store {
 
@@ -54,7 +56,10 @@ extern const Importer kNpyImporter;
 extern const Importer kNpzImporter;
 extern const Importer kTorchImporter;
 extern const Importer kSafetensorsImporter;
+extern const Importer kShardIndexImporter;
 extern const Importer kMsprobeImporter;
+extern const Importer kMsprobeGraphImporter;
+extern const Importer kMindsporeMetadataImporter;
 extern const Importer kStatisticsImporter;
 extern const Importer kGoldenImporter;
 extern const Importer kCannImporter;
@@ -68,5 +73,17 @@ inline Claim claim_one(Dump dump) {
 }
 
 inline Claim claim_without_dumps() { return std::vector<Dump>(); }
+
+inline Outcome out_of_memory() { return refuse(ProblemKind::too_large, "there is not enough memory to read it"); }
+
+// The Result of `read`, which fails if memory runs out. The caller knows the file, and can name it.
+template <class Read>
+auto unless_out_of_memory(Read read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const std::bad_alloc&) {
+    return out_of_memory();
+  }
+}
 
 }  // namespace datadump::store

@@ -1,94 +1,40 @@
-// msprobe's dump.json, with the tensor files and the stack.json beside it. Each entry is a dump.
+// msprobe's dump.json or debug.json, with the tensor files and the stack.json beside it. Each entry is a dump.
 #include <algorithm>
-#include <cmath>
+#include <climits>
 #include <filesystem>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "runtime/store/call_key.hpp"
-#include "runtime/store/import/msprobe_json.hpp"
-#include "runtime/store/import/torch_file.hpp"
+#include "runtime/store/import/msprobe_tensors.hpp"
 #include "runtime/store/listing.hpp"
+#include "runtime/store/names.hpp"
 #include "runtime/support/parallel.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
-#include "schema/containers.hpp"
 
 namespace datadump::store {
 namespace {
 
 constexpr std::string_view kCallsName = "dump.json";
+constexpr std::string_view kValuesName = "debug.json";
 constexpr std::string_view kStacksName = "stack.json";
 constexpr std::string_view kModulesName = "construct.json";
-constexpr std::string_view kTensorDirectory = "dump_tensor_data";
 
-// torch.bfloat16, or BFloat16 as MindSpore spells it.
-DataType type_of_dtype(std::string_view dtype) {
-  const std::string label = ascii_lowercase(dtype.substr(dtype.rfind('.') + 1));
-  const auto* row = std::ranges::find(kTorchTypeRows, label, &TorchTypeRow::label);
-  return row != kTorchTypeRows.end() ? row->data_type : DataType::undefined;
+// msprobe names some files that it does not write: that of a tensor in FRACTAL_NZ, which has no statistics either, and
+// one whose name is too long. Floats of a byte or less never have statistics, so for them that is no sign.
+bool may_lack_file(const MsprobeTensor& described) {
+  const bool is_narrow =
+      described.dtype.find("float8") != std::string::npos || described.dtype.find("float4") != std::string::npos;
+  return (described.has_null_max && !is_narrow) || described.data_name.size() > NAME_MAX;
 }
 
-// Memory that nothing has written yet holds anything.
-bool is_uninitialised(std::string_view type, std::string_view path) {
-  if (type.starts_with("empty") || type == "new_empty") return path.starts_with("output");
-  const bool fills = type == "fill_" || type == "zero_" || type == "copy_" || type == "__setitem__";
-  return (fills && path == "input_args.0") || path == "input_kwargs.out" || path.starts_with("input_kwargs.out.");
-}
-
-// Only the extremes show NaN and Inf: the mean and the norm are rounded to the tensor's type, and may overflow.
-void set_statistics(const MsprobeTensor& described, Tensor& tensor) {
-  const std::uint64_t count = element_count(tensor.geometry.shape).value_or(0);
-  const auto is_finite = [](const std::optional<Number>& number) {
-    return !std::holds_alternative<double>(*number) || std::isfinite(std::get<double>(*number));
-  };
-  if (count == 0) tensor.statistics.emplace();
-  if (count == 0 || !described.min || !described.max) return;
-  tensor.statistics = {.count = count, .min = described.min, .max = described.max, .mean = std::nullopt};
-  tensor.counts_known = is_finite(described.min) && is_finite(described.max);
-  if (described.mean && std::isfinite(*described.mean)) tensor.statistics->mean = described.mean;
-  if (described.norm && std::isfinite(*described.norm)) tensor.l2_norm = std::abs(*described.norm);
-}
-
-// A tensor that is an argument or a result by itself has that position as its index. The others follow.
-void number_tensors(std::vector<Tensor>& tensors) {
-  const auto position_of = [](const Tensor& tensor) {
-    std::string_view path = tensor.path;
-    const bool is_in_list =
-        consume_prefix(path, "input_args.") || consume_prefix(path, "input.") || consume_prefix(path, "output.");
-    return is_in_list && tensor.is_operand() ? parse_number<std::uint16_t>(path) : std::nullopt;
-  };
-  std::array<std::uint32_t, kRoleRows.size()> next{};
-  for (const Tensor& tensor : tensors) {
-    std::uint32_t& free = next[static_cast<std::size_t>(tensor.role)];
-    if (const auto position = position_of(tensor)) free = std::max<std::uint32_t>(free, *position + 1);
-  }
-  for (Tensor& tensor : tensors) {
-    const auto position = position_of(tensor);
-    tensor.index = position ? *position : next[static_cast<std::size_t>(tensor.role)]++;
-  }
-  std::ranges::stable_sort(tensors, {}, [](const Tensor& tensor) { return std::pair(tensor.role, tensor.index); });
-}
-
-Result<Tensor> read_tensor_file(const FilePath& path) {
-  if (path->ends_with(".npy")) {
-    auto file = InputFile::open(path->c_str());
-    const auto header = file ? read_npy_header(*file) : file.error();
-    if (!header) return header.error();
-    return tensor_of_npy(*header, file->size() - file->remaining());
-  }
-  auto arrays = read_torch_file(path);
-  if (!arrays) return arrays.error();
-  if (arrays->size() != 1) return refuse(ProblemKind::damaged, "it holds {} tensors instead of one", arrays->size());
-  return std::move(arrays->front().tensor);
-}
-
-// msprobe names a file that it does not write for some layouts, so one that is missing leaves the statistics.
 void read_elements(Tensor& tensor) {
   if (!tensor.storage.file || !tensor.problem.empty()) return;
   const FilePath path = std::exchange(tensor.storage.file, nullptr);
   auto read = read_tensor_file(path);
-  if (!read && (read.error().kind() == ProblemKind::missing || tensor.data_type == DataType::undefined)) return;
+  if (!read && read.error().kind() == ProblemKind::unsupported && tensor.data_type == DataType::undefined)
+    return;  // such as an array of strings
   tensor.storage.file = path;
   if (!read) return tensor.set_problem(read.error().of_file(*path));
   tensor.data_type = read->data_type;
@@ -126,66 +72,106 @@ std::string users_line(const std::vector<std::string>& frames) {
 class CallsReader {
  public:
   explicit CallsReader(const Candidate& file)
-      : file_(file), directory_(file.path->substr(0, file.path->rfind('/') + 1)) {}
+      : file_(file),
+        kind_(file.name == kCallsName ? MsprobeFile::calls : MsprobeFile::values),
+        directory_(file.path->substr(0, file.path->rfind('/') + 1)),
+        tensor_directory_(fmt::format("{}{}/", directory_, kMsprobeTensorDirectory)),
+        has_tensor_directory_(is_there(tensor_directory_)) {}
 
-  std::vector<Dump> read() {
-    Outcome outcome = read_msprobe_dump(*file_.path, [&](const std::string& key, auto& tensors) { add(key, tensors); });
+  Claim read() {
+    MsprobeVisitor visitor{[&](MsprobeEntry& entry) { kind_ == MsprobeFile::calls ? add(entry) : add_value(entry); }};
+    Outcome outcome = read_msprobe_entries(*file_.path, kind_, visitor);
+    if (kind_ == MsprobeFile::values && !visitor.has_task && !is_in_rank_directory())
+      return std::nullopt;  // a common name
+    for (; !gradients_.empty(); gradients_.pop_back()) add(gradients_.back());
     if (outcome && calls_ == 0)
       outcome = refuse(ProblemKind::damaged, "it has no calls, as after a crash or with the task structure");
     if (dumps_.empty() && last_skipped_) keep_last_skipped();
     parallel_for(dumps_.size(), [&](std::size_t i) { std::ranges::for_each(dumps_[i].tensors, read_elements); });
     add_sources();
-    if (!outcome) {
-      Dump& damage = dumps_.emplace_back(Dump{.kind = FileKind::msprobe,
-                                              .file = file_.path,
-                                              .name = std::string(kCallsName),
-                                              .op_name = std::string(kCallsName),
-                                              .position = calls_});
-      damage.set_problem(outcome.of_file(*file_.path));
+    add_damage(outcome);
+    if (lost_files_ > 0) {
+      add_damage(refuse(ProblemKind::missing, "it names {}, such as {}, but there is no {} beside it",
+                        counted(lost_files_, "tensor file"), first_lost_file_, kMsprobeTensorDirectory));
     }
     return std::move(dumps_);
   }
 
  private:
-  [[nodiscard]] Tensor tensor_of(const CallKey& call, MsprobeTensor& described) const {
-    const bool is_output = call.pass == CallKey::Pass::parameters_grad || described.path.starts_with("output");
-    Tensor tensor{.role = is_uninitialised(call.type(), described.path) ? Role::buffer
-                          : is_output                                   ? Role::output
-                                                                        : Role::input,
-                  .data_type = type_of_dtype(described.dtype)};
-    tensor.geometry.shape = std::move(*described.shape);
-    tensor.size = byte_size(tensor.data_type, tensor.geometry.shape).value_or(0);
-    set_statistics(described, tensor);
-    tensor.path = std::move(described.path);
-    if (described.data_name.find('/') != std::string::npos) {
-      tensor.storage.file = file_.path;
-      tensor.set_problem(
-          refuse(ProblemKind::damaged, "its data_name, {}, leads out of {}", described.data_name, kTensorDirectory));
-    } else if (!described.data_name.empty()) {
-      tensor.storage.file = std::make_shared<const std::string>(
-          fmt::format("{}{}/{}", directory_, kTensorDirectory, described.data_name));
-    }
-    return tensor;
+  static bool is_there(const std::string& path) {
+    std::error_code error;
+    return std::filesystem::exists(path, error) ||
+           (error && error != std::errc::filename_too_long);  // reading says why
   }
 
-  void add(const std::string& key, std::vector<MsprobeTensor>& tensors) {
-    const CallKey call = CallKey::parse(key);
-    Dump dump{.kind = FileKind::msprobe,
-              .file = file_.path,
-              .name = safe_file_name(key),
-              .op_type = std::string(call.type()),
-              .op_name = key,
-              .position = calls_++};
-    dump.has_hidden_inputs = call.is_module() || call.pass != CallKey::Pass::forward;
-    dump.tensors.reserve(tensors.size());
-    for (MsprobeTensor& described : tensors) dump.tensors.push_back(tensor_of(call, described));
+  [[nodiscard]] bool is_in_rank_directory() const {
+    return is_msprobes_rank_directory(std::filesystem::path(*file_.path).parent_path().filename().native());
+  }
+
+  void add_damage(const Outcome& outcome) {
+    if (outcome) return;
+    const std::string name(file_.name);
+    dumps_
+        .emplace_back(
+            Dump{.kind = FileKind::msprobe, .file = file_.path, .name = name, .op_name = name, .position = calls_++})
+        .set_problem(outcome.of_file(*file_.path));
+  }
+
+  // A file that is gone is a problem of its tensor. If all are, as when only the JSON was copied, that is one problem,
+  // and the statistics still serve.
+  void locate_elements(const MsprobeTensor& described, Tensor& tensor) {
+    const std::string& name = described.data_name;
+    if (!element_count(tensor.geometry.shape)) {
+      tensor.storage.file = file_.path;
+      tensor.statistics.reset();
+      return tensor.set_problem(refuse(ProblemKind::damaged, "its shape is not a list of sizes"));
+    }
+    if (name.empty()) return;
+    if (name.find('/') != std::string::npos) {
+      tensor.storage.file = file_.path;
+      return tensor.set_problem(
+          refuse(ProblemKind::damaged, "its data_name, {}, leads out of {}", name, kMsprobeTensorDirectory));
+    }
+    const auto path = std::make_shared<const std::string>(tensor_directory_ + name);
+    const bool is_gone = !has_tensor_directory_ || !is_there(*path);
+    if (is_gone && may_lack_file(described)) return;
+    if (!has_tensor_directory_) {
+      if (lost_files_++ == 0) first_lost_file_ = name;
+      return;
+    }
+    tensor.storage.file = path;
+    if (is_gone) tensor.set_problem(refuse(ProblemKind::missing, "{} names this file, but it is missing", file_.name));
+  }
+
+  // A saved value is the output of something unknown. The entry of its gradient follows it at once, but is computed
+  // after all values, and in the opposite order.
+  void add_value(MsprobeEntry& entry) {
+    if (entry.tensors.empty()) return;
+    for (MsprobeTensor& tensor : entry.tensors) tensor.path = "output." + (tensor.path.empty() ? "0" : tensor.path);
+    const CallKey key = CallKey::parse(entry.key);
+    if (entry.key == next_gradient_) return gradients_.push_back(entry);
+    next_gradient_ = fmt::format("{}_grad.{}.debug", key.callee, key.count);
+    add(entry);
+  }
+
+  void add(MsprobeEntry& entry) {
+    const bool is_value = kind_ == MsprobeFile::values;
+    const CallKey call = CallKey::parse(is_value ? std::string_view() : entry.key);
+    Dump dump = dump_of_call(file_.path, entry.key);
+    dump.position = calls_++;
+    dump.has_hidden_inputs = dump.has_hidden_inputs || is_value;
+    dump.tensors.reserve(entry.tensors.size());
+    for (MsprobeTensor& described : entry.tensors)
+      locate_elements(described, dump.tensors.emplace_back(tensor_of_description(call, described)));
     number_tensors(dump.tensors);
+    if (entry.is_nan) apply_nan_flag(*entry.is_nan, dump);
     dump.is_echo = note_outputs(dump) && call.is_module();
 
     // There are no addresses, so a call without special values can tell a scan nothing.
     const auto can_skip = [&](const Tensor& tensor) {
-      return !tensor.is_operand() || (tensor.problem.empty() && tensor.statistics && tensor.counts_known &&
-                                      file_.is_unremarkable(tensor.data_type, *tensor.statistics));
+      return tensor.problem.empty() &&
+             (!tensor.is_operand() || (tensor.statistics && tensor.counts_known &&
+                                       file_.is_unremarkable(tensor.data_type, *tensor.statistics)));
     };
     if (file_.is_unremarkable == nullptr || !std::ranges::all_of(dump.tensors, can_skip))
       return dumps_.push_back(std::move(dump));
@@ -239,7 +225,14 @@ class CallsReader {
   }
 
   const Candidate& file_;
+  const MsprobeFile kind_;
   const std::string directory_;
+  const std::string tensor_directory_;
+  const bool has_tensor_directory_;
+  std::size_t lost_files_ = 0;
+  std::string first_lost_file_;
+  std::string next_gradient_;  // the key that the gradient of the last saved value would have
+  std::vector<MsprobeEntry> gradients_;
   std::vector<Dump> dumps_;
   std::optional<Dump> last_skipped_;
   std::uint32_t calls_ = 0;
@@ -247,20 +240,22 @@ class CallsReader {
   std::unordered_map<std::uint64_t, std::uint32_t> outputs_;
 };
 
+bool lists_msprobe_entries(std::string_view name) { return name == kCallsName || name == kValuesName; }
+
 Claim read_msprobe_calls(const Candidate& file) {
-  return file.name == kCallsName ? Claim(CallsReader(file).read()) : std::nullopt;
+  return lists_msprobe_entries(file.name) ? CallsReader(file).read() : std::nullopt;
 }
 
 void hide_msprobe_parts(Listing& listing) {
   std::unordered_set<std::string> directories;
   for (const ListedFile& file : listing.files) {
-    if (file.name() == kCallsName) directories.insert(file.path->substr(0, file.path->rfind('/') + 1));
+    if (lists_msprobe_entries(file.name())) directories.insert(file.path->substr(0, file.path->rfind('/') + 1));
   }
   if (directories.empty()) return;
   std::erase_if(listing.files, [&](const ListedFile& file) {
     std::string_view directory = std::string_view(*file.path).substr(0, file.path->rfind('/') + 1);
     const bool is_part = file.name() == kStacksName || file.name() == kModulesName ||
-                         consume_suffix(directory, fmt::format("{}/", kTensorDirectory));
+                         consume_suffix(directory, fmt::format("{}/", kMsprobeTensorDirectory));
     return is_part && directories.contains(std::string(directory));
   });
 }

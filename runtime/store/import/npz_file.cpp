@@ -17,9 +17,10 @@ Result<Tensor> read_npz_member(const FilePath& path, const InputFile& file, cons
   Bytes rest = *start;
   const auto header = parse_untyped_npy_header(rest, member.size);
   if (!header) return header.error();
-  Tensor tensor = tensor_of_npy(*header, start->size() - rest.size() + (member.is_stored ? member.offset : 0));
-  if (!member.is_stored)
-    tensor.storage.inflate = std::make_shared<const Storage::Inflate>([=] { return read_zip_member(*path, member); });
+  Storage whole = storage_of_member(path, member);
+  Tensor tensor = tensor_of_npy(*header, whole.offset + start->size() - rest.size());
+  tensor.storage.inflate = std::move(whole.inflate);
+  tensor.storage.checksums = std::move(whole.checksums);
   return tensor;
 }
 

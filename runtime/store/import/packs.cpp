@@ -82,26 +82,40 @@ std::string below(std::string_view directory, std::optional<std::uint64_t> step)
   return fmt::format("{}{}{}", directory, directory.empty() ? "" : "/", *step);
 }
 
-void add_pack(const FilePath& path, const std::string& directory, IsUnremarkable is_unremarkable, Packs& packs) {
+void add_pack(const FilePath& path, const std::string& directory, IsUnremarkable is_unremarkable,
+              PackedDirectories& directories, std::vector<Remark>& remarks) {
   const auto reader = pack::Reader::open(*path);
-  if (!reader) return packs.errors.push_back(reader.error().in(*path).reason());
+  if (!reader) return remarks.push_back({Remark::Kind::damage, reader.error().in(*path).reason()});
 
-  PackedDirectory* current = nullptr;
+  const std::size_t first_remark = remarks.size();
+  PackedRecords* current = nullptr;
   std::optional<std::uint64_t> step;
   const pack::Condition condition = reader->walk([&](const pack::FileEntry& entry, pack::Extent extent) {
     if (is_stop_note(text_of(entry.name))) {
-      packs.is_cut_short = true;
       const std::string where = entry.step ? fmt::format("{}, step {}", *path, *entry.step) : *path;
-      return packs.errors.push_back(cut_short_text(where, text_of(entry.head)));
+      return remarks.push_back(stop_note_remark(text_of(entry.name), text_of(entry.head), where));
     }
-    if (current == nullptr || entry.step != step) current = &packs.directories[below(directory, entry.step)];
+    if (current == nullptr || entry.step != step) {
+      std::vector<PackedRecords>& packs = directories[below(directory, entry.step)];
+      current = !packs.empty() && packs.back().pack() == path ? &packs.back() : &packs.emplace_back(path);
+    }
     step = entry.step;
-    current->add(path, entry, extent, is_unremarkable);
+    current->add(entry, extent, is_unremarkable);
   });
-  for (const std::string& damage : condition.damage) packs.errors.push_back(fmt::format("{}: {}", *path, damage));
-  packs.is_cut_short = packs.is_cut_short || condition.is_cut_short;
+
+  const Remark::Kind kind = condition.is_cut_short ? Remark::Kind::cut_short : Remark::Kind::damage;
+  for (const std::string& damage : condition.damage) remarks.push_back({kind, fmt::format("{}: {}", *path, damage)});
   if (condition.is_growing)
-    packs.notes.push_back(fmt::format("{} is still being written; it is read as far as it goes", *path));
+    remarks.push_back(
+        {Remark::Kind::note, fmt::format("{} is still being written; it is read as far as it goes", *path)});
+
+  const std::string_view name = std::string_view(*path).substr(path->rfind('/') + 1);
+  const std::uint64_t begun_us = parse_number<std::uint64_t>(name.substr(0, name.find('-'))).value_or(0);
+  for (Remark& remark : std::span(remarks).subspan(first_remark)) {
+    remark.directory = directory;
+    remark.pack = path;
+    if (remark.time_us == 0) remark.time_us = current != nullptr ? current->period().last_us : begun_us;
+  }
 }
 
 Claim claim_pack(const Candidate& file) { return pack::is_pack_name(file.name) ? claim_without_dumps() : std::nullopt; }
@@ -110,59 +124,63 @@ Claim claim_pack(const Candidate& file) { return pack::is_pack_name(file.name) ?
 
 const Importer kPackImporter{claim_pack};
 
-void PackedDirectory::add(const FilePath& pack, const pack::FileEntry& entry, pack::Extent extent,
-                          IsUnremarkable is_unremarkable) {
-  if (records_.empty() || records_.back().pack != pack || records_.back().extent.end != extent.begin) {
-    records_.push_back({pack, extent});
-  } else {
-    records_.back().extent.end = extent.end;
+void PackedRecords::add(const pack::FileEntry& entry, pack::Extent extent, IsUnremarkable is_unremarkable) {
+  if (extents_.empty() || extents_.back().end != extent.begin) extents_.push_back(extent);
+  extents_.back().end = extent.end;
+
+  if (const auto launch = Launch::in(meant_name(entry))) {
+    begins_again_ =
+        begins_again_ || (first_task_ && launch->task == first_task_ && launch->time_us != period_.first_us);
+    if (!first_task_) first_task_ = launch->task;
+    period_.add(launch->time_us);
   }
-  all_unremarkable_ = all_unremarkable_ && is_unremarkable != nullptr && can_skip(entry, is_unremarkable);
-  if (!all_unremarkable_) return;
+
   const auto inputs = std::ranges::count(entry.parts, pack::PartKind::input, &pack::Part::kind);
   const auto outputs = std::ranges::count(entry.parts, pack::PartKind::output, &pack::Part::kind);
+  all_unremarkable_ = all_unremarkable_ && is_unremarkable != nullptr && can_skip(entry, is_unremarkable);
   all_have_inputs_ = all_have_inputs_ && inputs > 0;
   all_have_outputs_ = all_have_outputs_ && outputs > 0;
   last_ = extent;
   tensors_in_last_ = inputs + outputs;
-  total_ = {total_.dumps + 1, total_.tensors + tensors_in_last_};
+  counts_.add({1, tensors_in_last_});
 }
 
-PackedDirectory::Counts PackedDirectory::skip_if_unremarkable() {
+Counts PackedRecords::skip_if_unremarkable() {
   // A record without outputs may be half of a run, whose other half has no inputs.
-  if (records_.empty() || !all_unremarkable_ || !(all_have_inputs_ || all_have_outputs_)) return {};
-  records_ = {{records_.back().pack, last_}};
-  return {total_.dumps - 1, total_.tensors - tensors_in_last_};
+  if (!all_unremarkable_ || !(all_have_inputs_ || all_have_outputs_)) return {};
+  extents_ = {last_};
+  const Counts all = std::exchange(counts_, {1, tensors_in_last_});
+  return {all.dumps - 1, all.tensors - tensors_in_last_};
 }
 
-Outcome PackedDirectory::read(std::vector<Dump>& dumps) const {
-  for (auto next = records_.begin(); next != records_.end();) {
-    const FilePath& path = next->pack;
-    const auto reader = pack::Reader::open(*path);
-    if (!reader) return reader.error().in(*path);
-    const auto add_dump = [&](const pack::FileEntry& entry, pack::Extent) {
-      dumps.push_back(dump_of_record(*path, entry));
-    };
-    for (; next != records_.end() && next->pack == path; ++next) {
-      if (const Outcome visited = reader->revisit(next->extent, add_dump); !visited) return visited.in(*path);
-    }
+Outcome PackedRecords::read(std::vector<Dump>& dumps) const {
+  return revisit([&](const pack::FileEntry& entry, pack::Extent) { dumps.push_back(dump_of_record(*pack_, entry)); });
+}
+
+Outcome PackedRecords::for_each_name(const std::function<void(std::string_view)>& visit) const {
+  return revisit([&](const pack::FileEntry& entry, pack::Extent) { visit(meant_name(entry)); });
+}
+
+Outcome PackedRecords::revisit(const pack::VisitRecord& visit) const {
+  const auto reader = pack::Reader::open(*pack_);
+  if (!reader) return reader.error().in(*pack_);
+  for (const pack::Extent extent : extents_) {
+    if (const Outcome visited = reader->revisit(extent, visit); !visited) return visited.in(*pack_);
   }
   return {};
 }
 
-Packs take_packs(Listing& listing, IsUnremarkable is_unremarkable) {
+PackedDirectories take_packs(Listing& listing, IsUnremarkable is_unremarkable, std::vector<Remark>& remarks) {
   const auto is_pack = [](const ListedFile& file) { return pack::is_pack_name(file.name()); };
   std::vector<ListedFile> files;
   std::ranges::copy_if(listing.files, std::back_inserter(files), is_pack);
   std::erase_if(listing.files, is_pack);
   std::ranges::sort(files, naturally_less, [](const ListedFile& file) { return std::string_view(*file.path); });
-  Packs packs;
-  for (const ListedFile& file : files) add_pack(file.path, listing.directories[file.directory], is_unremarkable, packs);
-  return packs;
-}
 
-std::string cut_short_text(std::string_view directory, std::string_view note) {
-  return fmt::format("the run is cut short in {}: {}", directory, trimmed(note.substr(0, kMaxStopNoteSize)));
+  PackedDirectories directories;
+  for (const ListedFile& file : files)
+    add_pack(file.path, listing.directories[file.directory], is_unremarkable, directories, remarks);
+  return directories;
 }
 
 }  // namespace datadump::store

@@ -2,58 +2,66 @@
 // records for, and then, directory by directory, the dumps.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "runtime/format/pack_reader.hpp"
-#include "runtime/store/listing.hpp"
+#include "runtime/store/launch.hpp"
+#include "runtime/store/remark.hpp"
 
 namespace datadump::store {
 
-// The records of one directory, from any number of packs.
-class PackedDirectory {
- public:
-  // `is_unremarkable` may be null.
-  void add(const FilePath& pack, const pack::FileEntry& entry, pack::Extent extent, IsUnremarkable is_unremarkable);
+struct Counts {
+  std::size_t dumps = 0;
+  std::size_t tensors = 0;
 
-  struct Counts {
-    std::size_t dumps = 0;
-    std::size_t tensors = 0;
-  };
-  // Keeps only the last record, if all are unremarkable. See OpenOptions::is_unremarkable.
+  void add(Counts more) { *this = {dumps + more.dumps, tensors + more.tensors}; }
+};
+
+// The records that one pack has for one directory.
+class PackedRecords {
+ public:
+  explicit PackedRecords(FilePath pack) : pack_(std::move(pack)) {}
+
+  // `is_unremarkable` may be null.
+  void add(const pack::FileEntry& entry, pack::Extent extent, IsUnremarkable is_unremarkable);
+
+  [[nodiscard]] const FilePath& pack() const { return pack_; }
+  [[nodiscard]] Counts counts() const { return counts_; }
+  [[nodiscard]] Period period() const { return period_; }
+  // Whether the task of its first record comes again later.
+  [[nodiscard]] bool begins_again() const { return begins_again_; }
+
+  // Keeps only the last record, if all are unremarkable, and returns what it left out. See OpenOptions.
   Counts skip_if_unremarkable();
 
   // They are what the files that the records stand for would give, with a hash for each tensor.
   Outcome read(std::vector<Dump>& dumps) const;
+  Outcome for_each_name(const std::function<void(std::string_view)>& visit) const;
 
  private:
-  struct Records {
-    FilePath pack;
-    pack::Extent extent;
-  };
+  Outcome revisit(const pack::VisitRecord& visit) const;
 
-  std::vector<Records> records_;
+  FilePath pack_;
+  std::vector<pack::Extent> extents_;
   pack::Extent last_;
   std::size_t tensors_in_last_ = 0;
-  Counts total_;
+  Counts counts_;
+  Period period_;
+  std::optional<std::uint64_t> first_task_;
+  bool begins_again_ = false;
   bool all_unremarkable_ = true;
   bool all_have_inputs_ = true;
   bool all_have_outputs_ = true;
 };
 
-struct Packs {
-  std::map<std::string, PackedDirectory> directories;  // by their paths relative to the listing's root
-  std::vector<std::string> errors;
-  std::vector<std::string> notes;
-  bool is_cut_short = false;
-};
+// By the paths of the directories, relative to the listing's root.
+using PackedDirectories = std::map<std::string, std::vector<PackedRecords>>;
 
 // Takes the packs out of the listing. Memory grows with the number of their steps, not of their records.
-Packs take_packs(Listing& listing, IsUnremarkable is_unremarkable);
-
-// The error for a stop note with this text, which lies in `directory`.
-std::string cut_short_text(std::string_view directory, std::string_view note);
+PackedDirectories take_packs(Listing& listing, IsUnremarkable is_unremarkable, std::vector<Remark>& remarks);
 
 }  // namespace datadump::store

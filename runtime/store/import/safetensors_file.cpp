@@ -1,9 +1,11 @@
-// safetensors: the length of a JSON text, that text, and then the elements.
+#include "runtime/store/import/safetensors_file.hpp"
+
 #include <algorithm>
+#include <map>
 
 #include <nlohmann/json.hpp>
 
-#include "runtime/store/import/arrays.hpp"
+#include "runtime/store/import/recoding.hpp"
 #include "runtime/support/json_depth.hpp"
 #include "runtime/support/refuse.hpp"
 #include "schema/containers.hpp"
@@ -13,10 +15,18 @@ namespace {
 
 constexpr std::uint64_t kMaxSafetensorsHeader = 100'000'000;  // the format's own limit
 
-// Throws if a member is missing or of another type.
+// Both throw if a member is missing or of another type.
+const FnuzTypeRow* fnuz_type_of(const nlohmann::json& entry) {
+  const auto* row =
+      std::ranges::find(kFnuzTypeRows, entry.at("dtype").get<std::string>(), &FnuzTypeRow::safetensors_label);
+  return row != kFnuzTypeRows.end() ? row : nullptr;
+}
+
+// With bytes in place of fnuz floats.
 Tensor safetensor_of(const std::string& name, const nlohmann::json& entry, std::uint64_t start,
                      std::uint64_t file_size) {
-  const auto label = entry.at("dtype").get<std::string>();
+  const auto own_label = entry.at("dtype").get<std::string>();
+  const std::string_view label = fnuz_type_of(entry) != nullptr ? describe(SafetensorsType::uint8)->label : own_label;
   const auto begin = entry.at("data_offsets").at(0).get<std::uint64_t>();
   const auto end = entry.at("data_offsets").at(1).get<std::uint64_t>();
   Tensor tensor;
@@ -36,8 +46,17 @@ Tensor safetensor_of(const std::string& name, const nlohmann::json& entry, std::
   return tensor;
 }
 
-Result<std::vector<NamedArray>> read_safetensors(const std::string& path) {
-  auto file = InputFile::open(path.c_str());
+Claim read_safetensors_file(const Candidate& file) {
+  if (!file.name.ends_with(".safetensors")) return std::nullopt;
+  return claim_arrays(file, FileKind::safetensors, read_safetensors(file.path));
+}
+
+}  // namespace
+
+const Importer kSafetensorsImporter{read_safetensors_file};
+
+Result<std::vector<NamedArray>> read_safetensors(const FilePath& path) {
+  auto file = InputFile::open(path->c_str());
   if (!file) return file.error();
   wire::SafetensorsFile framing{};
   if (Outcome read = file->read(std::as_writable_bytes(std::span(&framing, 1))); !read) return read;
@@ -49,26 +68,23 @@ Result<std::vector<NamedArray>> read_safetensors(const std::string& path) {
   if (!text) return text.error();
   if (Outcome shallow = check_json_depth(*text); !shallow) return shallow;
 
-  std::vector<NamedArray> arrays;
+  std::multimap<std::uint64_t, NamedArray> by_offset;
   try {
     for (const auto& [name, entry] : nlohmann::json::parse(*text).get<nlohmann::json::object_t>()) {
-      if (name != "__metadata__")
-        arrays.push_back({name, safetensor_of(name, entry, sizeof(framing) + size, file->size())});
+      if (name == "__metadata__") continue;
+      Tensor tensor = safetensor_of(name, entry, sizeof(framing) + size, file->size());
+      const std::uint64_t offset = tensor.storage.offset;
+      if (const FnuzTypeRow* fnuz = fnuz_type_of(entry); fnuz != nullptr && tensor.problem.empty())
+        tensor = widen_fnuz(std::move(tensor), path, *fnuz);
+      by_offset.emplace(offset, NamedArray{name, std::move(tensor)});
     }
   } catch (const nlohmann::json::exception& error) {
     return refuse("its header is damaged: {}", error.what());
   }
-  std::ranges::stable_sort(arrays, {}, [](const NamedArray& array) { return array.tensor.storage.offset; });
+  std::vector<NamedArray> arrays;
+  arrays.reserve(by_offset.size());
+  for (auto& [offset, array] : by_offset) arrays.push_back(std::move(array));
   return arrays;
 }
-
-Claim read_safetensors_file(const Candidate& file) {
-  if (!file.name.ends_with(".safetensors")) return std::nullopt;
-  return claim_arrays(file, FileKind::safetensors, read_safetensors(*file.path));
-}
-
-}  // namespace
-
-const Importer kSafetensorsImporter{read_safetensors_file};
 
 }  // namespace datadump::store

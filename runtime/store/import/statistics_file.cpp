@@ -7,13 +7,23 @@
 #include "runtime/store/names.hpp"
 #include "runtime/support/csv.hpp"
 #include "runtime/support/input_file.hpp"
+#include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace datadump::store {
 namespace {
 
 constexpr std::uint64_t kMaxStatisticsSize = std::uint64_t{1} << 30;
 constexpr std::string_view kSharedStatisticsName = "statistic";
+
+// "nan count" for NaN Count, nan_count and NaN-Count.
+std::string column_name(std::string_view cell) {
+  std::string name = ascii_lowercase(cell);
+  std::ranges::replace_if(
+      name, [](char byte) { return byte == '_' || byte == '-'; }, ' ');
+  return name;
+}
 
 // One row, read by the names of its columns. The first cell that cannot be read is remembered.
 class CsvRow {
@@ -68,14 +78,14 @@ class CsvRow {
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
  private:
-  // 1,5 for 1.5, and 1.7E+15 for a long whole number.
+  // 1,5 for 1.5, 3.0 for 3, and 1.7E+15 for a long whole number.
   template <class T>
   [[nodiscard]] std::optional<T> as_a_spreadsheet_saves_it(std::string_view cell) const {
     std::string text(cell);
     if (has_decimal_commas_) std::ranges::replace(text, ',', '.');
     const auto real = parse_number<double>(text);
     if constexpr (std::is_integral_v<T>) {
-      const bool is_whole = real && text.find("E+") != std::string::npos && *real >= 0 && *real == std::trunc(*real);
+      const bool is_whole = real && *real >= 0 && *real == std::trunc(*real);
       return is_whole && *real < static_cast<double>(std::numeric_limits<T>::max())
                  ? std::optional(static_cast<T>(*real))
                  : std::nullopt;
@@ -171,7 +181,7 @@ bool continues(const Dump& last, const Dump& next, const Tensor& tensor) {
 
 bool is_header(const std::vector<std::string>& cells) {
   return std::ranges::any_of(cells, [](const std::string& cell) {
-    const std::string lower = ascii_lowercase(without_byte_order_mark(cell));
+    const std::string lower = ascii_lowercase(cell);
     return lower == "input/output" || lower == "io";
   });
 }
@@ -196,6 +206,49 @@ Dump with_title(Dump dump, std::string_view title) {
   return dump;
 }
 
+// Every writer ends each row with a line feed, but an editor may drop the last one. Without it, the last cell must be
+// one that a cut cannot have changed in meaning: a count stays zero or not, but 65504 may have become 655.
+bool may_end_inside_cell(std::string_view table) {
+  if (table.ends_with('\n') || table.find('\r') != std::string_view::npos)
+    return false;  // a spreadsheet's rows have both
+  CsvReader reader(table);
+  const std::vector<std::string> header = reader.next().value_or({});
+  CsvReader last_row(table.substr(table.rfind('\n') + 1));
+  const std::vector<std::string> cells = last_row.next().value_or({});
+  if (cells.empty() || cells.size() != header.size() || header.back().empty() || table.ends_with('"')) return false;
+  const std::string column = column_name(header.back());
+  if (cells.back().empty()) return true;
+  std::string number = cells.back();
+  std::ranges::replace(number, ',', '.');
+  const bool is_measure = column.starts_with("l2norm") || (column.ends_with(" value") && column != "md5 value");
+  return is_measure && std::isfinite(parse_number<double>(number).value_or(NAN));
+}
+
+// Fails on the signs of a file that was cut short, other than a row that lacks cells. `dumps` were parsed from `text`.
+Outcome check_whole(std::string_view text, const std::vector<Dump>& dumps) {
+  skip_to_header(text);
+  if (dumps.empty() || (dumps.size() == 1 && dumps[0].tensors.empty())) {
+    // We end the file of an operator without tensors in a blank line, to tell it from one that was cut.
+    if (!dumps.empty() && (text.ends_with("\n\n") || text.ends_with("\n\r\n"))) return {};
+    return refuse(ProblemKind::damaged, "it has a header and no rows: it is cut short, or nothing was dumped");
+  }
+  if (!may_end_inside_cell(text)) return {};
+  return refuse(ProblemKind::damaged, "its last row has no line ending, so its last cell may be cut short");
+}
+
+Result<std::vector<Dump>> read_statistics(const Dump& named) {
+  const auto bytes = read_whole_file(*named.file, kMaxStatisticsSize);
+  const auto text = bytes ? utf8_text(*bytes) : bytes.error();
+  auto dumps = text ? parse_statistics_file(*text, named) : text.error();
+  const Outcome whole = dumps ? check_whole(*text, *dumps) : Outcome();
+  if (whole) return dumps;
+  if (dumps->size() < 2) return whole;
+  Dump& lost = dumps->emplace_back(named);  // the other operators of a table are still read
+  lost.op_name = named.name;
+  lost.set_problem(whole);
+  return dumps;
+}
+
 Claim read_statistics_file(const Candidate& file) {
   std::string_view stem = file.name;
   if (!ascii_lowercase(stem).ends_with(kStatisticsSuffix)) return std::nullopt;
@@ -208,8 +261,7 @@ Claim read_statistics_file(const Candidate& file) {
   named.kind = FileKind::statistics;
   named.file = file.path;
 
-  const auto text = read_whole_file(*file.path, kMaxStatisticsSize);
-  auto dumps = text ? parse_statistics_file(*text, named) : text.error();
+  auto dumps = read_statistics(named);
   if (dumps) return std::move(*dumps);
   named.set_problem(dumps.error().of_file(*file.path));
   return claim_one(std::move(named));
@@ -226,7 +278,7 @@ Result<std::vector<Dump>> parse_statistics_file(std::string_view text, const Dum
   CsvReader reader(text);
   auto header = reader.next();
   if (!header) return header.error();
-  for (std::string& column : *header) column = ascii_lowercase(column);
+  for (std::string& column : *header) column = column_name(column);
   if (!is_header(*header))
     return failure(Status::invalid_param, "the first line is not the header of a statistics file");
   const auto columns = static_cast<std::size_t>(std::ranges::find(*header, "") - header->begin());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "runtime/store/import/importer.hpp"
 #include "runtime/support/input_file.hpp"
 #include "runtime/support/refuse.hpp"
 
@@ -36,7 +37,8 @@ Result<ZipMember> current_member(void* archive, std::uint64_t file_size) {
                          info.compression_method == 0,
                          ::unzGetCurrentFileZStreamPos64(archive),
                          position.pos_in_zip_directory,
-                         position.num_of_file};
+                         position.num_of_file,
+                         static_cast<std::uint32_t>(info.crc)};
   ::unzCloseCurrentFile(archive);
   const std::uint64_t least_size = member.is_stored ? member.size : member.size / kBestDeflateRatio;
   if (member.offset > file_size || least_size > file_size - member.offset) return damaged_zip();
@@ -78,15 +80,28 @@ Result<Buffer> read_zip_member(const std::string& path, const ZipMember& member,
   if (!archive || ::unzGoToFilePos64(archive.get(), &position) != UNZ_OK ||
       ::unzOpenCurrentFile(archive.get()) != UNZ_OK)
     return damaged_zip();
-  Buffer bytes(size);
+  auto bytes = unless_out_of_memory([&]() -> Result<Buffer> { return Buffer(size); });
+  if (!bytes) return bytes.error().in(fmt::format("{} inflates to {} bytes", member.name, size));
   for (std::uint64_t done = 0; done < size;) {
-    const int got = ::unzReadCurrentFile(archive.get(), &bytes[done],
+    const int got = ::unzReadCurrentFile(archive.get(), &(*bytes)[done],
                                          static_cast<unsigned>(std::min(size - done, kInflatedAtOnce)));
-    if (got <= 0) return damaged_zip().in(member.name);
+    if (got <= 0) return (got == Z_MEM_ERROR ? out_of_memory() : damaged_zip()).in(member.name);
     done += got;
   }
-  if (::unzCloseCurrentFile(archive.get()) != UNZ_OK) return damaged_zip().in(member.name);
+  const int closed = ::unzCloseCurrentFile(archive.get());
+  if (closed != UNZ_OK) return closed == UNZ_CRCERROR ? wrong_crc(member.name) : damaged_zip().in(member.name);
   return bytes;
+}
+
+Storage storage_of_member(const FilePath& path, const ZipMember& member) {
+  Storage storage{.offset = member.is_stored ? member.offset : 0};
+  if (!member.is_stored) {
+    storage.inflate = std::make_shared<const Storage::Inflate>([=] { return read_zip_member(*path, member); });
+  } else if (member.crc) {
+    storage.checksums = {
+        std::make_shared<const Checksum>(path, member.offset, member.size, MemberCrc{*member.crc, member.name})};
+  }
+  return storage;
 }
 
 }  // namespace datadump::store

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "runtime/store/dump.hpp"
 #include "runtime/support/bytes.hpp"
 #include "runtime/support/outcome.hpp"
 
@@ -21,6 +23,8 @@ struct ZipMember {
 
   std::uint64_t entry_offset = 0;  // these two find it again
   std::uint64_t number = 0;
+
+  std::optional<std::uint32_t> crc = {};  // without one, a stored member is not checked
 };
 
 [[nodiscard]] bool starts_like_zip(Bytes start);
@@ -30,5 +34,8 @@ Result<std::vector<ZipMember>> list_zip(const std::string& path);
 
 // Its first `most` bytes. If that is all of it, its CRC is checked.
 Result<Buffer> read_zip_member(const std::string& path, const ZipMember& member, std::uint64_t most = UINT64_MAX);
+
+// Where the member's bytes are, with what checks them when they are read. Its file is left for the caller to set.
+Storage storage_of_member(const FilePath& path, const ZipMember& member);
 
 }  // namespace datadump::store

@@ -145,9 +145,18 @@ class JobComparison(Job[Comparison]):
     @property
     def headline(self) -> str:
         if (first := self.first) is None:
-            return self._headline_without("mismatch")
+            return self._headline_without("mismatch") + self._evidence()
         tensor = first.finding
-        return self._headline_for(first, f"First difference: {tensor.slot} of {_operator_text(tensor)}")
+        return self._headline_for(
+            first, f"First difference: {tensor.slot} of {_operator_text(tensor)}{self._evidence()}"
+        )
+
+    def _evidence(self) -> str:
+        results = [result for _, result in self._results()]
+        count = sum(result.compared_by_statistics for result in results)
+        paired = sum(result.counts["match"] + result.counts["mismatch"] for result in results)
+        share = f" for {count} of {paired} tensors" if count < paired else ""
+        return f"; only statistics were compared{share}" if count else ""
 
 
 def _operator_text(finding: Placed) -> str:

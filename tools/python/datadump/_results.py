@@ -69,7 +69,8 @@ class Scan(Result):
     at_float16_limit: tuple[Saturation, ...]
     overflows: tuple[Overflow, ...]
     overwritten: tuple[Fault, ...] = ()  # with finite values
-    cut_short: bool = False  # a budget stopped the dumping, or a pack lacks its end
+    cut_short: bool = False  # a budget stopped the dumping, a pack lacks its end, or dumps are lost
+    unlisted: int = 0  # findings in the later steps of a long run, which the lists leave out
 
     def __str__(self) -> str:
         saturated = [each for each in self.at_float16_limit if not each.harmless]
@@ -109,6 +110,7 @@ class Comparison(Result):
     suspects: tuple[Suspect, ...] = ()  # up to ten: the culprit, other faults, and then by score
     first_other_bytes: ComparedTensor | None = None  # by the hashes beside statistics in packs; it may be a match
     cut_short: bool = False  # one of the runs is
+    compared_by_statistics: int = 0  # how many tensors had no elements on one side
 
     def __str__(self) -> str:
         blamed = self.culprit or self.first_mismatch

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
 from datadump import _native
 from datadump._errors import Error, printable, warn_of
-from datadump._filters import Filters, native_filter
+from datadump._filters import Filters, Numbers, native_filter
 from datadump._loading import load
 from datadump._records import Descriptor, Operator, Statistics
 from datadump._results import Summary
@@ -35,16 +35,16 @@ class Tensor(Descriptor, Operator):
 
     _alone: _native.Selection = field(compare=False)
 
-    def numpy(self, *, stored: bool = False, copy: bool | None = None) -> NDArray[Any]:
+    def numpy(self, *, stored: bool = False, copy: bool | None = True) -> NDArray[Any]:
         """The elements, in the framework's shape; or with `stored` as the device had them, padding included.
 
-        The array is a read-only view of the file where the layout allows, and else a copy. `copy=True` always
-        gives a copy, and `copy=False` raises ValueError rather than make one. A type that NumPy lacks is widened
+        The array is a copy. `copy=False` gives a read-only view of the file instead, which must not be shortened
+        while the view lives, or raises ValueError if the layout allows none. A type that NumPy lacks is widened
         exactly: bfloat16 and narrower floats to float32.
         """
         import numpy
 
-        elements = self._alone.elements(0, stored, copy)
+        elements = self._alone.elements(0, stored, copy is None or bool(copy))
         if elements is None:
             raise ValueError(f"{self!r} cannot be had without a copy")
         if not stored and (doubt := self._alone.doubt(0)):
@@ -125,9 +125,16 @@ class Tensors(Sequence[Tensor], Table):
 class Run(Tensors):
     """All the tensors under a path. It can stand for that path in `scan` and `compare`."""
 
-    def __init__(self, path: AnyPath, *, dtype: str | None = None, shape: Sequence[int] | None = None) -> None:
+    def __init__(
+        self,
+        path: AnyPath,
+        *,
+        dtype: str | None = None,
+        shape: Sequence[int] | None = None,
+        step: Numbers | None = None,
+    ) -> None:
         self.path = Path(path).absolute()  # files are opened later, maybe after a chdir
-        super().__init__(_native.Selection.open(self.path, untyped(dtype, shape)))
+        super().__init__(_native.Selection.open(self.path, untyped(dtype, shape), native_filter({"step": step})))
         messages = json.loads(self._selection.messages())
         self.notes: tuple[str, ...] = tuple(messages["notes"])
         self.errors: tuple[str, ...] = tuple(messages["errors"])
@@ -139,13 +146,16 @@ class Run(Tensors):
         return printable(f"<Run of {len(self)} tensors in {self.path}>")
 
 
-def open_run(path: AnyPath, *, dtype: str | None = None, shape: Sequence[int] | None = None) -> Run:
+def open_run(
+    path: AnyPath, *, dtype: str | None = None, shape: Sequence[int] | None = None, step: Numbers | None = None
+) -> Run:
     """Reads the heads of a dump file, or of all below a directory.
 
     Raises Error if there is no dump. A damaged file gives a DumpWarning, and an entry in `errors`.
     `dtype` and `shape` say what a bare .bin file, or a .npy of type void, holds.
+    With `step`, only those steps are opened, and the others take no memory.
     """
-    run = Run(path, dtype=dtype, shape=shape)
+    run = Run(path, dtype=dtype, shape=shape, step=step)
     warn_of(run.errors)
     return run
 

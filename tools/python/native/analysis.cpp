@@ -2,6 +2,7 @@
 #include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/analysis/report/compare_job.hpp"
 #include "runtime/analysis/report/report.hpp"
+#include "runtime/analysis/report/scan_job.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/opening.hpp"
@@ -13,15 +14,8 @@ using Path = std::filesystem::path;
 
 std::string scan(const Path& path, const store::Filter& filter, bool strict, const std::optional<Path>& html,
                  const Untyped& untyped) {
-  const store::IsUnremarkable skippable = filter.keeps_all() && !html ? analysis::is_unremarkable : nullptr;
-  store::OpenOptions options = open_options(untyped);
-  options.is_unremarkable = skippable;
-  const store::Run run = value_of(store::open_run(path, options));
-  if (const Outcome free = store::check_not_read(run, html.value_or("")); !free) throw Error(free.reason());
-  analysis::ScanResult result = value_of(analysis::scan(run, filter, interruptible(), {strict, html.has_value()}));
-  std::ranges::move(store::notes_of(run), std::back_inserter(result.notes));
-  if (const Outcome written = html ? analysis::write_html(*html, result, run) : Outcome(); !written)
-    result.errors.push_back(written.reason());
+  const analysis::ScanJob job{path, open_options(untyped), filter, strict, /*lists_all=*/false, html.value_or("")};
+  const analysis::ScanResult result = value_of(analysis::run_job(job));
   return json_object([&](JsonWriter& json) { write_json_fields(json, result); });
 }
 

@@ -118,7 +118,9 @@ void bind_call_recording(py::module_& module) {
   for (const auto& row : dump_data::kReadingRows) readings.value(std::string(row.name).c_str(), row.value);
   module.def("torch_types", [] {
     std::map<std::string_view, int> numbers;
-    for (const auto& row : store::kTorchTypeRows) numbers[row.label] = static_cast<int>(row.data_type);
+    for (const auto& row : store::kTorchTypeRows) {
+      if (!row.is_coded) numbers[row.label] = static_cast<int>(row.data_type);
+    }
     return numbers;
   });
 

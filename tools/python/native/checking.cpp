@@ -8,7 +8,7 @@
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/format/file_name.hpp"
 #include "runtime/store/tensor_reader.hpp"
-#include "runtime/support/output_file.hpp"
+#include "runtime/support/sources.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/comparison_text.hpp"
 #include "tools/cli/terminal.hpp"
@@ -38,7 +38,7 @@ class Checking {
            const std::optional<std::filesystem::path>& graph, const store::Filter& filter, bool allow_unpaired,
            const std::vector<std::string>& excluded, bool is_command)
       : progress_(is_command ? cli::terminal_progress() : nullptr),
-        run_(value_of(store::open_run(run, {.use_index = false, .progress = interruptible()}))),
+        run_(value_of(store::open_run(run, {.use_index = false, .progress = interruptible(), .steps = filter.steps}))),
         graph_(graph ? std::make_unique<const analysis::Graph>(value_of(analysis::Graph::read(*graph))) : nullptr),
         check_(run_, model,
                {.filter = filter,
@@ -47,6 +47,9 @@ class Checking {
                 .allow_unpaired = allow_unpaired,
                 .excluded = excluded}) {
     model_.path = model;
+    const SourceScope scope(&sources_);
+    std::ranges::for_each(run_.dumps, store::add_to_sources);
+    if (graph) sources_.add(*graph);
     for (const store::Dump* dump : check_.operators()) {
       for (const store::Tensor& tensor : dump->tensors) {
         numbers_[&tensor] = tensors_.size();
@@ -112,14 +115,20 @@ class Checking {
     if (progress_) progress_("running operators again", done, check_.operators().size());
   }
 
+  // For the files that Python reads: the model, and its weights.
+  void add_source(const std::filesystem::path& path) { sources_.add(path); }
+  [[nodiscard]] mode_t allowed_mode(const std::filesystem::path& path) const { return sources_.allowed_mode(path); }
+
+  void check_reports(const std::optional<std::filesystem::path>& csv,
+                     const std::optional<std::filesystem::path>& html) {
+    const SourceScope scope(&sources_);
+    if (const Outcome free = analysis::check_reports(csv.value_or(""), html.value_or("")); !free)
+      throw Error(free.reason());
+  }
+
   void finish(const std::optional<std::filesystem::path>& csv, const std::optional<std::filesystem::path>& html,
               const std::vector<std::string>& notes, const std::vector<std::string>& errors) {
-    for (const auto& output : {csv, html}) {
-      for (const Outcome& free :
-           {store::check_not_read(run_, output.value_or("")), check_not_input(output.value_or(""), model_.path)}) {
-        if (!free) throw Error(free.reason());
-      }
-    }
+    const SourceScope scope(&sources_);
     result_ = check_.finish();
     if (result_.rows.empty()) throw Error("there is no operator to check, or the filters match none");
     std::ranges::copy(notes, std::back_inserter(result_.notes));
@@ -184,6 +193,7 @@ class Checking {
   }
 
   Progress progress_;
+  Sources sources_;
   store::Run run_;
   store::Run model_;  // only a path, for the report
   std::unique_ptr<const analysis::Graph> graph_;
@@ -210,6 +220,9 @@ void bind_checking(py::module_& module) {
       .def("forget", &Checking::forget)
       .def("culprit", &Checking::culprit, WithoutGil())
       .def("show_progress", &Checking::show_progress)
+      .def("add_source", &Checking::add_source)
+      .def("allowed_mode", &Checking::allowed_mode)
+      .def("check_reports", &Checking::check_reports)
       .def("finish", &Checking::finish, WithoutGil())
       .def("json", &Checking::json, WithoutGil())
       .def("print", &Checking::print, WithoutGil());

@@ -42,4 +42,5 @@ PYBIND11_MODULE(_native, module) {
   bind_array_recording(module);
   bind_call_recording(module);
   bind_live_checking(module);
+  bind_isolation(module);
 }

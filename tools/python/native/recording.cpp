@@ -83,6 +83,7 @@ void bind_recording(py::module_& module) {
       .def("begin_step", &Recording::begin_step)
       .def("end_step", &Recording::end_step)
       .def("needs_tensors", &Recording::needs_tensors)
+      .def("mark_lost", &Recording::mark_lost)
       .def("take_messages", &Recording::take_messages)
       .def("finish", &Recording::finish);
 }

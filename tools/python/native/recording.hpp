@@ -32,6 +32,8 @@ class Recording {
   virtual void end_step() { subscriber_.end_step(); }
   bool needs_tensors(std::uint32_t op) { return subscriber_.needs_tensors(executor::OperatorId{op}); }
 
+  void mark_lost(std::string_view reason) { subscriber_.lose("the model", reason); }
+
   // Whether it is an error, and the text, of each since the last call.
   py::list take_messages();
   std::string finish();

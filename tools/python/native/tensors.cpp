@@ -19,10 +19,12 @@ using analysis::TensorSummary;
 // Some tensors of a run, in run order. It never changes, so any thread may use it.
 class Selection {
  public:
-  static Selection open(const std::filesystem::path& path, const Untyped& untyped) {
-    auto run = std::make_shared<const store::Run>(value_of(store::open_run(path, open_options(untyped))));
+  static Selection open(const std::filesystem::path& path, const Untyped& untyped, const store::Filter& filter) {
+    store::OpenOptions options = open_options(untyped);
+    options.steps = filter.steps;
+    auto run = std::make_shared<const store::Run>(value_of(store::open_run(path, options)));
     std::vector<TensorSummary> tensors;
-    for (const store::Dump* dump : store::in_run_order(value_of(store::select(*run, {})))) {
+    for (const store::Dump* dump : store::in_run_order(value_of(store::select(*run, filter)))) {
       for (const store::Tensor& tensor : dump->tensors) tensors.push_back({dump, &tensor});
     }
     return {std::move(run), std::move(tensors)};

@@ -12,6 +12,7 @@ from datadump import _native
 from datadump._errors import Error, printable, warn_of
 from datadump._filters import Filters, Names, Numbers, encoded, native_filter
 from datadump._loading import load
+from datadump._private_files import writing_into
 from datadump._results import Comparison
 from datadump._run import AnyPath
 from datadump.onnx._dump import require_empty
@@ -67,13 +68,17 @@ class Checker:
         self._checking = _native.Checking(
             run, model, graph, native_filter(filters), allow_unpaired, encoded(exclude), is_command
         )
+        for source in model, *self._model.data_files():
+            self._checking.add_source(source)
         self._notes: list[str] = []
         self._errors: list[str] = []
+        self._fused_up_to: dict[int, str] = {}
         self._done = 0
 
     def run(self, csv: Path | None, html: Path | None, extract: Path | None) -> _native.Checking:
         if extract is not None:
             require_empty(extract, "the reproducer would replace what is in it")
+        self._checking.check_reports(csv, html)
         steps = self._checking.steps()
         with numpy.errstate(all="ignore"):
             shapes = [self._check_step(step) for step in steps]
@@ -86,30 +91,30 @@ class Checker:
         self._checking.finish(csv, html, self._notes, self._errors)
         return self._checking
 
-    def _parts(self, numbers: Sequence[int]) -> Iterator[tuple[Operator, Part | None, str]]:
+    def _parts(self, numbers: Sequence[int]) -> Iterator[tuple[Step, Operator, Part | None, str]]:
         """Each selected operator that computes, with its part, and the reason for any output that this lacks."""
         operators = [load(Operator, json.loads(self._checking.describe(number))) for number in numbers]
-        step = Step(self._model, operators)
+        step = Step(self._model, operators, self._fused_up_to)
         self._require_the_same_nodes(step, operators)
         for operator in operators:
             try:
                 if (part := step.part_of(operator)) is not None and operator.is_selected:
-                    yield operator, part, part.why_not_whole
+                    yield step, operator, part, part.why_not_whole
             except UncheckableError as error:
                 if operator.is_selected:
-                    yield operator, None, str(error)
+                    yield step, operator, None, str(error)
 
     def _check_step(self, numbers: Sequence[int]) -> dict[str, Sequence[int]]:
         """If an operator is at fault, returns the shapes of the values, to run it once more with."""
         shapes: dict[str, Sequence[int]] = {}
         weights: Counter[bool] = Counter()
         has_fault = False
-        for done, (operator, part, reason) in enumerate(self._parts(numbers), self._done):
+        for done, (step, operator, part, reason) in enumerate(self._parts(numbers), self._done):
             self._checking.show_progress(done)
             if part is not None:
                 try:
                     trial = Trial(self._checking, self._model, self._reference, part, shapes)
-                    is_sound = trial.judge()
+                    is_sound = trial.judge() or self._is_sound_as_fusion(step, trial, shapes)
                     has_fault |= not is_sound
                     learnt = [operand for value, operand in part.weights.items() if self._is_learnt(value)]
                     if learnt and (is_sound or any(learnt)):
@@ -126,6 +131,26 @@ class Checker:
             raise self._foreign(f"{weights[False]} of the {weights.total()} operators with weights have other ones")
         return shapes if has_fault else {}
 
+    def _is_sound_as_fusion(self, step: Step, trial: Trial, shapes: dict[str, Sequence[int]]) -> bool:
+        """If not, the verdict of `trial` stands."""
+        operator, has_tried = trial.part.operator, False
+
+        def is_sound(part: Part) -> bool:
+            nonlocal has_tried
+            has_tried = True
+            self._checking.forget(operator.number)
+            try:
+                return Trial(self._checking, self._model, self._reference, part, shapes).judge()
+            except RefusedError as error:
+                raise UncheckableError(error) from None
+
+        if value := step.find_fusion(operator, is_sound):
+            self._fused_up_to[operator.number] = value
+        elif has_tried:
+            self._checking.forget(operator.number)
+            trial.judge()
+        return value is not None
+
     def _is_learnt(self, weight: str) -> bool:
         """Shapes and single factors are the same in every model of one architecture."""
         return self._model.is_float(weight) and math.prod(self._model.shape(weight) or ()) > 1
@@ -133,7 +158,7 @@ class Checker:
     def _retry(self, culprit: int | None, numbers: Sequence[int], shapes: dict[str, Sequence[int]]) -> Trial | None:
         """The library keeps the reference's values of only the last operator, and needs the culprit's."""
         part, reason = next(
-            ((part, reason) for each, part, reason in self._parts(numbers) if each.number == culprit), (None, "")
+            ((part, reason) for _, each, part, reason in self._parts(numbers) if each.number == culprit), (None, "")
         )
         if part is None:
             return None
@@ -151,7 +176,8 @@ class Checker:
             self._notes.append(f"nothing was written to {directory}: no operator that can be run again is at fault")
             return
         try:
-            write_reproducer(trial, self._reference, directory)
+            with writing_into(directory, self._checking.allowed_mode(directory / "model.onnx")) as place:
+                write_reproducer(trial, self._reference, place)
             self._notes.append(f"to run the culprit alone: python3 {directory / 'reproduce.py'}")
         except OSError as error:
             self._errors.append(f"{error.filename or directory}: {error.strerror}")

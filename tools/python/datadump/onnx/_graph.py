@@ -5,6 +5,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence
 from pathlib import Path
+from typing import Any
 
 import numpy
 import onnx
@@ -56,6 +57,15 @@ def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
 
 def inner_nodes(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     return [inner for outer in subgraphs_of(node) for graph in graphs_in(outer) for inner in graph.node]
+
+
+def is_random(node: onnx.NodeProto, known: Mapping[str, Any]) -> bool:
+    """Whether the node itself may draw numbers. `known` has the arrays of some values."""
+    if node.op_type == "Dropout":  # only in training, and with a ratio
+        switches = [*node.input[1:], "", ""][:2]
+        return bool(switches[1]) and not any(name in known and not known[name].any() for name in switches)
+    kind = node.op_type, node.domain
+    return onnx.defs.has(*kind) and "seed" in onnx.defs.get_schema(*kind).attributes
 
 
 def values_read_by(node: onnx.NodeProto) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import onnx
@@ -14,6 +14,7 @@ from datadump.onnx._model import Model
 # They compute nothing.
 _INPUT_TYPES = ("Data", "RefData")
 _PASSIVE_TYPES = (*_INPUT_TYPES, "Const", "Constant", "FileConstant", "Variable", "NetOutput")
+_MOST_FUSED = 16  # nodes that are tried after an operator's own
 _NARROW_INTEGERS = ("int4", "int8", "uint8", "qint8", "quint8")
 _QUANTISED = "it computes on quantised values, which the model does not have"
 
@@ -64,7 +65,8 @@ class Part:
 class Step:
     """One run of the model. Ask for the parts of its operators in their order."""
 
-    def __init__(self, model: Model, operators: Sequence[Operator]) -> None:
+    def __init__(self, model: Model, operators: Sequence[Operator], fused_up_to: Mapping[int, str]) -> None:
+        """`fused_up_to` has, by operator, what find_fusion() gave in an earlier pass."""
         self._model = model
         self._outputs = {output.number: output for operator in operators for output in operator.outputs}
         self._values: dict[int, str] = {}  # by the number of an output
@@ -74,6 +76,7 @@ class Step:
         self._latest: dict[str, Operand] = {}
         self._claims = {operator.number: dict(self._claims_of(operator)) for operator in operators}
         self._give_shared_values_to_the_last(operators)
+        self._claims |= {each.number: {0: fused_up_to[each.number]} for each in operators if each.number in fused_up_to}
         sources = [operator for operator in operators if operator.type in _INPUT_TYPES]
         if len({source.name for source in sources}) == len(model.inputs) == 1:
             self._claims |= {source.number: {0: model.inputs[0]} for source in sources}
@@ -92,11 +95,45 @@ class Step:
                 return self._conversion(operator)
             if operator.type in _INPUT_TYPES or (operator.type in _PASSIVE_TYPES and not claims):
                 return None
-            return self._computation(operator, claims)
+            return self._computation(operator, claims, self._held_by(operator, set(claims.values())))
         finally:
             for output in operator.outputs:
                 if output.index in claims:
                     self._note(claims[output.index], output)
+
+    def find_fusion(self, operator: Operator, is_sound: Callable[[Part], bool]) -> str | None:
+        """For the last operator that was asked for, if it is not what the node of its name gives.
+
+        A compiler may name a fused operator after its first node, and record no origin. So this tries the values that
+        follow and that no other operator stands for, and returns the one that it soundly computes, if any.
+        """
+        claims = self._claims[operator.number]
+        if len(operator.outputs) != 1 or operator.outputs[0].origin_name or 0 not in claims or operator.is_conversion:
+            return None
+        own, output = claims[0], operator.outputs[0]
+        del self._values[output.number], self._latest[own]
+        held = self._held_by(operator, {own})
+        found, doubt = None, None
+        for value in self._unclaimed_after(own):
+            try:
+                if is_sound(self._computation(operator, {0: value}, held)):
+                    found = claims[0] = value
+                    break
+            except UncheckableError as error:
+                doubt = error
+        self._note(found or own, output)
+        if found is None and doubt and len(operator.inputs) > len(self._model.producers[own][1].input):
+            raise UncheckableError(f"it has more inputs than the node of its name, and if it is fused, {doubt}")
+        return found
+
+    def _unclaimed_after(self, value: str) -> list[str]:
+        claimed = {each for claims in self._claims.values() for each in claims.values()}
+        found = [value]
+        for known in found:
+            for node in self._model.readers.get(known, ()):
+                if claimed.isdisjoint(node.output) and node.output[0] not in found and len(found) <= _MOST_FUSED:
+                    found.append(node.output[0])
+        return found[1:]
 
     def _note(self, value: str, output: Operand) -> None:
         self._values[output.number] = value
@@ -161,8 +198,7 @@ class Step:
         node = onnx.helper.make_node("Identity", ["#before"], ["#after"], operator.name)
         return Part(operator, [("#after", output)], [node], {"#before": holders}, is_conversion=True)
 
-    def _computation(self, operator: Operator, claims: dict[int, str]) -> Part:
-        held = self._held_by(operator, set(claims.values()))
+    def _computation(self, operator: Operator, claims: dict[int, str], held: dict[str, list[Operand]]) -> Part:
         is_quantised = self._computes_on_quantised(operator, held)
         for output in operator.outputs:
             if output.index not in claims:

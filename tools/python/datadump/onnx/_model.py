@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from datadump import _native
-from datadump.onnx._graph import graphs_in, in_run_order, inputs_of, read_model, settle_external_data
+from datadump.onnx._graph import graphs_in, in_run_order, inputs_of, read_model, settle_external_data, tensors_in
 from datadump.onnx._weights import array_of, parse_without_weights
 
 HALVES: dict[int, float] = {TensorProto.FLOAT16: 2.0**-11, TensorProto.BFLOAT16: 2.0**-8}  # with the unit of rounding
@@ -28,6 +28,7 @@ class Model:
         self._weights: dict[str, TensorProto] = {}
         self._namesakes: dict[str, list[onnx.NodeProto]] = defaultdict(list)
         self.producers: dict[str, tuple[int, onnx.NodeProto]] = {}  # with its place in an order that can run
+        self.readers: dict[str, list[onnx.NodeProto]] = defaultdict(list)
 
         places = itertools.count()
         for graph in graphs_in(self.proto.graph):
@@ -38,6 +39,10 @@ class Model:
                 self._add(place, node)
         for node in (node for function in self.proto.functions for node in function.node):
             self._widen_node(node)
+
+    def data_files(self) -> set[Path]:
+        entries = (entry for tensor in tensors_in(self.proto.graph) for entry in tensor.external_data)
+        return {self.data_directory / entry.value for entry in entries if entry.key == "location"}
 
     def node(self, name: str, occurrence: int) -> onnx.NodeProto | None:
         """Dumps spell some characters of a name as underscores."""
@@ -81,6 +86,8 @@ class Model:
     def _add(self, place: int, node: onnx.NodeProto) -> None:
         self._namesakes[_native.flat_name(node.name)].append(node)
         self.producers |= {value: (place, node) for value in node.output if value}
+        for value in node.input if node.output else ():
+            self.readers[value].append(node)
         self._widen_node(node)
         if node.op_type == "Constant" and node.output and node.attribute and node.attribute[0].HasField("t"):
             self._weights[node.output[0]] = node.attribute[0].t

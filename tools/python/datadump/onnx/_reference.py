@@ -9,7 +9,7 @@ import numpy
 import onnx
 from numpy.typing import NDArray
 
-from datadump.onnx._graph import inner_nodes, rename_values, values_read_by
+from datadump.onnx._graph import inner_nodes, is_random, rename_values, values_read_by
 from datadump.onnx._model import HALVES, Model
 from datadump.onnx._session import Arrays, RefusedError, Session, described, model_of
 from datadump.onnx._weights import array_of
@@ -79,13 +79,7 @@ class Reference:
             tensor.CopyFrom(onnx.numpy_helper.from_array(array_of(tensor, self._model.data_directory), tensor.name))
 
     def is_random(self, node: onnx.NodeProto, feed: Arrays) -> bool:
-        if node.op_type == "Dropout":  # only in training, and with a ratio
-            switches = [*node.input[1:], "", ""][:2]
-            return bool(switches[1]) and not any(name in feed and not feed[name].any() for name in switches)
-        kind = node.op_type, node.domain
-        if onnx.defs.has(*kind) and "seed" in onnx.defs.get_schema(*kind).attributes:
-            return True
-        return any(self.is_random(inner, feed) for inner in self.nodes_inside(node))
+        return is_random(node, feed) or any(self.is_random(inner, feed) for inner in self.nodes_inside(node))
 
     def nodes_inside(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
         """Of its subgraphs, or of the model's function that it calls."""

@@ -82,7 +82,7 @@ def _as_value(array: NDArray[Any]) -> Any:
         return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(in_a_row, code)
     packed = onnx.numpy_helper.from_array(array).raw_data  # NumPy gives a byte to each element of 2 or 4 bits
     value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(list(array.shape), code)
-    ctypes.memmove(value.data_ptr(), packed, min(len(packed), value.tensor_size_in_bytes()))
+    ctypes.memmove(value.data_ptr(), packed, len(packed))  # both pack as the standard says
     return value
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy
 import onnx
 
-from datadump.onnx._graph import in_run_order, inner_nodes, values_captured_by, values_read_by
+from datadump.onnx._graph import in_run_order, inner_nodes, is_random, values_captured_by, values_read_by
 from datadump.onnx._session import Arrays, RefusedError, Session, described, model_of
 
 
@@ -41,7 +41,7 @@ class Tracer:
         """Each node that ran to give `values`, with the values of its graph. A body comes before its node."""
         for number, node in enumerate(self.nodes):
             try:
-                if node.domain in ("", "ai.onnx") and node.op_type in ("If", "Loop"):
+                if node.domain in ("", "ai.onnx") and node.op_type in ("If", "Loop") and not _draws(node, values):
                     yield from (self._branch if node.op_type == "If" else self._loop)(number, values)
                 else:
                     self._note_hidden(node)
@@ -92,6 +92,11 @@ class Tracer:
             inside = "the node" if count == 1 else f"the {count} nodes"
             sentence = f"{inside} inside {node.name} ({node.op_type}): only its own inputs and outputs are dumped"
             self._unreachable[sentence] = None
+
+
+def _draws(node: onnx.NodeProto, values: Arrays) -> bool:
+    """A body is run once more to be seen, and would then draw other numbers than its readers got."""
+    return any(is_random(inner, values) for inner in inner_nodes(node))
 
 
 def _copy_of(node: onnx.NodeProto) -> onnx.NodeProto:

@@ -14,6 +14,7 @@ from datadump import _native
 from datadump._recording import Config, RecorderReport, finish, pass_on_messages, raise_for_failures, recording_options
 from datadump._run import AnyPath
 from datadump.torch import _tensors
+from datadump.torch._operators import Operator
 from datadump.torch._sites import name_of
 from datadump.torch._statistics import PendingStatistics, fetch
 from datadump.torch._tracer import Call, Tracer, rank, unobserved
@@ -97,6 +98,7 @@ class Capture:
         self._waiting: list[_Launch] = []  # for statistics that are still on a device
         self._step = 0
         self._has_called = False  # a module, in this step
+        self._is_marked = False  # this step, as one that lacks operators
         self._counts_calls = True  # as steps
         self._tracer: Tracer | None = None
         self._stack = contextlib.ExitStack()
@@ -139,6 +141,16 @@ class Capture:
             self._begin_step(self._step + 1)
         self._has_called = True
 
+    def model_missed(self, reason: str) -> None:
+        assert self._tracer is not None
+        with self._tracer.lock:
+            if not self._is_marked:
+                self._is_marked = True
+                self._recording.mark_lost(f"{reason}, so it was not captured".encode(errors="backslashreplace"))
+
+    def distrusts(self, _operator: Operator) -> bool:
+        return False
+
     def before(self, call: Call) -> None:
         self._launch(call, call.inputs, None)
 
@@ -146,9 +158,11 @@ class Capture:
         self._launch(call, None if call.is_in_two_parts else call.inputs, call.present_outputs())
 
     def _begin_step(self, number: int) -> None:
-        self._end_step()
-        self._step = number % 2**64
-        self._recording.begin_step(self._step)
+        assert self._tracer is not None
+        with self._tracer.lock:
+            self._end_step()
+            self._step, self._is_marked = number % 2**64, False
+            self._recording.begin_step(self._step)
 
     def _end_step(self) -> None:
         assert self._tracer is not None

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from datadump import _native
-from datadump._errors import Error
+from datadump._errors import Error, printable
 from datadump._loading import load
 from datadump._results import Comparison
 from datadump._run import AnyPath
-from datadump.torch._operators import Arguments
+from datadump.torch._custom import NO_OUTPUT, CustomCall, CustomKernels
+from datadump.torch._operators import Arguments, Operator
+from datadump.torch._quiet import quietly
 from datadump.torch._reference import CannotRunError, Reference, with_copies_of
 from datadump.torch._reproducer import Reproducer
 from datadump.torch._sites import name_of
@@ -46,6 +48,7 @@ def check(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> CheckResul
     """
     owner = getattr(model, "__self__", model)
     with checking(owner if isinstance(owner, torch.nn.Module) else None) as running:
+        running._tracer.thread_watch.note_model()  # a method may use neither a module nor a weight
         model(*args, **kwargs)
     return running.result
 
@@ -67,7 +70,8 @@ class Checking:
         self._model = model
         self._allow_unpaired = allow_unpaired
         self._check = _native.LiveChecking(b"" if model is None else name_of(model).encode(), rank(), allow_unpaired)
-        self._before: dict[int, Arguments] = {}  # by task, of operators that work in place
+        self._custom_kernels = CustomKernels()
+        self._missed: str | None = None  # why some of the model was not seen
         self._candidates: dict[str, Reproducer] = {}  # by name, of those that may turn out to be the culprit
         self._excused: list[str] = []  # operators that only the CPU's own kernel vouches for
         self._stack: contextlib.ExitStack | None = None
@@ -79,7 +83,10 @@ class Checking:
         if self._result is None:
             if self._stack is None or self._is_running:
                 raise ValueError("the result is there only after the `with`")
-            members = json.loads(self._check.finish(self._notes()))
+            missed = printable(f"{self._missed}, so it was not checked") if self._missed else ""
+            members = json.loads(self._check.finish(self._notes(), [missed.encode()] if missed else []))
+            if missed and members["culprit"] is None:
+                members["headline"] = missed[0].upper() + missed[1:]
             reproducer = self._candidates.get(members["culprit"]["op_name"]) if members["cause"] == "made" else None
             self._result = load(CheckResult, members, allow_unpaired=self._allow_unpaired, _reproducer=reproducer)
         return self._result
@@ -88,7 +95,8 @@ class Checking:
         if self._stack is not None:
             raise ValueError("a check can be entered only once")
         self._stack, self._is_running = contextlib.ExitStack(), True
-        self._stack.enter_context(Tracer(self._model, self).tracing())
+        self._tracer = Tracer(self._model, self)
+        self._stack.enter_context(self._tracer.tracing())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -99,24 +107,35 @@ class Checking:
     def module_called(self, _is_model: bool) -> None:
         """All of a check is one step."""
 
+    def model_missed(self, reason: str) -> None:
+        self._missed = self._missed or reason
+
+    def distrusts(self, operator: Operator) -> bool:
+        return operator in self._custom_kernels
+
     def before(self, call: Call) -> None:
-        with unobserved():
-            if not call.operator.is_collective:
-                self._before[call.task] = with_copies_of(call.written, call.arguments)
+        with unobserved(), quietly():
+            if call.operator.is_collective:
+                self._begin(call, call.inputs, [torch.empty(0, device="cpu")])  # its result may be long in coming
+                self._check.skip(b"it is a collective")
+                self._check.end()
                 return
-            self._begin(call, call.inputs, [torch.empty(0, device="cpu")])  # its result may be long in coming
-            self._check.skip(b"it is a collective")
-            self._check.end()
+            call.kept = arguments = with_copies_of(call.written, call.arguments)
+            if self.distrusts(call.operator) and call.kind != _native.CallKind.random:
+                call.kept = CustomCall(self._custom_kernels, call.operator, arguments)
 
     def after(self, call: Call) -> None:
         if call.operator.is_collective:
             return
-        arguments = self._before.pop(call.task, call.arguments)
-        with unobserved():
-            self._begin(call, call.operator.read(arguments), call.present_outputs())
+        kept, call.kept = call.kept or call.arguments, None
+        with unobserved(), quietly():
+            custom = kept if isinstance(kept, CustomCall) else None
+            call.also_written, arguments = custom.undeclared_writes() if custom else ([], kept)
+            self._begin(call, call.operator.read(arguments), call.present_outputs() + call.also_written)
             try:
-                self._measure(call, arguments)
+                self._measure(call, arguments, custom)
             except CannotRunError as reason:
+                self._check.measure([])  # it takes back a score that was not the last word
                 self._check.skip(str(reason).encode(errors="backslashreplace"))
             if self._check.end():
                 self._candidates[call.name] = Reproducer.of(call, arguments)
@@ -127,23 +146,39 @@ class Checking:
         name = call.name.encode(errors="backslashreplace")
         self._check.begin(name, call.operator.type.encode(), call.task, call.declaration, read, written)
 
-    def _measure(self, call: Call, arguments: Arguments) -> None:
+    def _measure(self, call: Call, arguments: Arguments, custom: CustomCall | None) -> None:
         if call.kind == _native.CallKind.random:
             raise CannotRunError("it is random")
         if not call.operator.has_schema:
             raise CannotRunError("it runs other operators, which cannot be seen")
         if any(each.numel() and not plain(each).numel() for each in call.present_outputs() if not each.is_sparse):
             raise CannotRunError("its values cannot be read")
-        reference = Reference(call.operator, arguments, call.outputs)
-        exact = reference.exact()
+        if call.operator.type == "from_file":  # in a wider type, it would lengthen the file
+            raise CannotRunError("it maps a file")
+        if call.also_written:
+            raise CannotRunError("it writes an argument, which its schema does not say")
+        if custom:
+            reference, exact = custom.exact(call.outputs)
+        else:
+            reference = Reference(call.operator, arguments, call.outputs)
+            exact = reference.exact()
         # Noise only widens the limits, so most operators need none.
-        if self._score(call, exact, []) <= 1 or self._score(call, exact, noise := reference.perturbed()) <= 1:
+        if self._score(call, exact, []) <= 1:
+            if custom and _has_elements(call.inputs) and not _has_elements(call.present_outputs()):
+                raise CannotRunError(NO_OUTPUT)  # what it is called for lies elsewhere, as in a cache
+            return
+        if custom:
+            custom.require_repeatable(reference, call.outputs)
+        if self._score(call, exact, noise := reference.perturbed()) <= 1:
             return
         own = reference.by_own_kernel()
         if own and self._score(call, exact, noise + own) <= 1:
             self._excused.append(call.name)
 
     def _score(self, call: Call, exact: list[Any], noise: list[list[Any]]) -> float:
+        if len(exact) != len(call.outputs):
+            raise CannotRunError(f"the CPU gives {len(exact)} outputs in place of {len(call.outputs)}")
+        noise = [run for run in noise if len(run) == len(exact)]
         places = [place for place, output in enumerate(call.outputs) if output is not None]
         # What an operator keeps for its backward pass has another shape on each kind of device.
         kept = {
@@ -164,6 +199,10 @@ class Checking:
         more = f" and {len(self._excused) - 1} more" if len(self._excused) > 1 else ""
         note = f"{self._excused[0]}{more} lost more than rounding explains, but the CPU's own kernel loses as much"
         return [note.encode(errors="backslashreplace")]
+
+
+def _has_elements(tensors: list[torch.Tensor]) -> bool:
+    return any(each.numel() for each in tensors)
 
 
 def _shape(tensor: torch.Tensor) -> Any:

@@ -71,8 +71,11 @@ class Operator:
             unread.update(names[:1] if "output" in names[0] or "recv" in name else ())
         self._read = [each for each in names if each not in unread]
         # Nor do those of the batch norms, which update their running statistics.
-        updates = "batch_norm" in name and not self._written and "backward" not in name and "functional" not in name
-        self._written_in_training = [each for each in names if updates and each.startswith("running_")]
+        updates = "batch_norm" in name and "backward" not in name and "functional" not in name
+        running = [each for each in names if updates and each.startswith("running_") and each not in self._written]
+        self._written_in_training = self._written + running if running else []
+        returns = [str(each.type) for each in schema.returns] if schema else []
+        self.gives_tensors = bool(self._written) or any("Tensor" in each for each in returns)
         self._composite_on: dict[str, torch.DispatchKeySet | None] = {}
         self.may_be_composite = self.has_schema and function.has_kernel_for_dispatch_key(
             torch.DispatchKey.CompositeImplicitAutograd

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
 from datadump.torch._operators import Arguments, Operator, tensors_in
 from datadump.torch._tensors import is_plain
+
+Work: TypeAlias = Callable[[], list[Any] | str]  # one run: its outputs, or why it has none
 
 _NOISY_RUNS = 2
 _CPU = torch.device("cpu")
@@ -40,12 +42,21 @@ def wide_type(tensors: list[torch.Tensor]) -> torch.dtype:
 
 
 class Reference:
-    """One call of one operator. `arguments` are as they were before it ran, and stay so."""
+    """One call of one operator. `arguments` are as they were before it ran, and stay so.
 
-    def __init__(self, operator: Operator, arguments: Arguments, outputs: list[Any]) -> None:
+    Without a `runner` it runs in this process, which is only for PyTorch's own kernels.
+    """
+
+    def __init__(
+        self,
+        operator: Operator,
+        arguments: Arguments,
+        outputs: list[Any],
+        runner: Callable[[Work], list[Any] | str] = lambda work: work(),
+    ) -> None:
         self._operator = operator
         self._arguments = arguments
-        self._outputs = outputs
+        self._runner = runner
         self._tensors = tensors_in([*arguments.args, *arguments.kwargs.values(), *outputs])
         self.wide = wide_type(self._tensors)
 
@@ -68,12 +79,15 @@ class Reference:
         except CannotRunError:  # it needs exact values, as a factorisation may
             return []
 
+    def in_own_types(self) -> list[Any]:
+        return self._run(_on_cpu, None)
+
     def by_own_kernel(self) -> list[list[Any]]:
         """By the CPU's kernel for the same types, if there is one. A custom operator cannot vouch for itself."""
         if self._operator.namespace != "aten" and all(each.is_cpu for each in self._tensors):
             return []
         try:
-            return [self._run(_on_cpu, None)]
+            return [self.in_own_types()]
         except CannotRunError:
             return []
 
@@ -85,24 +99,27 @@ class Reference:
         return value.cpu().to(wide) if isinstance(value, torch.Tensor) else wide
 
     def _run(self, change: Callable[[Any], Any], wide: torch.dtype | None) -> list[Any]:
-        operator, state = self._operator, torch.get_rng_state() if self._operator.namespace != "aten" else None
+        operator = self._operator
+
+        def failure(error: Exception) -> str:
+            kind = f" in {str(wide).removeprefix('torch.')}" if wide else ""
+            return f"the CPU cannot run it{kind}: {str(error).partition('. ')[0][:200]}"
+
+        def work() -> list[Any] | str:
+            try:
+                return operator.outputs(operator.function(*args, **kwargs), operator.written(Arguments(args, kwargs)))
+            except Exception as error:  # a kernel may raise anything
+                return failure(error)
+
         try:
             args, kwargs = with_copies_of(operator.written(changed := mapped(self._arguments, change)), changed)
-            if (position := operator.position_of("half_to_float")) is not None:  # only CUDA's softmax can
-                args = (*args[:position], False, *args[position + 1 :])
-            result = operator.function(*args, **kwargs)
-        except Exception as error:  # a kernel may raise anything
-            kind = f" in {str(wide).removeprefix('torch.')}" if wide else ""
-            raise CannotRunError(f"the CPU cannot run it{kind}: {str(error).partition('. ')[0][:200]}") from None
-        finally:
-            has_drawn = state is not None and not torch.equal(state, torch.get_rng_state())
-            if has_drawn:
-                torch.set_rng_state(state)
-        if has_drawn:
-            raise CannotRunError("it is random")
-        outputs = operator.outputs(result, operator.written(Arguments(args, kwargs)))
-        if len(outputs) != len(self._outputs):
-            raise CannotRunError(f"the CPU gives {len(outputs)} outputs in place of {len(self._outputs)}")
+        except Exception as error:  # and so may a conversion
+            raise CannotRunError(failure(error)) from None
+        if (position := operator.position_of("half_to_float")) is not None:  # only CUDA's softmax can
+            args = (*args[:position], False, *args[position + 1 :])
+        outputs = self._runner(work)
+        if isinstance(outputs, str):
+            raise CannotRunError(outputs)
         return outputs
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from datadump._errors import Error, printable
+from datadump._private_files import AS_DUMPS, writing_into
 from datadump._run import AnyPath
 from datadump.torch._operators import Arguments
 from datadump.torch._reference import mapped, wide_type
@@ -41,9 +42,9 @@ class Reproducer:
         path = Path(directory)
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise Error(printable(f"{path} is in the way: a reproducer needs a new or empty directory"))
-        path.mkdir(parents=True, exist_ok=True)
-        torch.save(self.content, path / "call.pt")
-        shutil.copyfile(Path(__file__).with_name("_reproduce.py"), path / "reproduce.py")
+        with writing_into(path, AS_DUMPS) as place:
+            torch.save(self.content, place / "call.pt")
+            shutil.copyfile(Path(__file__).with_name("_reproduce.py"), place / "reproduce.py")
 
 
 def _storable(value: Any) -> Any:

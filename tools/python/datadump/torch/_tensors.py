@@ -63,6 +63,15 @@ def _warn_of_type(dtype: torch.dtype) -> None:
     _log.warning("a dump cannot hold elements of type %s, so an empty tensor keeps their place", dtype)
 
 
+def has_same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
+    """Unlike torch.equal, it takes every type and layout, and a NaN equals itself."""
+    one, other = plain(one), plain(other)
+    if one.shape != other.shape or one.dtype != other.dtype:
+        return False
+    integer = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[one.element_size()]
+    return bool(torch.equal(one.view(integer), other.to(one.device).view(integer)))
+
+
 def is_on_host(tensor: torch.Tensor) -> bool:
     return bool(tensor.is_cpu)
 

@@ -13,12 +13,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _pop_mode, _push_mode
 
 from datadump._native import CallKind, Reading
+from datadump.torch._eager import running_eagerly
 from datadump.torch._memory import Memory, region_of
 from datadump.torch._operators import Arguments, Operator, operator_of, tensors_in
 from datadump.torch._sites import Site, Sites, joined
+from datadump.torch._threads import ThreadWatch
 
 _log = logging.getLogger("datadump")
 
@@ -37,6 +39,8 @@ class Call:
     written: list[torch.Tensor]  # the arguments that it changes
     producers: list[tuple[int, int, int, Reading]]  # an input, and the task and the output that wrote it
     outputs: list[torch.Tensor | None] = field(default_factory=list)
+    kept: Any = None  # the observer's, from before() to after()
+    also_written: list[torch.Tensor] = field(default_factory=list)  # against its schema, if the observer found any
 
     @property
     def is_in_two_parts(self) -> bool:
@@ -56,8 +60,14 @@ class Observer(Protocol):
 
     def module_called(self, is_model: bool, /) -> None: ...
 
+    def model_missed(self, reason: str, /) -> None:
+        """The model ran where the tracer does not see it. This may come from any thread, at any time."""
+
+    def distrusts(self, operator: Operator, /) -> bool:
+        """Whether it wants before() and after() for each call, whatever the schema says."""
+
     def before(self, call: Call, /) -> None:
-        """Only for a call that is in two parts."""
+        """Only for a call that is in two parts, or distrusted."""
 
     def after(self, call: Call, /) -> None:
         """For a collective, this comes when its result is first used: only then is it known to be there."""
@@ -90,6 +100,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._model = model
         self._observer = observer
         self._sites = Sites(model, observer.module_called)
+        self.thread_watch = ThreadWatch(model, observer.model_missed)
         self._memory: Memory[_Writer] = Memory()
         self._counts: Counter[str] = Counter()
         self._tasks = 0
@@ -101,8 +112,15 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         modules = self._model.modules() if self._model is not None else ()
         if any(hasattr(each, "_orig_mod") or getattr(each, "_compiled_call_impl", None) for each in modules):
             _log.warning("the model is compiled, but runs eagerly here: torch.compile's own kernels are not seen")
-        with self._sites.following(), torch.compiler.set_stance("force_eager"), self:
+        with self._sites.following(), self.thread_watch.watching(), running_eagerly(), self:
             yield
+
+    def __enter__(self) -> None:
+        """Only for this thread. The flags that the base class would set are running_eagerly()'s."""
+        _push_mode(self)
+
+    def __exit__(self, *_: object) -> None:
+        _pop_mode()
 
     def end_step(self) -> None:
         for call, _ in self._in_flight:
@@ -137,9 +155,11 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         inputs, written, site = operator.read(arguments), operator.written(arguments), self._sites.current()
         call = None
         with self.lock:
+            self.thread_watch.note_operator(inputs)
             if self._in_flight:
                 self._land_collectives(inputs + written)
-            if written or operator.is_collective:
+            is_distrusted = self._observer.distrusts(operator) and (inputs or operator.gives_tensors)
+            if written or operator.is_collective or is_distrusted:
                 call = self._new_call(operator, arguments, site, inputs, written)
                 self._observer.before(call)
 
@@ -199,6 +219,8 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             self._in_flight.append((call, storages))
         else:
             self._observer.after(call)
+        for region in filter(None, map(region_of, call.also_written)):
+            self._memory.write(region, writer, 0, is_final=False)
 
     def _land_collectives(self, used: list[torch.Tensor]) -> None:
         """To wait for one instead could hang the job: two ranks that each receive and then send would both wait."""

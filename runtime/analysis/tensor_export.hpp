@@ -1,3 +1,0 @@
-// The released path of this header.
-#pragma once
-#include "runtime/analysis/export/tensor_export.hpp"

@@ -1,0 +1,165 @@
+"""Plants bugs in PyTorch's CPU kernels under real models, and counts how often datadump.torch names the operator.
+
+Lists each case that went wrong, with the flags that run it alone, and then the figures. The status is 1 if a target is
+missed.
+"""
+
+import argparse
+import itertools
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import datadump
+import datadump.torch
+from accuracy.cache import INPUT_NUMBERS
+from accuracy.cases import SOUND
+from accuracy.commands import COMMANDS, Answer
+from accuracy.precisions import FP32
+from accuracy.pytorch.bugs import BUGS
+from accuracy.pytorch.device import Device, Place, relative_error
+from accuracy.pytorch.models import JOBS, PRECISIONS, Job
+from accuracy.scoring import Outcome, Result, write_answers
+from accuracy.scratch import scratch_directory
+from accuracy.table import figures_of, print_table
+
+MOST_PLACES_TRIED = 12  # for a bug, before it is taken to have no place in a model
+FLOAT32_ROUNDING = 2.0**-18  # relative; two sound libraries may differ by this
+TITLES = {"compare": "`capture`, then `compare`", "check": "`check`"}
+
+
+@dataclass(frozen=True)
+class Case:
+    bug: str
+    place: Place | None = None
+    seed: int = 0
+    material: bool = False  # it at least doubles the error of the output, or of all gradients together
+
+    def device(self) -> Device:
+        return Device(self.bug, self.place, self.seed)
+
+
+def main(arguments: Sequence[str]) -> int:
+    options = _parse(arguments)
+    results = []
+    with scratch_directory(jobs=2) as scratch:
+        for model in options.models:
+            job = JOBS[model]()
+            for number in options.inputs:
+                with tempfile.TemporaryDirectory(dir=scratch) as directory:
+                    for result in _score(model, job, number, options, options.keep or Path(directory)):
+                        results.append(result)
+                        if result.went_wrong:
+                            print(result, flush=True)
+    if options.answers:
+        write_answers(results, options.answers)
+
+    rows = {
+        TITLES[name]: figures_of([each for each in results if each.command == name], COMMANDS[name].unfused_targets)
+        for name in options.commands
+    }
+    print("\nPlanted bugs for which `datadump.torch` names the right operator, on the CPU")
+    print(f"(models {', '.join(options.models)}; inputs {', '.join(map(str, options.inputs))}):\n")
+    return print_table("Method", rows)
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tools/dev accuracy --torch", description=__doc__)
+    filters: dict[str, Sequence[Any]] = {
+        "--models": [*JOBS],
+        "--commands": [*COMMANDS],
+        "--inputs": INPUT_NUMBERS,
+        "--precisions": [*PRECISIONS],
+        "--bugs": [SOUND, *BUGS],
+    }
+    for flag, choices in filters.items():
+        text = f"any of {', '.join(map(str, choices))}; all by default"
+        parser.add_argument(
+            flag, nargs="+", type=type(choices[0]), choices=choices, default=choices, metavar="X", help=text
+        )
+    parser.add_argument("--answers", type=Path, metavar="FILE", help="write each case's culprit, cause and score")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the golden run and the last case in a new DIR")
+    options = parser.parse_args(arguments)
+    if options.keep and (options.keep.exists() or len(options.models) * len(options.inputs) > 1):
+        parser.error("--keep needs a new directory, one model and one input")
+    return options
+
+
+def _score(model: str, job: Job, number: int, options: argparse.Namespace, directory: Path) -> Iterator[Result]:
+    with datadump.torch.capture(job.model, directory / "golden", "tensor"):
+        golden = job.run(number)
+    for precision in options.precisions:
+        if job.trains and precision == "fp16":  # it needs a loss scale, and takes minutes on most processors
+            continue
+        narrow = job.in_precision(precision)
+        cases = _cases(narrow, number, golden, options.bugs, model, precision)
+        for case, command in itertools.product(cases, options.commands):
+            answer, is_alarmed = _ask(command, narrow, number, case, directory)
+            named = answer.culprit.op_name if answer.culprit else None
+            planted = _name_of(case.place, answer) if case.place else None
+            outcome: Outcome
+            if planted:
+                outcome = "right" if named == planted else "wrong" if named else "missed"
+            else:
+                outcome = "alarm" if named or is_alarmed else "quiet"
+            flags = f"--models {model} --inputs {number} --precisions {precision} --bugs {case.bug}"
+            yield Result(
+                command=command,
+                outcome=outcome,
+                precision=precision,
+                view="all",
+                material=case.material,
+                planted=planted,
+                answer=Answer(not answer.ok, named, answer.cause, answer.suspects[0].score if named else None),
+                flags=f"--torch --commands {command} {flags}",
+            )
+
+
+def _cases(job: Job, number: int, golden: list[Any], bugs: Sequence[str], model: str, precision: str) -> Iterator[Case]:
+    with Device() as sound:
+        sound_outputs = job.run(number)
+    sound_error = relative_error(sound_outputs, golden)
+    if SOUND in bugs:
+        yield Case(SOUND)
+    for bug in (each for each in bugs if each != SOUND):
+        seed = zlib.crc32(f"{model}.{number} {precision} {bug}".encode())
+        places = [each for each in sound.places if each.type in BUGS[bug][0]]
+        for index in np.random.default_rng(seed).permutation(len(places))[:MOST_PLACES_TRIED]:
+            with Device(bug, places[index], seed) as device:
+                outputs = job.run(number)
+            if device.moved_by is None:
+                continue
+            if precision != FP32.name or is_a_float32_bug(device.moved_by, outputs, sound_outputs):
+                yield Case(bug, places[index], seed, material=relative_error(outputs, golden) > 2 * sound_error)
+            break
+
+
+def is_a_float32_bug(moved_by: float, outputs: list[Any], sound_outputs: list[Any]) -> bool:
+    """It is none if rounding could move its operator's result as far, or if no result of the model changes."""
+    return moved_by >= FLOAT32_ROUNDING and not all(map(torch.equal, outputs, sound_outputs))
+
+
+def _ask(command: str, job: Job, number: int, case: Case, directory: Path) -> tuple[datadump.Comparison, bool]:
+    """The answer, and whether a sound run would have been reported in any other way than by a culprit."""
+    if command == "check":
+        with case.device(), datadump.torch.checking(job.model) as checking:
+            job.run(number)
+        return checking.result, not checking.result.ok
+    shutil.rmtree(directory / "run", ignore_errors=True)
+    with case.device(), datadump.torch.capture(job.model, directory / "run", "tensor"):
+        job.run(number)
+    result = datadump.compare(directory / "run", directory / "golden")
+    is_rounding = result.ok or (result.cause in ("precision", "accumulated") and not result.counts["unpaired"])
+    return result, case.bug == SOUND and not (is_rounding and datadump.scan(directory / "run").ok)
+
+
+def _name_of(place: Place, answer: datadump.Comparison) -> str:
+    names = {each.position: each.op_name for each in answer.tensors if each.op_type == place.type and each.actual}
+    return names[sorted(names)[place.number]]

@@ -1,0 +1,1 @@
+"""The benchmarks of speed and size. `tools/dev` runs each."""

@@ -1,0 +1,115 @@
+"""Checking a kernel that is not PyTorch's own. It may read and change any state, whatever its schema says."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import torch
+
+from datadump.torch._isolation import StoppedError, isolated
+from datadump.torch._operators import Arguments, Operator, tensors_in
+from datadump.torch._reference import CannotRunError, Reference, Work, mapped
+from datadump.torch._tensors import has_same_bits, is_plain
+
+NO_OUTPUT = "it has no output to check"
+
+_PATIENCE = 10  # seconds for a run, and one more for each million elements of its arguments
+# In the dispatcher's table: a kernel that can run on the CPU, and was not registered by PyTorch's own sources.
+_FOREIGN_KERNEL = re.compile(r"^(\w*CPU|Composite\w*\[alias\]): registered at (?!.*/(ATen|torch/csrc)/)", re.MULTILINE)
+
+
+class CustomKernels:
+    """What one check knows of them. A later one looks again, since kernels can be registered at any time."""
+
+    def __init__(self) -> None:
+        self._is_custom: dict[Operator, bool] = {}
+        self._hanging: set[Operator] = set()  # each of their calls would cost the whole wait
+
+    def __contains__(self, operator: Operator) -> bool:
+        """An operator of aten is among them if the program has replaced its kernel."""
+        if operator not in self._is_custom:
+            self._is_custom[operator] = _is_custom(operator)
+        return self._is_custom[operator]
+
+    def reference(self, operator: Operator, arguments: Arguments, outputs: list[Any]) -> Reference:
+        """Each of its runs has a process of its own, so they disturb neither the program nor each other."""
+        elements = sum(each.numel() for each in tensors_in([*arguments.args, *arguments.kwargs.values()]))
+
+        def run(work: Work) -> list[Any] | str:
+            if operator in self._hanging:
+                raise CannotRunError("an earlier call did not end when it was run apart from the program")
+            try:
+                return isolated(lambda: _portable(work), _PATIENCE + elements / 1e6)
+            except StoppedError as stop:
+                if stop.has_timed_out:
+                    self._hanging.add(operator)
+                raise CannotRunError(str(stop)) from stop
+
+        return Reference(operator, arguments, outputs, run)
+
+
+class CustomCall:
+    """Made just before the real call. The reference runs first, so that it sees the state that the call will see."""
+
+    def __init__(self, kernels: CustomKernels, operator: Operator, arguments: Arguments) -> None:
+        """`arguments` hold copies of what the schema says is written."""
+        self._kernels, self._operator, self._arguments = kernels, operator, arguments
+        given = tensors_in([*arguments.args, *arguments.kwargs.values()])
+        self._inputs = [(each, each.to("cpu", copy=True)) for each in given if is_plain(each) or each.is_complex()]
+        self._first = kernels.reference(operator, arguments, [])
+        self._ahead: list[Any] | CannotRunError = CannotRunError(NO_OUTPUT)
+        if operator.gives_tensors:
+            try:
+                self._ahead = self._first.exact()
+            except CannotRunError as reason:
+                self._ahead = reason
+
+    def undeclared_writes(self) -> tuple[list[torch.Tensor], Arguments]:
+        """After the call: the arguments that it changed against its schema, and all arguments as they were."""
+        changed = [(now, then) for now, then in self._inputs if not has_same_bits(then, now)]
+        earlier = {id(now): then for now, then in changed}
+        return [now for now, _ in changed], mapped(self._arguments, lambda value: earlier.get(id(value), value))
+
+    def exact(self, outputs: list[Any]) -> tuple[Reference, list[Any]]:
+        """After the call: the reference for further runs, and the right result."""
+        if not isinstance(self._ahead, CannotRunError):
+            return self._first, self._ahead
+        # It may have needed the real call to compile its kernel, or the outputs to choose the wider type.
+        reference, cause = self._kernels.reference(self._operator, self._arguments, outputs), self._ahead.__cause__
+        if (isinstance(cause, StoppedError) and not cause.has_timed_out) or reference.wide != self._first.wide:
+            return reference, reference.exact()
+        raise self._ahead
+
+    def require_repeatable(self, reference: Reference, outputs: list[Any]) -> None:
+        """Before it is blamed. A difference that comes from hidden state, or from chance, is no fault."""
+        then, now = (
+            (outputs, reference.in_own_types())
+            if isinstance(self._ahead, CannotRunError)
+            else (self._ahead, reference.exact())
+        )
+        if len(then) != len(now) or not all(map(_are_same, then, now)):
+            raise CannotRunError("it gives another result for the same arguments")
+
+
+def _is_custom(operator: Operator) -> bool:
+    if not operator.has_schema or operator.is_collective or operator.namespace == "prim":  # none of these is run again
+        return False
+    return operator.namespace != "aten" or bool(
+        _FOREIGN_KERNEL.search(torch._C._dispatch_dump(operator.function.name()))
+    )
+
+
+def _portable(work: Work) -> list[Any] | str:
+    """In the child. An output may be a small view of a large cache, all of which torch.save would write."""
+    state = torch.get_rng_state()
+    outputs = work()
+    if not torch.equal(state, torch.get_rng_state()):
+        return "it is random"
+    if isinstance(outputs, str):
+        return outputs
+    return [each if each is None else each.to_dense() if each.is_mkldnn else each.detach().clone() for each in outputs]
+
+
+def _are_same(one: Any, other: Any) -> bool:
+    return one is other if one is None or other is None else has_same_bits(one, other)
