@@ -67,21 +67,23 @@ folders = {
     'memory_map', 'task_sequence',
   ],
   'analysis/pairing': [
-    'alignment', 'call_alignment', 'copies', 'counted_calls', 'origins', 'pairing', 'partner_types', 'place_keys',
+    'alignment', 'call_alignment', 'copies', 'counted_calls', 'namesakes', 'origins', 'pairing', 'partner_types', 'place_keys',
     'split_runs', 'value_alignment',
   ],
   'analysis/blame': [
     'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
-    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error', 'long_scan',
+    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error',
     'mask_values', 'masks', 'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'ties',
     'vanishing_gradients',
   ],
   'analysis/report': [
-    'compare_job', 'csv_report', 'discretion', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html',
-    'scan_job', 'scan_report', 'sentences', 'summaries', 'words',
+    'comparison_text', 'csv_report', 'discretion', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html',
+    'scan_report', 'scan_text', 'sentences', 'tensor_text', 'terminal', 'words',
   ],
-  'analysis/export': ['convert', 'merge_views', 'tensor_export'],
-  'packing': ['pack_files', 'transfer', 'unpack_files'],
+  'commands': [
+    'check_job', 'compare_job', 'convert', 'long_scan', 'merge_views', 'pack_files', 'scan_job', 'summaries',
+    'tensor_export', 'transfer', 'unpack_files',
+  ],
   'kernel': ['kernel_library'],
   'kernel/trace': [
     'describe', 'emitter', 'log_reader', 'log_scanner', 'operands', 'races', 'recording', 'syntax', 'tables', 'task',

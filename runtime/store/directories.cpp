@@ -48,10 +48,10 @@ Counts Directory::counts() const {
   return counts;
 }
 
-std::vector<Directory> take_directories(Listing& listing, const Index* index, IsUnremarkable is_unremarkable,
+std::vector<Directory> take_directories(Listing& listing, const Index* index, CanSkip can_skip,
                                         std::vector<Remark>& remarks) {
   take_stop_notes(listing, remarks);
-  PackedDirectories packed = take_packs(listing, is_unremarkable, remarks);
+  PackedDirectories packed = take_packs(listing, can_skip, remarks);
   const auto entries =
       index != nullptr ? index->current_entries(listing) : std::vector<IndexEntry>(listing.files.size());
 

@@ -27,7 +27,7 @@ struct Directory {
 
 // Takes the files, the packs and the stop notes out of the listing. The result is in the order of a walk through the
 // tree. `index` may be null.
-std::vector<Directory> take_directories(Listing& listing, const Index* index, IsUnremarkable is_unremarkable,
+std::vector<Directory> take_directories(Listing& listing, const Index* index, CanSkip can_skip,
                                         std::vector<Remark>& remarks);
 
 }  // namespace datadump::store

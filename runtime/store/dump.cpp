@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "runtime/format/overflow_record.hpp"
+#include "runtime/store/call_key.hpp"
 #include "runtime/support/refuse.hpp"
+#include "runtime/support/text.hpp"
 #include "runtime/tensor/codes.hpp"
 
 namespace datadump::store {
@@ -42,6 +44,18 @@ bool Dump::has_plain_name() const {
   constexpr std::uint64_t kLeastTime = 1000;  // a smaller number may be that of a layer
   const std::string_view in_file = file ? std::string_view(*file).substr(file->rfind('/') + 1) : "";
   return is_array() && !is_member && time_us < kLeastTime && in_file.substr(0, in_file.rfind('.')) == name;
+}
+
+std::optional<std::string_view> Dump::gradient_scope() const {
+  const std::string_view path = op_name;
+  if (kind == FileKind::msprobe)
+    return CallKey::parse(path).pass == CallKey::Pass::parameters_grad ? std::optional(path) : std::nullopt;
+  if (!call) return std::nullopt;
+  // A capture names them MODULE.backward.OPERATOR.COUNT and MODULE.PARAMETER.grad.OPERATOR.COUNT.
+  const std::vector<std::string_view> parts = split(path, '.');
+  const std::string_view pass = parts.size() >= 3 ? parts[parts.size() - 3] : "";
+  if (pass != "backward" && (pass != "grad" || parts.size() < 4)) return std::nullopt;
+  return path.substr(0, parts[parts.size() - (pass == "grad" ? 4 : 3)].data() - path.data());
 }
 
 bool Dump::is_overflow_record() const { return op_type == kOverflowOpType && kind != FileKind::statistics; }

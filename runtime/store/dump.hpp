@@ -74,7 +74,7 @@ struct Tensor {
   ProblemKind problem_kind = ProblemKind::none;
 
   std::optional<Hash> hash = {};       // of its `size` bytes; only a pack has it
-  bool has_row_too = false;            // it has bytes, and yet `statistics` are those of a statistics file
+  bool has_csv_statistics = false;     // it has bytes, and yet `statistics` are those of a statistics file
   bool has_only_flag = false;          // `statistics` tell only whether it has NaN or Inf
   bool is_untyped = false;             // its file does not say what it holds; see untyped.hpp
   std::optional<double> l2_norm = {};  // if a statistics file or msprobe recorded it
@@ -126,7 +126,7 @@ struct Dump {
   bool is_member = false;                          // it is one of the named arrays of a file
   // It computes from more than its dumped inputs, or in many steps: a module, or a call of the backward pass.
   bool has_hidden_inputs = false;
-  bool is_echo = false;                   // it is a module that only returns what a call inside it made
+  bool is_passthrough_module = false;     // it is a module that only returns what a call inside it made
   std::shared_ptr<const Call> call = {};  // if there is one, it declares every producer
 
   [[nodiscard]] bool is_call_of(CallKind wanted) const { return call && call->kind == wanted; }
@@ -145,6 +145,19 @@ struct Dump {
   [[nodiscard]] bool is_array() const {
     return kind == FileKind::npy || (kind >= FileKind::npz && kind <= FileKind::raw);
   }
+  // Whether it may have been made from a dump that lies beside it.
+  [[nodiscard]] bool may_be_derived() const { return is_statistics_file() || kind == FileKind::npy; }
+  [[nodiscard]] bool is_statistics_file() const { return kind == FileKind::statistics; }
+  // Whether its name counts the calls of a function in the whole step, so that one extra call renames all later ones.
+  [[nodiscard]] bool has_counted_name() const { return kind == FileKind::msprobe; }
+  // Whether its tensors are windows into larger ones.
+  [[nodiscard]] bool holds_views() const { return kind == FileKind::tdump; }
+  // What its user must set, to get elements in place of statistics.
+  [[nodiscard]] std::string_view setting_for_elements() const {
+    return kind == FileKind::msprobe ? "the task tensor" : "dump_mode all";
+  }
+  // The module whose parameters' gradients it holds or helps to compute, if there is one.
+  [[nodiscard]] std::optional<std::string_view> gradient_scope() const;
   // Whether it is an array in a file of its own, whose name has neither a time nor a side.
   [[nodiscard]] bool has_plain_name() const;
   // Takes the reason and the kind of `outcome`. A success leaves no problem.
@@ -161,7 +174,7 @@ struct Dump {
 };
 
 // Says of a tensor's statistics that a caller has no use for the tensor.
-using IsUnremarkable = bool (*)(DataType, const Statistics&);
+using CanSkip = bool (*)(DataType, const Statistics&);
 
 // Whether it only keeps the place of an operand that was absent, or of a type that no dump can hold.
 inline bool is_placeholder(const Tensor& tensor) {

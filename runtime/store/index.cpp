@@ -205,7 +205,7 @@ std::vector<Dump> IndexEntry::dumps(const ListedFile& file) const {
   return dumps;
 }
 
-std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarkable) const {
+std::optional<IndexEntry::Glance> IndexEntry::glance(CanSkip can_skip) const {
   if (table_->dumps()->size() != 1) return std::nullopt;
   const fb::Dump& dump = *table_->dumps()->Get(0);
   const bool is_part =
@@ -218,7 +218,7 @@ std::optional<IndexEntry::Glance> IndexEntry::glance(IsUnremarkable is_unremarka
     const fb::Statistics* statistics = tensor->statistics();
     if (statistics == nullptr || !statistics->counts_known()) return std::nullopt;
     if (tensor->role() == fb::Role::input && tensor->address() != 0) return std::nullopt;  // it may be overwritten
-    if (!is_unremarkable(static_cast<DataType>(tensor->data_type()), from_entry(*statistics))) return std::nullopt;
+    if (!can_skip(static_cast<DataType>(tensor->data_type()), from_entry(*statistics))) return std::nullopt;
     ++(tensor->role() == fb::Role::input ? seen.inputs : seen.outputs);
   }
   return seen;

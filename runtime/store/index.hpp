@@ -33,8 +33,8 @@ class IndexEntry {
     std::uint64_t time_us;
     std::size_t inputs, outputs;
   };
-  // For a file that is one run of an operator, with operands that are all unremarkable. It allocates nothing.
-  [[nodiscard]] std::optional<Glance> glance(IsUnremarkable is_unremarkable) const;
+  // For a file that is one run of an operator, with operands that can all be skipped. It allocates nothing.
+  [[nodiscard]] std::optional<Glance> glance(CanSkip can_skip) const;
 
  private:
   const fb::File* table_;

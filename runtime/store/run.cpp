@@ -56,7 +56,7 @@ std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps) {
 
 std::vector<std::string> notes_of(const Run& run) {
   std::vector<std::string> notes = run.notes;
-  for (const std::string& stray : run.strays) notes.push_back(fmt::format("skipped {}: not a dump", stray));
+  for (const std::string& stray : run.skipped_files) notes.push_back(fmt::format("skipped {}: not a dump", stray));
   return notes;
 }
 

@@ -22,12 +22,12 @@ struct Run {
   // By directory, with numbers in numeric order; then by time.
   KeptVector<Dump> dumps = {};
 
-  std::vector<std::string> errors = {};  // directories and parts of packs that could not be read
-  std::vector<std::string> strays = {};  // the paths of files that are no dumps
+  std::vector<std::string> errors = {};         // directories and parts of packs that could not be read
+  std::vector<std::string> skipped_files = {};  // the paths of files that are no dumps
   std::vector<std::string> notes = {};
-  // What OpenOptions::is_unremarkable left out.
-  std::size_t unremarkable_dumps = 0;
-  std::size_t unremarkable_tensors = 0;
+  // What OpenOptions::can_skip left out.
+  std::size_t skipped_dumps = 0;
+  std::size_t skipped_tensors = 0;
   std::size_t dumps_of_other_steps = 0;  // what OpenOptions::steps left out
   // A budget stopped the dumping, a pack lacks its end, or a mark says that dumps are lost. `errors` say which.
   bool is_cut_short = false;
@@ -50,7 +50,7 @@ struct OpenOptions {
   Progress progress = nullptr;
   // If the index or a pack shows that this holds throughout a directory, only its latest dump is loaded. That one keeps
   // the directory's place in run order. It needs `use_index`.
-  IsUnremarkable is_unremarkable = nullptr;
+  CanSkip can_skip = nullptr;
   // For tensors whose files do not say what they hold.
   std::optional<DataType> data_type = {};
   std::optional<Shape> shape = {};

@@ -67,15 +67,15 @@ void assemble(const std::filesystem::path& root, const Directory& directory, Ste
   }
 }
 
-// Keeps only its latest dump, if the index or its pack shows that all are unremarkable. Returns what it left out.
-Counts skip_if_unremarkable(Directory& directory, IsUnremarkable is_unremarkable) {
+// Keeps only its latest dump, if the index or its pack shows that all can be skipped. Returns what it left out.
+Counts skip_if_allowed(Directory& directory, CanSkip can_skip) {
   if (!directory.packs.empty()) {
     const bool is_all = directory.files.empty() && directory.packs.size() == 1 && directory.from_us == 0;
-    return is_all ? directory.packs[0].skip_if_unremarkable() : Counts();
+    return is_all ? directory.packs[0].skip_if_allowed() : Counts();
   }
   std::vector<IndexEntry::Glance> glances;
   for (const UnreadFile& file : directory.files) {
-    const auto glance = file.entry ? file.entry.glance(is_unremarkable) : std::nullopt;
+    const auto glance = file.entry ? file.entry.glance(can_skip) : std::nullopt;
     if (!glance) return {};
     glances.push_back(*glance);
   }
@@ -158,7 +158,7 @@ Result<RunReader> RunReader::open(const std::filesystem::path& path, const OpenO
   reader.root_ = listing->root;
   reader.is_file_ = listing->is_file;
   reader.options_ = options;
-  if (!options.use_index) reader.options_.is_unremarkable = nullptr;
+  if (!options.use_index) reader.options_.can_skip = nullptr;
   Run& run = reader.outline_.emplace();
   run.errors = listing->errors;
   if (index) reader.index_ = std::move(*index);
@@ -168,7 +168,7 @@ Result<RunReader> RunReader::open(const std::filesystem::path& path, const OpenO
   std::vector<Remark> remarks = read_marks(*listing);
   std::vector<Directory>& directories = reader.directories_;
   directories =
-      take_directories(*listing, reader.index_ ? &*reader.index_ : nullptr, reader.options_.is_unremarkable, remarks);
+      take_directories(*listing, reader.index_ ? &*reader.index_ : nullptr, reader.options_.can_skip, remarks);
   for (const std::string& sentence : keep_newest_recording(listing->root, directories, remarks))
     run.notes.push_back(fmt::format("{} {}", path.native(), sentence));
   add_remarks(std::move(remarks), run);
@@ -183,11 +183,11 @@ Result<RunReader> RunReader::open(const std::filesystem::path& path, const OpenO
   reader.has_dumps_of_a_tool_ = std::ranges::any_of(directories, has_dumps_of_a_tool);
   reader.leave_out_other_steps(run);
 
-  if (reader.options_.is_unremarkable != nullptr) {
+  if (reader.options_.can_skip != nullptr) {
     std::vector<Counts> skipped(directories.size());
     parallel_for(skipped.size(),
-                 [&](std::size_t i) { skipped[i] = skip_if_unremarkable(directories[i], options.is_unremarkable); });
-    for (const Counts& each : skipped) run.unremarkable_dumps += each.dumps, run.unremarkable_tensors += each.tensors;
+                 [&](std::size_t i) { skipped[i] = skip_if_allowed(directories[i], options.can_skip); });
+    for (const Counts& each : skipped) run.skipped_dumps += each.dumps, run.skipped_tensors += each.tensors;
   }
   return reader;
 }
@@ -250,22 +250,23 @@ void RunReader::read_into(std::span<Directory> directories, Run& run) {
   const auto read_file = [&](std::size_t i) {
     const UnreadFile& file = *unread[i];
     if (Sources* sources = file.entry ? Sources::current() : nullptr) sources->add(*file.path);
-    files[i] = file.entry ? file.entry.dumps(file) : read_dumps(file, is_file_, options_.is_unremarkable, &skipped);
+    files[i] = file.entry ? file.entry.dumps(file) : read_dumps(file, is_file_, options_.can_skip, &skipped);
     if (index_ && !file.entry && can_be_indexed(files[i])) ++unindexed;
   };
   parallel_for(files.size(), read_file, {options_.progress, "reading heads"});
   unindexed_files_ += unindexed;
-  run.unremarkable_dumps += skipped.dumps;
-  run.unremarkable_tensors += skipped.tensors;
+  run.skipped_dumps += skipped.dumps;
+  run.skipped_tensors += skipped.tensors;
   drop_bystanders(files, has_dumps_of_a_tool_);
   if (options_.data_type) give_types(files, options_);
 
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (!files[i].empty() || is_kernel_file_name(unread[i]->name())) continue;
     const Outcome harmless = check_stray(*unread[i]);
-    harmless ? run.strays.push_back(*unread[i]->path) : run.errors.push_back(harmless.in(*unread[i]->path).reason());
+    harmless ? run.skipped_files.push_back(*unread[i]->path)
+             : run.errors.push_back(harmless.in(*unread[i]->path).reason());
   }
-  std::ranges::sort(run.strays, naturally_less);
+  std::ranges::sort(run.skipped_files, naturally_less);
 
   std::vector<Step> steps;
   steps.reserve(directories.size());
@@ -294,9 +295,9 @@ void RunReader::read_into(std::span<Directory> directories, Run& run) {
 Outcome nothing_found(const Run& run) {
   if (!run.errors.empty()) return {Status::invalid_param, run.errors[0]};
   if (run.dumps_of_other_steps > 0) return none_selected(run.path, run.dumps_of_other_steps);
-  if (run.is_file || run.strays.empty()) return refuse("{}: no dump found", run.path.native());
-  return refuse("{}: no dump among its {}, such as {}", run.path.native(), counted(run.strays.size(), "file"),
-                run.strays[0]);
+  if (run.is_file || run.skipped_files.empty()) return refuse("{}: no dump found", run.path.native());
+  return refuse("{}: no dump among its {}, such as {}", run.path.native(), counted(run.skipped_files.size(), "file"),
+                run.skipped_files[0]);
 }
 
 Result<Run> open_run(const std::filesystem::path& path, const OpenOptions& options) {

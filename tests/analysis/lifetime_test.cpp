@@ -3,7 +3,7 @@
 
 #include "runtime/analysis/blame/compare.hpp"
 #include "runtime/analysis/blame/scan.hpp"
-#include "runtime/analysis/report/summaries.hpp"
+#include "runtime/commands/summaries.hpp"
 #include "runtime/tensor/npy.hpp"
 #include "tests/helpers/catch.hpp"
 

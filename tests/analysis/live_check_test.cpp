@@ -34,7 +34,7 @@ TEST_CASE("a live check keeps the culprit's pattern after its values and the che
     CHECK_FALSE(run_operator(check, 0, waves(1), waves(1)));
     CHECK(run_operator(check, 1, waves(1), waves(1.5F)));
     CHECK_FALSE(run_operator(check, 2, waves(1.5F), waves(3)));  // worse, but the earlier one is clear
-    return check.finish();
+    return *check.finish();
   }();
   REQUIRE(result.culprit);
   const store::Dump& culprit = *result.rows[*result.culprit].pair.actual.dump;
@@ -50,7 +50,7 @@ TEST_CASE("a live check finds an input whose elements have only changed places")
   std::swap_ranges(swapped.data.begin(), swapped.data.begin() + 4, swapped.data.begin() + 4);
   run_operator(check, 0, waves(1), waves(1));
   run_operator(check, 1, swapped, waves(1));
-  const Comparison result = check.finish();
+  const Comparison result = *check.finish();
   REQUIRE(result.diagnosis);
   CHECK(result.diagnosis->cause == Cause::overwritten);
 }

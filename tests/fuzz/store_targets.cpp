@@ -49,8 +49,7 @@ const Target kPacks("packs", {"pack/version-1"}, [](Bytes input) {
   analyse_file(input, "a.ddpack");
   const auto path = file_holding(with_frames_renewed(input), "a.ddpack");
   if (const auto run = store::open_run(path)) analyse_run(*run);
-  if (const auto run = store::open_run(path, {.is_unremarkable = analysis::is_unremarkable}))
-    std::ignore = analysis::scan(*run);
+  if (const auto run = store::open_run(path, {.can_skip = analysis::can_skip})) std::ignore = analysis::scan(*run);
 });
 
 const Target kNpyFiles("npy_files", {"convert/expected"}, [](Bytes input) {
@@ -81,8 +80,7 @@ const Target kSafetensors("safetensors", {"msprobe/containers/tensors.safetensor
 
 const Target kMsprobeDumps("msprobe_dumps", {"store/dump.json"}, [](Bytes input) {
   analyse_file(input, "dump.json");
-  if (const auto run =
-          store::open_run(file_holding(input, "dump.json"), {.is_unremarkable = analysis::is_unremarkable}))
+  if (const auto run = store::open_run(file_holding(input, "dump.json"), {.can_skip = analysis::can_skip}))
     std::ignore = analysis::scan(*run);
 });
 

@@ -70,6 +70,10 @@ def test_includes_follow_the_table(sources, rows):
     assert list(violations(sources, rows)) == []
 
 
+def test_the_analysis_does_not_ask_which_importer_made_a_run(sources):
+    assert [path for path, text in sources.items() if path.startswith("runtime/analysis/") and "FileKind" in text] == []
+
+
 def test_every_name_in_the_table_has_sources(sources, rows):
     assert [name for names in rows for name in names if not any(is_named_by(name, path) for path in sources)] == []
 

@@ -2,17 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
-#include "runtime/support/log.hpp"
-#include "runtime/support/outcome.hpp"
+#include "runtime/analysis/report/terminal.hpp"
 #include "tools/cli/flags.hpp"
 
 namespace datadump::cli {
-
-inline constexpr int kExitFine = 0;
-inline constexpr int kExitFinding = 1;
-inline constexpr int kExitNotDone = 2;
 
 class Command {
  public:
@@ -23,13 +17,6 @@ class Command {
   // Prints the result, and returns the exit status.
   virtual int run() = 0;
 };
-
-// Prints the reason, and returns kExitNotDone.
-inline int fail(std::string_view reason) {
-  log_to_stderr(Severity::error, reason);
-  return kExitNotDone;
-}
-inline int fail(const Outcome& outcome) { return fail(outcome.reason()); }
 
 std::unique_ptr<Command> make_ls_command();
 std::unique_ptr<Command> make_show_command();

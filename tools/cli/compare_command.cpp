@@ -1,12 +1,9 @@
-#include "runtime/analysis/report/compare_job.hpp"
-#include "runtime/analysis/report/report.hpp"
-#include "tools/cli/comparison_text.hpp"
+#include "runtime/analysis/report/print.hpp"
+#include "runtime/commands/compare_job.hpp"
 #include "tools/cli/run_source.hpp"
 
 namespace datadump::cli {
 namespace {
-
-using analysis::Comparison;
 
 class CompareCommand final : public Command {
  public:
@@ -54,12 +51,7 @@ Examples:
          {*filter, nullptr, *graph_ids, criteria_, terminal_progress(), allow_unpaired_, excluded_, crop_},
          types->data_type,
          types->shape});
-    if (!compared) return fail(compared.error());
-
-    const Comparison& comparison = compared->comparison;
-    print_notes(comparison.notes);
-    json_ ? print_json(comparison) : print_comparison(comparison, actual_, all_);
-    return print_errors(comparison.errors, comparison.has_findings() ? kExitFinding : kExitFine);
+    return compared ? analysis::print(compared->comparison, {actual_, json_, all_}) : fail(compared.error());
   }
 
  private:

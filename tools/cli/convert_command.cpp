@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/analysis/export/merge_views.hpp"
+#include "runtime/commands/merge_views.hpp"
 #include "runtime/support/json_writer.hpp"
 #include "runtime/support/sources.hpp"
 #include "runtime/support/text.hpp"

@@ -1,8 +1,8 @@
+#include "runtime/analysis/report/terminal.hpp"
 #include "runtime/store/index.hpp"
 #include "runtime/support/json_writer.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/terminal.hpp"
 
 namespace datadump::cli {
 namespace {

@@ -95,7 +95,7 @@ int dispatch(std::vector<std::string> arguments) {
 }  // namespace datadump::cli
 
 int main(int argc, char** argv) {
-  using datadump::cli::fail;
+  using datadump::fail;
   std::signal(SIGBUS, datadump::cli::report_shrunken_file);
   try {
     const int status = datadump::cli::dispatch({argv + 1, argv + argc});

@@ -1,9 +1,5 @@
-# `datadump check` runs in Python, and prints through these too.
-cli_text_sources = files('comparison_text.cpp', 'tensor_text.cpp', 'terminal.cpp')
-
 cli = executable(
   'datadump',
-  cli_text_sources,
   'compare_command.cpp',
   'config_command.cpp',
   'convert_command.cpp',

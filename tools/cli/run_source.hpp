@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "runtime/analysis/report/tensor_text.hpp"
+#include "runtime/analysis/report/terminal.hpp"
 #include "runtime/store/run.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/tensor_text.hpp"
-#include "tools/cli/terminal.hpp"
 
 namespace datadump::cli {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "runtime/analysis/report/summaries.hpp"
+#include "runtime/commands/summaries.hpp"
 #include "runtime/kernel/ring/print.hpp"
 #include "runtime/store/dump_json.hpp"
 #include "runtime/store/tensor_reader.hpp"

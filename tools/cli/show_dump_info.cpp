@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/analysis/report/terminal.hpp"
 #include "runtime/store/import/heads.hpp"
 #include "runtime/store/import/importers.hpp"
 #include "runtime/support/input_file.hpp"
@@ -12,7 +13,6 @@
 #include "schema/op_mapping.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/show.hpp"
-#include "tools/cli/terminal.hpp"
 
 namespace datadump::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "runtime/analysis/report/terminal.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 #include "tools/cli/show.hpp"
-#include "tools/cli/terminal.hpp"
 
 namespace datadump::cli {
 namespace {

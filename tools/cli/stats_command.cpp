@@ -1,4 +1,4 @@
-#include "runtime/analysis/report/summaries.hpp"
+#include "runtime/commands/summaries.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/cli/run_source.hpp"
 

@@ -272,7 +272,7 @@ std::vector<Suspect> Check::suspects(std::optional<std::size_t> culprit) const {
   return suspects;
 }
 
-Comparison Check::finish() {
+Comparison Check::finish(const std::vector<std::string>& notes, const std::vector<std::string>& errors) {
   const std::optional<std::size_t> blamed = culprit();
   Comparison comparison;
   comparison.notes = store::notes_of(run_);
@@ -310,6 +310,10 @@ Comparison Check::finish() {
                                            operators()[overflowed - results_.begin()]->op_name,
                                            counted(overflowed->overflows, "place")));
   }
+  std::ranges::copy(notes, std::back_inserter(comparison.notes));
+  std::ranges::copy(errors, std::back_inserter(comparison.errors));
+  if (comparison.paired() == 0 && comparison.errors.empty())
+    comparison.errors.emplace_back("no operator could be run again");
   return comparison;
 }
 

@@ -50,7 +50,7 @@ class Check {
   void keep_pattern(std::size_t op);
   // Measure this one again, so that finish() can look at its error.
   [[nodiscard]] std::optional<std::size_t> culprit();
-  [[nodiscard]] Comparison finish();
+  [[nodiscard]] Comparison finish(const std::vector<std::string>& notes, const std::vector<std::string>& errors);
 
  private:
   struct Finding {

@@ -62,7 +62,7 @@ Selection select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
       if (is_undumped) row.is_shown = false;
     }
     selection.shown_operators.push_back(static_cast<char>(is_shown));
-    selection.excluded_operators.push_back(static_cast<char>(is_excluded || dump.is_echo));
+    selection.excluded_operators.push_back(static_cast<char>(is_excluded || dump.is_passthrough_module));
   }
   return selection;
 }
@@ -209,6 +209,13 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   comparison.is_quantised = blame.is_quantised;
   std::ranges::move(blame.notes, std::back_inserter(comparison.notes));
   gather_errors(actual, golden, comparison);
+  for (const store::Run* run : {&actual, &golden})
+    std::ranges::move(store::notes_of(*run), std::back_inserter(comparison.notes));
+  if (comparison.paired() == 0 && comparison.errors.empty()) {
+    comparison.errors.push_back(
+        fmt::format("nothing in {} pairs with anything in {}{}", actual.path.native(), golden.path.native(),
+                    options.graph != nullptr ? "" : "; if the compiler fused or renamed operators, give --graph"));
+  }
   return comparison;
 }
 

@@ -27,6 +27,7 @@ struct Coverage {
   std::size_t checked = 0;
   std::size_t unchecked = 0;
   std::string culprit_nodes = {};  // what it stands for, if that is several nodes of the model
+  std::string unseen = {};         // what of the model ran out of sight, if any did
 };
 
 // It stays valid when the Runs and the Graph have gone.

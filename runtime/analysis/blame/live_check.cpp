@@ -79,8 +79,11 @@ bool LiveCheck::end() {
   return may_be_culprit;
 }
 
-Comparison LiveCheck::finish() {
-  Comparison comparison = check_.finish();
+Result<Comparison> LiveCheck::finish(const std::vector<std::string>& notes, const std::string& unseen) {
+  Comparison comparison = check_.finish(notes, unseen.empty() ? std::vector<std::string>() : std::vector{unseen});
+  if (comparison.rows.empty() && unseen.empty())
+    return Outcome(Status::invalid_param, "no operator ran, so there is nothing to check");
+  comparison.coverage->unseen = unseen;
   comparison.keep_alive.push_back(place_);
   std::ranges::copy(dumps_, std::back_inserter(comparison.keep_alive));
   return comparison;

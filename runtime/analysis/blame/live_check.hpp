@@ -35,7 +35,8 @@ class LiveCheck {
   // Ends the operator, and says whether it is or may become the culprit.
   bool end();
 
-  [[nodiscard]] Comparison finish();
+  // `unseen`, unless it is empty, says what of the model ran out of sight. Fails if nothing at all ran.
+  Result<Comparison> finish(const std::vector<std::string>& notes = {}, const std::string& unseen = {});
 
  private:
   [[nodiscard]] std::size_t current() const { return dumps_.size() - 1; }

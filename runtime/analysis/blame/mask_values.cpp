@@ -51,7 +51,7 @@ bool may_have_two_values(const store::Tensor& tensor, const Statistics& statisti
   const double mean = statistics.mean.value_or(0);
   const double lowest = mean * static_cast<double>(statistics.count) / real_of(statistics.min);  // so many are
   if (!std::isfinite(lowest)) return true;  // an infinite mask has no such mean
-  double precision = tensor.storage.file && !tensor.has_row_too ? kExactMeanPrecision : kRecordedMeanPrecision;
+  double precision = tensor.storage.file && !tensor.has_csv_statistics ? kExactMeanPrecision : kRecordedMeanPrecision;
   // Some tools round the mean to the tensor's type.
   const double unit = mean == 0 ? 1 : std::ldexp(1.0, std::ilogb(mean) - kFloat16FractionBits);
   if (!tensor.storage.file && mean != 0 && std::fmod(mean, unit) == 0) precision = unit / std::abs(mean);

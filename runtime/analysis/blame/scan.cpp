@@ -91,14 +91,14 @@ std::vector<const Dump*> dumps_to_trace(const std::vector<const Dump*>& dumps, c
   for (const Dump* dump : dumps) {
     for (const Tensor& tensor : dump->tensors) {
       const Statistics* own = statistics.of({dump, &tensor});
-      if (own != nullptr && ((tensor.role == Role::input && (tensor.address != 0 || dump->call)) ||
-                             !is_unremarkable(tensor.data_type, *own)))
+      if (own != nullptr &&
+          ((tensor.role == Role::input && (tensor.address != 0 || dump->call)) || !can_skip(tensor.data_type, *own)))
         steps.insert(dump->place);
     }
   }
   std::vector<const Dump*> traced;
   std::ranges::copy_if(dumps, std::back_inserter(traced),
-                       [&](const Dump* dump) { return steps.contains(dump->place) && !dump->is_echo; });
+                       [&](const Dump* dump) { return steps.contains(dump->place) && !dump->is_passthrough_module; });
   return traced;
 }
 
@@ -188,7 +188,7 @@ void note_harmless(ScanPart& whole) {
 
 }  // namespace
 
-bool is_unremarkable(DataType type, const Statistics& statistics) {
+bool can_skip(DataType type, const Statistics& statistics) {
   return !has_non_finite(statistics) && !is_at_float16_limit(type, statistics);
 }
 
@@ -225,8 +225,8 @@ ScanPart scan_part(const store::Run& run, const store::Filter& filter, const Pro
   ScanPart part{.result = {}, .dumps = run.dumps.size() + run.dumps_of_other_steps, .shown_dumps = shown.size()};
   ScanResult& result = part.result;
   run.add_to(result.keep_alive);
-  result.operators = run.unremarkable_dumps;
-  result.tensors = run.unremarkable_tensors;
+  result.operators = run.skipped_dumps;
+  result.tensors = run.skipped_tensors;
   result.is_cut_short = run.is_cut_short;
   result.has_holes = run.has_holes;
   result.errors = store::problems_of(run, shown, filter);

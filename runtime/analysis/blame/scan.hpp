@@ -90,8 +90,8 @@ struct ScanResult {
 };
 
 // Whether scan() has nothing to say about such a tensor. A run that is to be scanned without a filter may be opened
-// with this as OpenOptions::is_unremarkable.
-bool is_unremarkable(DataType type, const Statistics& statistics);
+// with this as OpenOptions::can_skip.
+bool can_skip(DataType type, const Statistics& statistics);
 
 struct ScanOptions {
   bool strict = false;  // nothing is harmless

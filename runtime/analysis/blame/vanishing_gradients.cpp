@@ -7,10 +7,7 @@
 namespace datadump::analysis {
 namespace {
 
-bool holds_parameter_gradients(const store::Dump& dump) {
-  return dump.kind == store::FileKind::msprobe &&
-         store::CallKey::parse(dump.op_name).pass == store::CallKey::Pass::parameters_grad;
-}
+bool holds_parameter_gradients(const store::Dump& dump) { return dump.has_counted_name() && dump.gradient_scope(); }
 
 bool measure_against(const Deviation& largest, Row& gradient) {
   Judgement& judgement = gradient.judgement;

@@ -41,7 +41,7 @@ bool read_ends(const store::Tensor& tensor, std::uint64_t back_offset, std::span
   return reader && read_into(0, front) && read_into(back_offset, back);
 }
 
-bool is_known_by_row(const store::Tensor& tensor) { return !tensor.storage.file || tensor.has_row_too; }
+bool is_known_by_row(const store::Tensor& tensor) { return !tensor.storage.file || tensor.has_csv_statistics; }
 
 }  // namespace
 

@@ -20,7 +20,7 @@ std::span<const Tensor> tensors_of(const Dump& dump, Role role) {
 bool has_inputs(const Dump& dump) { return !dump.tensors.empty() && dump.tensors.front().role == Role::input; }
 
 bool shows_inputs_are_dumped(const Dump& dump) {
-  return has_inputs(dump) && dump.tensors.front().has_row_too == dump.tensors.back().has_row_too;
+  return has_inputs(dump) && dump.tensors.front().has_csv_statistics == dump.tensors.back().has_csv_statistics;
 }
 
 bool holds_result(const Dump& dump, const Tensor& input) {

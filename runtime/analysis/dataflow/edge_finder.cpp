@@ -50,7 +50,8 @@ class EdgeFinder {
     if (node != nullptr) latest_runs_[node] = &dump;
     for (const Tensor& output : tensors_of(dump, Role::output)) {
       memory_.write({&dump, &output});
-      if (const auto fingerprint = fingerprints_.find(&output); fingerprint != fingerprints_.end() && !dump.is_echo)
+      if (const auto fingerprint = fingerprints_.find(&output);
+          fingerprint != fingerprints_.end() && !dump.is_passthrough_module)
         by_content_[fingerprint->second] = {&dump, &output};
     }
     return edges;

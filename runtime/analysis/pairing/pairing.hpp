@@ -41,6 +41,7 @@ struct Pairing {
 };
 
 // By device, model, step, operator, occurrence and slot, and through fusion. `graph` may be null.
+// Where it joins a split run, or gives a bare file a type, the result points at copies of the dumps.
 Pairing pair_runs(const store::Run& actual, const store::Run& golden, const Graph* graph);
 
 }  // namespace datadump::analysis

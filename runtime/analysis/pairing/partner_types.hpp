@@ -3,12 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "runtime/store/run.hpp"
+#include "runtime/analysis/pairing/pairing.hpp"
 
 namespace datadump::analysis {
 
-// Gives each tensor whose file does not say what it holds the type and the shape of its partner, if its bytes fit
-// those. Returns a note that says so, if it did.
-std::vector<std::string> take_types_from_partners(store::Run& actual, store::Run& golden);
+bool has_untyped(const store::Run& run);
+
+// A copy of `run` in which each tensor whose file does not say what it holds has the type and the shape of its partner
+// in `operators`, if its bytes fit those. It adds a note if any does.
+store::Run with_types_of_partners(const store::Run& run, std::span<const PairedOperator> operators,
+                                  std::vector<std::string>& notes);
 
 }  // namespace datadump::analysis

@@ -83,7 +83,7 @@ std::optional<Hash> hash_of_elements(const Tensor& tensor) {
 
 class RunJoiner {
  public:
-  RunJoiner(Run& split, const Run& whole)
+  RunJoiner(const Run& split, const Run& whole)
       : split_(split),
         has_steps_(std::ranges::all_of(whole.places, [](const auto& place) { return place->step.has_value(); })),
         wholes_(group_operators(whole, has_steps_)),
@@ -109,7 +109,7 @@ class RunJoiner {
     });
   }
 
-  void join(bool joins_operators) {
+  Run join(bool joins_operators) {
     std::map<std::optional<std::uint64_t>, std::vector<Dump>> steps;
     for (const Dump& dump : split_.dumps) {
       const OperatorInStep key{dump.place->step, flat_name(dump.op_name)};
@@ -137,8 +137,7 @@ class RunJoiner {
         dumps.push_back(std::move(dump));
       }
     }
-    split_.dumps = std::move(dumps);
-    split_.places = std::move(places);
+    return {.path = split_.path, .is_file = split_.is_file, .places = std::move(places), .dumps = std::move(dumps)};
   }
 
   std::size_t joined_tensors = 0;
@@ -188,7 +187,7 @@ class RunJoiner {
     if (ambiguous_tensors++ == 0) first_ambiguous = name;
   }
 
-  Run& split_;
+  const Run& split_;
   const bool has_steps_;
   const std::map<OperatorInStep, Parts> wholes_;
   const std::map<OperatorInStep, Parts> groups_;
@@ -196,7 +195,7 @@ class RunJoiner {
 
 }  // namespace
 
-std::vector<std::string> join_split_run(Run& split, const Run& whole) {
+std::optional<Run> join_split_run(const Run& split, const Run& whole, std::vector<std::string>& notes) {
   const std::size_t devices = count_devices(split);
   const bool may_be_split = devices > 1 || split.dumps.size() > whole.dumps.size();
   if (!may_be_split || count_devices(whole) != 1 || !has_one_model(split) || !has_one_model(whole)) return {};
@@ -204,9 +203,8 @@ std::vector<std::string> join_split_run(Run& split, const Run& whole) {
   const bool joins_operators = joiner.has_split_operators();
   const bool has_other_device = whole.places[0]->device || !whole.places[0]->prefix.empty();  // else it serves for each
   if (!joins_operators && !(devices > 1 && has_other_device && joiner.has_spread_layers())) return {};
-  joiner.join(joins_operators);
+  Run joined = joiner.join(joins_operators);
 
-  std::vector<std::string> notes;
   if (devices > 1)
     notes.push_back(fmt::format("the {} devices of {} are joined into one", devices, split.path.native()));
   if (joiner.joined_tensors > 0) {
@@ -220,7 +218,7 @@ std::vector<std::string> join_split_run(Run& split, const Run& whole) {
         "so they are not compared; to compare one device, name its directory",
         counted(joiner.ambiguous_tensors, "tensor"), joiner.first_ambiguous));
   }
-  return notes;
+  return joined;
 }
 
 }  // namespace datadump::analysis

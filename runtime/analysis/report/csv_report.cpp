@@ -101,4 +101,13 @@ Outcome write_csv(const std::filesystem::path& path, const Comparison& compariso
   return write_whole_file(path, bytes_of(text), kCsvSignature);
 }
 
+void write_reports(Comparison& comparison, const std::filesystem::path& csv, const MetricSet& metrics,
+                   const std::filesystem::path& html, const store::Run& actual, const store::Run& golden) {
+  const auto note_failure = [&](const Outcome& written) {
+    if (!written) comparison.errors.push_back(written.reason());
+  };
+  if (!csv.empty()) note_failure(write_csv(csv, comparison, metrics));
+  if (!html.empty()) note_failure(write_html(html, comparison, actual, golden));
+}
+
 }  // namespace datadump::analysis

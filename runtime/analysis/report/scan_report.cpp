@@ -123,6 +123,27 @@ std::string explanation(const FirstFault& fault) {
   return fmt::format("{} It was written with {}. {}", start, range_text(*fault.written), between_text(fault.between));
 }
 
+std::vector<std::vector<std::string>> paragraphs(const ScanResult& result) {
+  if (!result.first) return {{headline(result)}};
+  const auto about = [](std::string title, const auto& fault) {
+    std::vector<std::string> lines{std::move(title), explanation(fault)};
+    if (fault.dump->source) lines.push_back("Called at " + *fault.dump->source);
+    for (const FlaggedTensor& flagged : fault.tensors) lines.push_back(tensor_text(flagged));
+    lines.push_back(*fault.dump->file);
+    return lines;
+  };
+  std::vector<std::vector<std::string>> all{about(headline(result), *result.first)};
+  if (const Fault* with_nan = result.first_with_nan(); with_nan != nullptr && with_nan->dump != result.first->dump)
+    all.push_back(about("First NaN: " + store::operator_text(*with_nan->dump), *with_nan));
+  return all;
+}
+
+std::vector<std::string> summary(const ScanResult& result) {
+  std::vector<std::string> lines;
+  for (std::vector<std::string>& each : paragraphs(result)) std::ranges::move(each, std::back_inserter(lines));
+  return lines;
+}
+
 void write_json_fields(JsonWriter& json, const ScanResult& result) {
   json.field("ok", result.ok()).field("headline", headline(result)).field("cut_short", result.is_cut_short);
   json.field("operators", result.operators)

@@ -17,6 +17,10 @@ std::string explanation(const Fault& fault);
 // With what ran in between, if memory was overwritten.
 std::string explanation(const FirstFault& fault);
 
+// The headline with the first finding; and the first NaN, if that comes later.
+std::vector<std::vector<std::string>> paragraphs(const ScanResult& result);
+// Their lines in one list.
+std::vector<std::string> summary(const ScanResult& result);
 // "1 NaN and 2 +Inf of 6", or the extremes and the mean if there are no such counts.
 std::string values_text(const FlaggedTensor& flagged);
 // "output.0 float32 [2,3]: 1 NaN of 6, first at [1,0]"

@@ -122,6 +122,8 @@ std::string verdict_text(const Comparison& comparison) {
       default: return "First operator at fault: " + subject;
     }
   }
+  if (coverage && !coverage->unseen.empty())
+    return static_cast<char>(std::toupper(coverage->unseen[0])) + coverage->unseen.substr(1);
   if (comparison.has_holes) return "A run is incomplete; no fault was found in what is there";
   if (comparison.is_cut_short) return "A run is cut short; no fault was found before that";
   if (coverage && coverage->unchecked > 0)
@@ -135,22 +137,21 @@ std::string verdict_text(const Comparison& comparison) {
   return fmt::format("The runs agree where they were compared, but {} could not be", counted(left, "tensor"));
 }
 
-// What a headline must add about the evidence. It is empty if elements were compared throughout.
-std::string evidence_text(const Comparison& comparison) {
-  const std::size_t count = comparison.paired_by_statistics();
-  if (count == 0) return "";
-  const std::string share =
-      count < comparison.paired() ? fmt::format(" for {} of {} tensors", count, comparison.paired()) : "";
-  return "; only statistics were compared" + share;
-}
-
 }  // namespace
 
 std::string operator_text(const Row& row) {
   return store::operator_text(row.op_name(), row.op_type(), *row.pair.subject().dump->place);
 }
 
-std::string headline(const Comparison& comparison) { return verdict_text(comparison) + evidence_text(comparison); }
+std::string evidence_text(std::size_t by_statistics, std::size_t paired) {
+  if (by_statistics == 0) return "";
+  const std::string share = by_statistics < paired ? fmt::format(" for {} of {} tensors", by_statistics, paired) : "";
+  return "; only statistics were compared" + share;
+}
+
+std::string headline(const Comparison& comparison) {
+  return verdict_text(comparison) + evidence_text(comparison.paired_by_statistics(), comparison.paired());
+}
 
 std::string explanation(const Comparison& comparison) {
   std::vector<std::string> sentences;
@@ -175,6 +176,32 @@ std::string explanation(const Comparison& comparison) {
                                     error_text(most.input_error), error_text(most.output_error())));
   }
   return fmt::format("{}", fmt::join(sentences, " "));
+}
+
+std::string counts_text(const Comparison& comparison) {
+  std::vector<std::string> counts;
+  for (const Verdict verdict : kVerdicts) {
+    if (const std::size_t count = comparison.count(verdict); count > 0)
+      counts.push_back(fmt::format("{} {}", count, name(verdict)));
+  }
+  return fmt::format("{}: {}", counted(std::ranges::count_if(comparison.rows, &Row::is_shown), "tensor"),
+                     fmt::join(counts, ", "));
+}
+
+std::vector<std::string> summary(const Comparison& comparison) {
+  std::vector<std::string> lines{headline(comparison)};
+  if (std::string why = explanation(comparison); !why.empty()) lines.push_back(std::move(why));
+  if (!comparison.diagnosis) return lines;
+  const Row& subject = comparison.diagnosis->subject.row;
+  if (const auto& source = subject.pair.actual.dump->source) lines.push_back("Called at " + *source);
+  if (const auto& pattern = comparison.diagnosis->pattern) lines.push_back(pattern->description);
+  const Judgement& judgement = subject.judgement;
+  lines.push_back(fmt::format("{} {} {}: {}", subject.slot(), store::type_label(subject.pair.actual.tensor->data_type),
+                              shape_text(judgement.shape),
+                              judgement.verdict == Verdict::match
+                                  ? "a match, but only by the tolerance for a whole network"
+                                  : judgement.reason));
+  return lines;
 }
 
 }  // namespace datadump::analysis

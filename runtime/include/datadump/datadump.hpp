@@ -17,10 +17,10 @@
 #include "runtime/store/tensor_reader.hpp"
 
 // Finding the operator.
-#include "runtime/analysis/export/convert.hpp"
-#include "runtime/analysis/report/compare_job.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
-#include "runtime/analysis/report/summaries.hpp"
+#include "runtime/commands/compare_job.hpp"
+#include "runtime/commands/convert.hpp"
+#include "runtime/commands/summaries.hpp"
 
 #endif

@@ -16,7 +16,7 @@ namespace datadump::store {
 
 struct Listing;
 
-// What importers have left out as unremarkable.
+// What importers have skipped.
 struct Skipped {
   std::atomic<std::size_t> dumps = 0;
   std::atomic<std::size_t> tensors = 0;
@@ -28,7 +28,7 @@ struct Candidate {
   std::string_view name;      // without its directory; from mapping.csv, if that has a row for it
   bool must_be_dump = false;  // the user named this very file
   // If there is one, an importer may leave out dumps for which it holds throughout. It adds them to `skipped`.
-  IsUnremarkable is_unremarkable = nullptr;
+  CanSkip can_skip = nullptr;
   Skipped* skipped = nullptr;
 };
 

@@ -41,9 +41,8 @@ Result<std::vector<Dump>> offer_to_importers(const Candidate& file) {
 
 }  // namespace
 
-std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump, IsUnremarkable is_unremarkable,
-                             Skipped* skipped) {
-  const Candidate candidate{file.path, file.name(), must_be_dump, is_unremarkable, skipped};
+std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump, CanSkip can_skip, Skipped* skipped) {
+  const Candidate candidate{file.path, file.name(), must_be_dump, can_skip, skipped};
   if (!must_be_dump && is_side_file(candidate.name)) return {};
   auto dumps = unless_out_of_memory([&] { return offer_to_importers(candidate); });
   if (dumps) return std::move(*dumps);

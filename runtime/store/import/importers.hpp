@@ -12,7 +12,7 @@ namespace datadump::store {
 
 // None for a file that is no dump. One that cannot be read gives a Dump with a problem if it is named like a dump,
 // or if it `must_be_dump`, as when the user named it.
-std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump, IsUnremarkable is_unremarkable = nullptr,
+std::vector<Dump> read_dumps(const ListedFile& file, bool must_be_dump, CanSkip can_skip = nullptr,
                              Skipped* skipped = nullptr);
 
 // Takes out the files that are only read through another, such as the tensors of an msprobe dump.

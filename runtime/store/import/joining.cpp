@@ -182,7 +182,7 @@ bool add_rows(const Dump& table, Dump& whole) {
     described[i].statistics = row.statistics;
     described[i].counts_known = row.counts_known;
     described[i].l2_norm = row.l2_norm;
-    described[i].has_row_too = true;
+    described[i].has_csv_statistics = true;
   }
   whole.op_name = table.op_name;
   // The inputs of an operator that works in place are in an earlier statistics file, which it must still join.

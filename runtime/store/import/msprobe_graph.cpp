@@ -125,7 +125,7 @@ void append_in_order_of_data(std::vector<Dump>& calls, std::vector<Dump>& dumps)
     Dump& call = dumps.emplace_back(std::move(calls[queue.extract(queue.begin()).value().second]));
     call.position = position;
     const std::set<ContentKey> outputs = contents_of(call, Role::output);
-    call.is_echo = call.has_hidden_inputs && !outputs.empty() && std::ranges::includes(seen, outputs);
+    call.is_passthrough_module = call.has_hidden_inputs && !outputs.empty() && std::ranges::includes(seen, outputs);
     for (const ContentKey& output : outputs) {
       if (!seen.insert(output).second) continue;
       for (const std::size_t reader : readers[output]) {

@@ -165,15 +165,14 @@ class CallsReader {
       locate_elements(described, dump.tensors.emplace_back(tensor_of_description(call, described)));
     number_tensors(dump.tensors);
     if (entry.is_nan) apply_nan_flag(*entry.is_nan, dump);
-    dump.is_echo = note_outputs(dump) && call.is_module();
+    dump.is_passthrough_module = note_outputs(dump) && call.is_module();
 
     // There are no addresses, so a call without special values can tell a scan nothing.
     const auto can_skip = [&](const Tensor& tensor) {
-      return tensor.problem.empty() &&
-             (!tensor.is_operand() || (tensor.statistics && tensor.counts_known &&
-                                       file_.is_unremarkable(tensor.data_type, *tensor.statistics)));
+      return tensor.problem.empty() && (!tensor.is_operand() || (tensor.statistics && tensor.counts_known &&
+                                                                 file_.can_skip(tensor.data_type, *tensor.statistics)));
     };
-    if (file_.is_unremarkable == nullptr || !std::ranges::all_of(dump.tensors, can_skip))
+    if (file_.can_skip == nullptr || !std::ranges::all_of(dump.tensors, can_skip))
       return dumps_.push_back(std::move(dump));
     if (const auto operands = std::ranges::count_if(dump.tensors, &Tensor::is_operand); operands > 0) {
       ++file_.skipped->dumps;

@@ -19,7 +19,7 @@ std::string_view meant_name(const pack::FileEntry& entry) {
 }
 
 // The same conditions as IndexEntry::glance() has.
-bool can_skip(const pack::FileEntry& entry, IsUnremarkable is_unremarkable) {
+bool can_skip_entry(const pack::FileEntry& entry, CanSkip can_skip) {
   constexpr std::ptrdiff_t kMostDotsUnlessSlice = 5;
   const std::string_view name = meant_name(entry);
   if (name.substr(0, name.find('.')) == kOverflowOpType || std::ranges::count(name, '.') > kMostDotsUnlessSlice)
@@ -27,7 +27,7 @@ bool can_skip(const pack::FileEntry& entry, IsUnremarkable is_unremarkable) {
   return !entry.selection && std::ranges::all_of(entry.parts, [&](const pack::Part& part) {
     if (!pack::is_operand(part)) return true;
     const bool may_be_overwritten = part.kind == pack::PartKind::input && part.has_address;
-    return !may_be_overwritten && part.statistics && is_unremarkable(pack::type_of(part), *pack::statistics_of(part));
+    return !may_be_overwritten && part.statistics && can_skip(pack::type_of(part), *pack::statistics_of(part));
   });
 }
 
@@ -82,8 +82,8 @@ std::string below(std::string_view directory, std::optional<std::uint64_t> step)
   return fmt::format("{}{}{}", directory, directory.empty() ? "" : "/", *step);
 }
 
-void add_pack(const FilePath& path, const std::string& directory, IsUnremarkable is_unremarkable,
-              PackedDirectories& directories, std::vector<Remark>& remarks) {
+void add_pack(const FilePath& path, const std::string& directory, CanSkip can_skip, PackedDirectories& directories,
+              std::vector<Remark>& remarks) {
   const auto reader = pack::Reader::open(*path);
   if (!reader) return remarks.push_back({Remark::Kind::damage, reader.error().in(*path).reason()});
 
@@ -100,7 +100,7 @@ void add_pack(const FilePath& path, const std::string& directory, IsUnremarkable
       current = !packs.empty() && packs.back().pack() == path ? &packs.back() : &packs.emplace_back(path);
     }
     step = entry.step;
-    current->add(entry, extent, is_unremarkable);
+    current->add(entry, extent, can_skip);
   });
 
   const Remark::Kind kind = condition.is_cut_short ? Remark::Kind::cut_short : Remark::Kind::damage;
@@ -124,7 +124,7 @@ Claim claim_pack(const Candidate& file) { return pack::is_pack_name(file.name) ?
 
 const Importer kPackImporter{claim_pack};
 
-void PackedRecords::add(const pack::FileEntry& entry, pack::Extent extent, IsUnremarkable is_unremarkable) {
+void PackedRecords::add(const pack::FileEntry& entry, pack::Extent extent, CanSkip can_skip) {
   if (extents_.empty() || extents_.back().end != extent.begin) extents_.push_back(extent);
   extents_.back().end = extent.end;
 
@@ -137,7 +137,7 @@ void PackedRecords::add(const pack::FileEntry& entry, pack::Extent extent, IsUnr
 
   const auto inputs = std::ranges::count(entry.parts, pack::PartKind::input, &pack::Part::kind);
   const auto outputs = std::ranges::count(entry.parts, pack::PartKind::output, &pack::Part::kind);
-  all_unremarkable_ = all_unremarkable_ && is_unremarkable != nullptr && can_skip(entry, is_unremarkable);
+  can_skip_all_ = can_skip_all_ && can_skip != nullptr && can_skip_entry(entry, can_skip);
   all_have_inputs_ = all_have_inputs_ && inputs > 0;
   all_have_outputs_ = all_have_outputs_ && outputs > 0;
   last_ = extent;
@@ -145,9 +145,9 @@ void PackedRecords::add(const pack::FileEntry& entry, pack::Extent extent, IsUnr
   counts_.add({1, tensors_in_last_});
 }
 
-Counts PackedRecords::skip_if_unremarkable() {
+Counts PackedRecords::skip_if_allowed() {
   // A record without outputs may be half of a run, whose other half has no inputs.
-  if (!all_unremarkable_ || !(all_have_inputs_ || all_have_outputs_)) return {};
+  if (!can_skip_all_ || !(all_have_inputs_ || all_have_outputs_)) return {};
   extents_ = {last_};
   const Counts all = std::exchange(counts_, {1, tensors_in_last_});
   return {all.dumps - 1, all.tensors - tensors_in_last_};
@@ -170,7 +170,7 @@ Outcome PackedRecords::revisit(const pack::VisitRecord& visit) const {
   return {};
 }
 
-PackedDirectories take_packs(Listing& listing, IsUnremarkable is_unremarkable, std::vector<Remark>& remarks) {
+PackedDirectories take_packs(Listing& listing, CanSkip can_skip, std::vector<Remark>& remarks) {
   const auto is_pack = [](const ListedFile& file) { return pack::is_pack_name(file.name()); };
   std::vector<ListedFile> files;
   std::ranges::copy_if(listing.files, std::back_inserter(files), is_pack);
@@ -179,7 +179,7 @@ PackedDirectories take_packs(Listing& listing, IsUnremarkable is_unremarkable, s
 
   PackedDirectories directories;
   for (const ListedFile& file : files)
-    add_pack(file.path, listing.directories[file.directory], is_unremarkable, directories, remarks);
+    add_pack(file.path, listing.directories[file.directory], can_skip, directories, remarks);
   return directories;
 }
 

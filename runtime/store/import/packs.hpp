@@ -26,8 +26,8 @@ class PackedRecords {
  public:
   explicit PackedRecords(FilePath pack) : pack_(std::move(pack)) {}
 
-  // `is_unremarkable` may be null.
-  void add(const pack::FileEntry& entry, pack::Extent extent, IsUnremarkable is_unremarkable);
+  // `can_skip` may be null.
+  void add(const pack::FileEntry& entry, pack::Extent extent, CanSkip can_skip);
 
   [[nodiscard]] const FilePath& pack() const { return pack_; }
   [[nodiscard]] Counts counts() const { return counts_; }
@@ -35,8 +35,8 @@ class PackedRecords {
   // Whether the task of its first record comes again later.
   [[nodiscard]] bool begins_again() const { return begins_again_; }
 
-  // Keeps only the last record, if all are unremarkable, and returns what it left out. See OpenOptions.
-  Counts skip_if_unremarkable();
+  // Keeps only the last record, if all can be skipped, and returns what it left out. See OpenOptions.
+  Counts skip_if_allowed();
 
   // They are what the files that the records stand for would give, with a hash for each tensor.
   Outcome read(std::vector<Dump>& dumps) const;
@@ -53,7 +53,7 @@ class PackedRecords {
   Period period_;
   std::optional<std::uint64_t> first_task_;
   bool begins_again_ = false;
-  bool all_unremarkable_ = true;
+  bool can_skip_all_ = true;
   bool all_have_inputs_ = true;
   bool all_have_outputs_ = true;
 };
@@ -62,6 +62,6 @@ class PackedRecords {
 using PackedDirectories = std::map<std::string, std::vector<PackedRecords>>;
 
 // Takes the packs out of the listing. Memory grows with the number of their steps, not of their records.
-PackedDirectories take_packs(Listing& listing, IsUnremarkable is_unremarkable, std::vector<Remark>& remarks);
+PackedDirectories take_packs(Listing& listing, CanSkip can_skip, std::vector<Remark>& remarks);
 
 }  // namespace datadump::store

@@ -27,9 +27,17 @@ def main(arguments: Sequence[str]) -> int:
     from datadump.onnx._check import Checker
 
     checker = Checker(
-        flags.run, flags.model, flags.graph, filters, flags.allow_unpaired, flags.exclude, is_command=True
+        flags.run,
+        flags.model,
+        flags.graph,
+        flags.csv,
+        flags.html,
+        filters,
+        flags.allow_unpaired,
+        flags.exclude,
+        is_command=True,
     )
-    return checker.run(flags.csv, flags.html, flags.extract).print(flags.json, flags.all)
+    return checker.run(flags.extract).print(flags.json, flags.all)
 
 
 def _joined(lists: Sequence[str] | None) -> str | None:

@@ -20,14 +20,6 @@ from datadump._records import (
 from datadump._tables import Column, Table, columns_of
 
 
-def _run_of(fault: Fault) -> tuple[str, int | None, int]:
-    return fault.file, fault.step, fault.position  # a pack is the file of many
-
-
-def _called_at(operator: Placed | None) -> str:
-    return f"Called at {operator.source}" if operator and operator.source else ""
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Result(Table):
     notes: tuple[str, ...]
@@ -60,6 +52,7 @@ class Scan(Result):
 
     ok: bool  # whether the command would exit with status 0
     headline: str
+    summary: tuple[str, ...]  # the first lines that the command prints
     operators: int  # how many were checked
     tensors: int
     unchecked_tensors: int
@@ -73,16 +66,7 @@ class Scan(Result):
     unlisted: int = 0  # findings in the later steps of a long run, which the lists leave out
 
     def __str__(self) -> str:
-        saturated = [each for each in self.at_float16_limit if not each.harmless]
-        nan = self.first_nan
-        return self._text(
-            self.headline,
-            self.first.explanation if self.first else "",
-            _called_at(self.first),
-            f"First NaN: {nan.op_name}" if nan and self.first and _run_of(nan) != _run_of(self.first) else "",
-            f"At float16's limit: {saturated[0].op_name}" if saturated else "",
-            f"Recorded overflows: {len(self.overflows)}" if self.overflows else "",
-        )
+        return self._text(*self.summary)
 
     def _columns(self) -> Iterator[Column]:
         faults = [fault for fault in self.non_finite for _ in fault.tensors]
@@ -98,6 +82,7 @@ class Comparison(Result):
 
     ok: bool  # whether the command would exit with status 0
     headline: str
+    summary: tuple[str, ...]  # the first lines that the command prints
     explanation: str
     counts: dict[Verdict, int]
     culprit: ComparedTensor | None
@@ -113,15 +98,7 @@ class Comparison(Result):
     compared_by_statistics: int = 0  # how many tensors had no elements on one side
 
     def __str__(self) -> str:
-        blamed = self.culprit or self.first_mismatch
-        return self._text(
-            self.headline,
-            self.explanation,
-            _called_at(None if self.cause in ("precision", "accumulated") else blamed),
-            self.pattern_description,
-            f"{blamed.slot}: {blamed.reason}" if blamed and blamed.reason else "",
-            ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count),
-        )
+        return self._text(*self.summary)
 
     def _columns(self) -> Iterator[Column]:
         return columns_of(ComparedTensor, self.tensors)

@@ -1,9 +1,9 @@
 // Scan and compare.
 #include "runtime/analysis/dataflow/collectives.hpp"
-#include "runtime/analysis/report/compare_job.hpp"
 #include "runtime/analysis/report/report.hpp"
-#include "runtime/analysis/report/scan_job.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
+#include "runtime/commands/compare_job.hpp"
+#include "runtime/commands/scan_job.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/opening.hpp"
 
@@ -15,8 +15,7 @@ using Path = std::filesystem::path;
 std::string scan(const Path& path, const store::Filter& filter, bool strict, const std::optional<Path>& html,
                  const Untyped& untyped) {
   const analysis::ScanJob job{path, open_options(untyped), filter, strict, /*lists_all=*/false, html.value_or("")};
-  const analysis::ScanResult result = value_of(analysis::run_job(job));
-  return json_object([&](JsonWriter& json) { write_json_fields(json, result); });
+  return json_of(value_of(analysis::run_job(job)));
 }
 
 std::string compare(const Path& actual, const Path& golden, const store::Filter& filter, std::string_view metrics,
@@ -40,7 +39,7 @@ std::string compare(const Path& actual, const Path& golden, const store::Filter&
                                                                        .crop = crop},
                                                                       types.data_type,
                                                                       types.shape}));
-  return json_object([&](JsonWriter& json) { write_json_fields(json, compared.comparison); });
+  return json_of(compared.comparison);
 }
 
 }  // namespace

@@ -38,6 +38,12 @@ std::string json_object(Members members) {
   return json.take();
 }
 
+// Of a comparison or a scan, with the few lines that Python prints for it.
+template <class Answer>
+std::string json_of(const Answer& answer) {
+  return json_object([&](JsonWriter& json) { write_json_fields(json.field("summary", summary(answer)), answer); });
+}
+
 // Lets Ctrl-C end a long call. It is for the thread that came from Python, after that has released the GIL.
 Progress interruptible();
 

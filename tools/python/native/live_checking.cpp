@@ -40,14 +40,8 @@ class LiveChecking {
   void skip(std::string reason) { check_.skip(std::move(reason)); }
   bool end() { return check_.end(); }
 
-  // `errors` say what ran and was not seen.
-  std::string finish(const std::vector<std::string>& notes, const std::vector<std::string>& errors) {
-    analysis::Comparison result = check_.finish();
-    if (result.rows.empty() && errors.empty()) throw Error("no operator ran, so there is nothing to check");
-    std::ranges::copy(notes, std::back_inserter(result.notes));
-    std::ranges::copy(errors, std::back_inserter(result.errors));
-    if (result.paired() == 0) result.errors.emplace_back("no operator could be run again");
-    return json_object([&](JsonWriter& json) { write_json_fields(json, result); });
+  std::string finish(const std::vector<std::string>& notes, const std::string& unseen) {
+    return json_of(value_of(check_.finish(notes, unseen)));
   }
 
  private:

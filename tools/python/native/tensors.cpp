@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "runtime/analysis/report/summaries.hpp"
+#include "runtime/commands/summaries.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/elements.hpp"

@@ -44,9 +44,9 @@ def check(
 ) -> Comparison:
     """Finds the operator of `run` that computes wrongly. The keywords are the options of `datadump check`."""
     filters = Filters(op=op, op_type=op_type, model=model_name, step=step, device=device)
-    paths = [None if each is None else Path(each) for each in (graph, csv, html, extract)]
-    checker = Checker(Path(run), Path(model), paths[0], filters, allow_unpaired, exclude)
-    result = load(Comparison, json.loads(checker.run(*paths[1:]).json()), allow_unpaired=allow_unpaired)
+    graph, csv, html, extract = (None if each is None else Path(each) for each in (graph, csv, html, extract))
+    checker = Checker(Path(run), Path(model), graph, csv, html, filters, allow_unpaired, exclude)
+    result = load(Comparison, json.loads(checker.run(extract).json()), allow_unpaired=allow_unpaired)
     warn_of(result.errors)
     return result
 
@@ -57,6 +57,8 @@ class Checker:
         run: Path,
         model: Path,
         graph: Path | None,
+        csv: Path | None,
+        html: Path | None,
         filters: Filters,
         allow_unpaired: bool,
         exclude: Names,
@@ -66,7 +68,7 @@ class Checker:
         self._model = Model(model)
         self._reference = Reference(self._model)
         self._checking = _native.Checking(
-            run, model, graph, native_filter(filters), allow_unpaired, encoded(exclude), is_command
+            run, model, graph, csv, html, native_filter(filters), allow_unpaired, encoded(exclude), is_command
         )
         for source in model, *self._model.data_files():
             self._checking.add_source(source)
@@ -75,10 +77,10 @@ class Checker:
         self._fused_up_to: dict[int, str] = {}
         self._done = 0
 
-    def run(self, csv: Path | None, html: Path | None, extract: Path | None) -> _native.Checking:
+    def run(self, extract: Path | None) -> _native.Checking:
         if extract is not None:
             require_empty(extract, "the reproducer would replace what is in it")
-        self._checking.check_reports(csv, html)
+        self._checking.check_reports()
         steps = self._checking.steps()
         with numpy.errstate(all="ignore"):
             shapes = [self._check_step(step) for step in steps]
@@ -88,7 +90,7 @@ class Checker:
             )
             if extract is not None:
                 self._extract(trial, extract)
-        self._checking.finish(csv, html, self._notes, self._errors)
+        self._checking.finish(self._notes, self._errors)
         return self._checking
 
     def _parts(self, numbers: Sequence[int]) -> Iterator[tuple[Step, Operator, Part | None, str]]:

@@ -84,9 +84,7 @@ class Checking:
             if self._stack is None or self._is_running:
                 raise ValueError("the result is there only after the `with`")
             missed = printable(f"{self._missed}, so it was not checked") if self._missed else ""
-            members = json.loads(self._check.finish(self._notes(), [missed.encode()] if missed else []))
-            if missed and members["culprit"] is None:
-                members["headline"] = missed[0].upper() + missed[1:]
+            members = json.loads(self._check.finish(self._notes(), missed.encode()))
             reproducer = self._candidates.get(members["culprit"]["op_name"]) if members["cause"] == "made" else None
             self._result = load(CheckResult, members, allow_unpaired=self._allow_unpaired, _reproducer=reproducer)
         return self._result

@@ -1,4 +1,4 @@
-#include "runtime/analysis/blame/long_scan.hpp"
+#include "runtime/commands/long_scan.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -224,7 +224,7 @@ Result<ScanResult> scan_once(const std::filesystem::path& path, store::OpenOptio
     if (is_first && !reader->is_done()) total = dumps + 1;
     if (is_first) outline.dumps_of_other_steps = run->dumps_of_other_steps, outline.is_file = run->is_file;
     if (outline.errors.empty()) outline.errors = run->errors;
-    if (outline.strays.empty()) outline.strays = run->strays;
+    if (outline.skipped_files.empty()) outline.skipped_files = run->skipped_files;
     if (!run->order_note.empty()) outline.order_note = run->order_note;
     std::ranges::move(store::notes_of(*run), std::back_inserter(notes));
     ScanPart part = scan_part(*run, filter, opening.progress, options, masks);
@@ -244,7 +244,7 @@ Result<ScanResult> scan_once(const std::filesystem::path& path, store::OpenOptio
 Result<ScanResult> scan_path(const std::filesystem::path& path, store::OpenOptions opening, const store::Filter& filter,
                              const ScanOptions& options, bool lists_all) {
   opening.steps = filter.steps;
-  opening.is_unremarkable = filter.keeps_all() && !options.with_magnitudes ? is_unremarkable : nullptr;
+  opening.can_skip = filter.keeps_all() && !options.with_magnitudes ? can_skip : nullptr;
   try {
     MaskSignatures masks;
     auto result = scan_once(path, opening, filter, options, lists_all, masks);

@@ -1,9 +1,7 @@
-#include "runtime/analysis/report/compare_job.hpp"
+#include "runtime/commands/compare_job.hpp"
 
 #include <algorithm>
 
-#include "runtime/analysis/pairing/partner_types.hpp"
-#include "runtime/analysis/pairing/split_runs.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/support/sources.hpp"
 
@@ -43,28 +41,12 @@ Result<ComparedRuns> run_job(CompareJob job) {
   if (!golden) return golden.error();
   if (Outcome free = check_reports(job.csv, job.html); !free) return free;
 
-  std::vector<std::string> changes = take_types_from_partners(*actual, *golden);
-  std::ranges::move(join_split_run(*actual, *golden), std::back_inserter(changes));
-  std::ranges::move(join_split_run(*golden, *actual), std::back_inserter(changes));
   job.options.graph = graph.get();
   job.options.criteria.with_distribution = needs_second_pass(job.metrics);
   Comparison comparison = compare(*actual, *golden, job.options);
   if (std::ranges::none_of(comparison.rows, &Row::is_shown))
     return Outcome(Status::invalid_param, "there is no tensor to compare, or the filters match none");
-  comparison.notes.insert(comparison.notes.begin(), changes.begin(), changes.end());
-  for (const store::Run* run : {&*actual, &*golden})
-    std::ranges::move(store::notes_of(*run), std::back_inserter(comparison.notes));
-  if (comparison.paired() == 0 && comparison.errors.empty()) {
-    comparison.errors.push_back(fmt::format("nothing in {} pairs with anything in {}{}", job.actual.native(),
-                                            job.golden.native(),
-                                            graph ? "" : "; if the compiler fused or renamed operators, give --graph"));
-  }
-
-  const auto check = [&](const Outcome& written) {
-    if (!written) comparison.errors.push_back(written.reason());
-  };
-  if (!job.csv.empty()) check(write_csv(job.csv, comparison, job.metrics));
-  if (!job.html.empty()) check(write_html(job.html, comparison, *actual, *golden));
+  write_reports(comparison, job.csv, job.metrics, job.html, *actual, *golden);
   return ComparedRuns{std::move(*actual), std::move(*golden), std::move(graph), std::move(comparison)};
 }
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "runtime/analysis/report/terminal.hpp"
 #include "runtime/store/dump.hpp"
-#include "tools/cli/terminal.hpp"
 
-namespace datadump::cli {
+namespace datadump {
 
 // Prints the command that turns the tensors of these operators, which are of one step, into .npy files.
 void print_next_command(const std::string& run, std::initializer_list<const store::Dump*> dumps);
@@ -19,4 +19,4 @@ std::vector<std::string> tensor_row(const store::Place& place, std::string_view 
 std::vector<std::string> tensor_row(const store::Dump& dump, const store::Tensor& tensor,
                                     std::initializer_list<std::string> more_cells);
 
-}  // namespace datadump::cli
+}  // namespace datadump

@@ -1,4 +1,4 @@
-#include "runtime/analysis/report/summaries.hpp"
+#include "runtime/commands/summaries.hpp"
 
 #include "runtime/store/dump_json.hpp"
 #include "runtime/store/tensor_reader.hpp"

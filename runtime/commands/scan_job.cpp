@@ -1,8 +1,8 @@
-#include "runtime/analysis/report/scan_job.hpp"
+#include "runtime/commands/scan_job.hpp"
 
-#include "runtime/analysis/blame/long_scan.hpp"
 #include "runtime/analysis/report/page.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
+#include "runtime/commands/long_scan.hpp"
 #include "runtime/support/output_file.hpp"
 #include "runtime/support/sources.hpp"
 

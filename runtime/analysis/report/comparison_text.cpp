@@ -1,20 +1,15 @@
-#include "tools/cli/comparison_text.hpp"
+// A Comparison at the terminal.
 
 #include <algorithm>
 
+#include "runtime/analysis/report/print.hpp"
 #include "runtime/analysis/report/report.hpp"
+#include "runtime/analysis/report/tensor_text.hpp"
 #include "runtime/analysis/report/words.hpp"
 #include "runtime/support/text.hpp"
-#include "tools/cli/tensor_text.hpp"
 
-namespace datadump::cli {
+namespace datadump::analysis {
 namespace {
-
-using analysis::Cause;
-using analysis::Comparison;
-using analysis::error_text;
-using analysis::Row;
-using analysis::Verdict;
 
 constexpr std::size_t kRowsShown = 20;
 constexpr std::size_t kSuspectsShown = 5;
@@ -31,11 +26,7 @@ std::vector<std::string> table_row(const Row& row) {
 }
 
 void print_finding(const Row& row) {
-  const analysis::Judgement& judgement = row.judgement;
-  print_line("  {} {} {}: {}", row.slot(), store::type_label(row.pair.actual.tensor->data_type),
-             shape_text(judgement.shape),
-             judgement.verdict == Verdict::match ? "a match, but only by the tolerance for a whole network"
-                                                 : judgement.reason);
+  const Judgement& judgement = row.judgement;
   if (!judgement.metrics) return;
   print_line(
       "  cosine {}, distance {}, max error {}; allowed {:.3g} + {:.3g} x |golden|",
@@ -43,7 +34,7 @@ void print_finding(const Row& row) {
       number_text(judgement.metrics->max_absolute_error), judgement.tolerance.absolute, judgement.tolerance.relative);
   if (judgement.worst.empty()) return;
   Table table({"WORST AT", ">RUN", ">GOLDEN"});
-  for (const analysis::WorstElement& each : judgement.worst) {
+  for (const WorstElement& each : judgement.worst) {
     // Six digits, unless those would hide the difference.
     const bool look_alike = number_text(each.actual) == number_text(each.golden);
     const auto text = [&](const Number& number) {
@@ -54,7 +45,7 @@ void print_finding(const Row& row) {
   table.print("  ");
 }
 
-void print_sources(const analysis::Diagnosis& diagnosis) {
+void print_sources(const Diagnosis& diagnosis) {
   if (diagnosis.sources.empty()) return;
   Table table({"FED BY", "TYPE", "SLOT", "DTYPE", ">ERROR"});
   for (const Row& row : diagnosis.sources) {
@@ -67,15 +58,13 @@ void print_sources(const analysis::Diagnosis& diagnosis) {
 }
 
 void print_diagnosis(const Comparison& comparison, const std::string& run) {
-  const analysis::Diagnosis& diagnosis = *comparison.diagnosis;
+  const Diagnosis& diagnosis = *comparison.diagnosis;
   const Row& subject = diagnosis.subject.row;
-  if (const auto& source = subject.pair.actual.dump->source) print_line("  Called at {}", *source);
-  if (diagnosis.pattern) print_line("  {}", diagnosis.pattern->description);
   print_finding(subject);
   if (diagnosis.cause != Cause::accumulated) print_sources(diagnosis);
   if (const Row& first = comparison.rows[*comparison.first_mismatch];
       first.pair.actual.tensor != subject.pair.actual.tensor)
-    print_line("The first difference of all is earlier, in {} of {}.", first.slot(), analysis::operator_text(first));
+    print_line("The first difference of all is earlier, in {} of {}.", first.slot(), operator_text(first));
 
   if (diagnosis.cause == Cause::accumulated)
     return print_line("Next: add --html FILE to see the error grow along the run.");
@@ -89,29 +78,18 @@ void print_diagnosis(const Comparison& comparison, const std::string& run) {
 void print_suspects(const Comparison& comparison, bool all) {
   if (comparison.suspects.empty() || !(comparison.diagnosis || comparison.is_quantised || all)) return;
   Table table = tensor_table({">INPUT ERROR", ">OUTPUT ERROR", ">SCORE", "CAUSE"});
-  for (std::size_t count = 0; const analysis::Suspect& suspect : comparison.suspects) {
+  for (std::size_t count = 0; const Suspect& suspect : comparison.suspects) {
     if (++count > kSuspectsShown && !suspect.cause && !all) continue;
     const Row& row = suspect.row;
     table.add(tensor_row(
         *row.pair.actual.dump->place, row.op_name(), row.op_type(), row.slot(),
         {error_text(suspect.input_error), error_text(suspect.output_error()),
-         suspect.score >= analysis::kCertainScore ? "certain"
-                                                  : fmt::format("{:.{}f}", suspect.score, suspect.score < 10 ? 2 : 0),
+         suspect.score >= kCertainScore ? "certain" : fmt::format("{:.{}f}", suspect.score, suspect.score < 10 ? 2 : 0),
          suspect.cause ? fmt::format("{}{}", name(*suspect.cause), suspect.heals ? ", heals" : "") : "rounding"}));
   }
   print_line("");
   print_line("Suspects; a sound operator scores up to 1:");
   table.print("  ");
-}
-
-void print_counts(const Comparison& comparison) {
-  std::vector<std::string> counts;
-  for (const Verdict verdict : analysis::kVerdicts) {
-    if (const std::size_t count = comparison.count(verdict); count > 0)
-      counts.push_back(fmt::format("{} {}", count, name(verdict)));
-  }
-  print_line("{}: {}", counted(std::ranges::count_if(comparison.rows, &Row::is_shown), "tensor"),
-             fmt::join(counts, ", "));
 }
 
 template <class Wanted>
@@ -127,18 +105,10 @@ void print_rows(const Comparison& comparison, bool all, Wanted wanted) {
   if (count > kRowsShown && !all) print_line("and {} more; --all lists them", count - kRowsShown);
 }
 
-}  // namespace
-
-void print_json(const Comparison& comparison) {
-  JsonWriter json(stdout);
-  json.object([&] { analysis::write_json_fields(json, comparison); });
-}
-
 void print_comparison(const Comparison& comparison, const std::string& run, bool all) {
-  print_line("{}", analysis::headline(comparison));
-  if (const std::string why = analysis::explanation(comparison); !why.empty()) print_line("  {}", why);
+  print_paragraph(summary(comparison));
   if (comparison.diagnosis) print_diagnosis(comparison, run);
-  print_counts(comparison);
+  print_line("{}", counts_text(comparison));
   print_suspects(comparison, all);
   if (all) return print_rows(comparison, all, [](const Row&) { return true; });
   print_rows(comparison, all,
@@ -148,4 +118,17 @@ void print_comparison(const Comparison& comparison, const std::string& run, bool
              [](const Row& row) { return row.judgement.verdict == Verdict::match && !row.judgement.reason.empty(); });
 }
 
-}  // namespace datadump::cli
+}  // namespace
+
+int print(const Comparison& comparison, const PrintOptions& options) {
+  print_notes(comparison.notes);
+  if (options.as_json) {
+    JsonWriter json(stdout);
+    json.object([&] { write_json_fields(json, comparison); });
+  } else {
+    print_comparison(comparison, options.run, options.all);
+  }
+  return print_errors(comparison.errors, comparison.has_findings() ? kExitFinding : kExitFine);
+}
+
+}  // namespace datadump::analysis

@@ -2,7 +2,7 @@
 
 #include "runtime/capture/capture.hpp"
 #include "runtime/capture/pack_sink.hpp"
-#include "runtime/packing/transfer.hpp"
+#include "runtime/commands/transfer.hpp"
 #include "runtime/store/import/importers.hpp"
 #include "runtime/store/index.hpp"
 #include "runtime/store/names.hpp"

@@ -1,7 +1,7 @@
 // From the views in .tdump files back to their raw tensors.
 #pragma once
 
-#include "runtime/analysis/export/convert.hpp"
+#include "runtime/commands/convert.hpp"
 
 namespace datadump::analysis {
 

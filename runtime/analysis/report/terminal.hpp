@@ -9,10 +9,23 @@
 
 #include <fmt/format.h>
 
+#include "runtime/support/log.hpp"
+#include "runtime/support/outcome.hpp"
 #include "runtime/support/parallel.hpp"
 #include "runtime/tensor/statistics.hpp"
 
-namespace datadump::cli {
+namespace datadump {
+
+inline constexpr int kExitFine = 0;
+inline constexpr int kExitFinding = 1;
+inline constexpr int kExitNotDone = 2;
+
+// Prints the reason, and returns kExitNotDone.
+inline int fail(std::string_view reason) {
+  log_to_stderr(Severity::error, reason);
+  return kExitNotDone;
+}
+inline int fail(const Outcome& outcome) { return fail(outcome.reason()); }
 
 void print_text_line(std::string_view text);
 
@@ -20,6 +33,9 @@ template <class... Args>
 void print_line(fmt::format_string<Args...> format, Args&&... args) {
   print_text_line(fmt::format(format, std::forward<Args>(args)...));
 }
+
+// All lines but the first are indented.
+void print_paragraph(std::span<const std::string> lines);
 
 // As a shell takes it, in quotes if need be.
 std::string shell_word(std::string_view text);
@@ -48,4 +64,4 @@ void print_notes(std::span<const std::string> notes);
 // To stderr, all of them. Returns `status`, or kExitNotDone if there are any.
 int print_errors(std::span<const std::string> errors, int status);
 
-}  // namespace datadump::cli
+}  // namespace datadump

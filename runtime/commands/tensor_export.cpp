@@ -1,4 +1,4 @@
-#include "runtime/analysis/export/tensor_export.hpp"
+#include "runtime/commands/tensor_export.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "tools/cli/terminal.hpp"
+#include "runtime/analysis/report/terminal.hpp"
 
 #include <unistd.h>
 
@@ -9,9 +9,8 @@
 #include <cstring>
 
 #include "runtime/support/text.hpp"
-#include "tools/cli/commands.hpp"
 
-namespace datadump::cli {
+namespace datadump {
 namespace {
 
 constexpr std::size_t kNotesShown = 10;
@@ -25,6 +24,10 @@ std::size_t columns_of(std::string_view utf8) {
 }  // namespace
 
 void print_text_line(std::string_view text) { fmt::print("{}\n", printable(text)); }
+
+void print_paragraph(std::span<const std::string> lines) {
+  for (const std::string& line : lines) print_line("{}{}", &line != lines.data() ? "  " : "", line);
+}
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char each) {
@@ -95,4 +98,4 @@ int print_errors(std::span<const std::string> errors, int status) {
   return status;
 }
 
-}  // namespace datadump::cli
+}  // namespace datadump

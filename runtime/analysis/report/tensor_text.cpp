@@ -1,14 +1,14 @@
-#include "tools/cli/tensor_text.hpp"
+#include "runtime/analysis/report/tensor_text.hpp"
 
 #include <algorithm>
 
-namespace datadump::cli {
+namespace datadump {
 
 void print_next_command(const std::string& run, std::initializer_list<const store::Dump*> dumps) {
   const store::Dump& first = **dumps.begin();
   if (std::ranges::none_of(first.tensors, [](const store::Tensor& tensor) { return tensor.storage.file != nullptr; }))
     return print_line("Next: these are only statistics. Dump the tensors of {} with {}.", first.op_name,
-                      first.kind == store::FileKind::msprobe ? "the task tensor" : "dump_mode all");
+                      first.setting_for_elements());
   std::string command = "datadump convert " + shell_word(run);
   for (const store::Dump* dump : dumps) {
     if (dump != nullptr) command += (dump->op_name.starts_with('-') ? " --op=" : " --op ") + shell_word(dump->op_name);
@@ -38,4 +38,4 @@ std::vector<std::string> tensor_row(const store::Dump& dump, const store::Tensor
   return tensor_row(*dump.place, dump.op_name, dump.op_type, tensor.slot(), more_cells);
 }
 
-}  // namespace datadump::cli
+}  // namespace datadump

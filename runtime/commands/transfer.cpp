@@ -1,4 +1,4 @@
-#include "runtime/packing/transfer.hpp"
+#include "runtime/commands/transfer.hpp"
 
 #include <algorithm>
 

@@ -32,8 +32,7 @@ struct ComparedRuns {
   Comparison comparison;
 };
 
-// Fails if there is no tensor to look at. A report that cannot be written, and that nothing pairs, are among the
-// comparison's errors; the notes of both runs are among its notes.
+// Fails if there is no tensor to look at. A report that cannot be written is among the comparison's errors.
 Result<ComparedRuns> run_job(CompareJob job);
 
 }  // namespace datadump::analysis

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/capture/memory.hpp"
-#include "runtime/packing/packing.hpp"
+#include "runtime/commands/packing.hpp"
 #include "runtime/store/listing.hpp"
 #include "runtime/store/unfinished.hpp"
 #include "runtime/support/input_file.hpp"

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "runtime/capture/file_sink.hpp"
+#include "runtime/commands/transfer.hpp"
 #include "runtime/format/pack_reader.hpp"
 #include "runtime/format/stop_note.hpp"
-#include "runtime/packing/transfer.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
 

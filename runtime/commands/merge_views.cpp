@@ -1,4 +1,4 @@
-#include "runtime/analysis/export/merge_views.hpp"
+#include "runtime/commands/merge_views.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -43,7 +43,7 @@ std::vector<std::vector<RawView>> group_views(const std::vector<const store::Dum
   std::vector<RawView> views;
   for (const store::Dump* dump : dumps) {
     for (const store::Tensor& tensor : dump->tensors) {
-      if (dump->kind != store::FileKind::tdump || !filter.keeps(tensor) || !tensor.problem.empty()) continue;
+      if (!dump->holds_views() || !filter.keeps(tensor) || !tensor.problem.empty()) continue;
       const std::string& path = *tensor.storage.file;
       const auto opened = InputFile::open(path.c_str());
       auto file = opened ? tdump::describe_file(*opened, path) : opened.error();

@@ -1,4 +1,4 @@
-#include "runtime/analysis/export/convert.hpp"
+#include "runtime/commands/convert.hpp"
 
 #include <xxhash.h>
 
@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "runtime/analysis/export/tensor_export.hpp"
+#include "runtime/commands/tensor_export.hpp"
 #include "runtime/format/mapping_csv.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/output_file.hpp"
@@ -76,7 +76,7 @@ Result<Job> plan_job(const Dump& dump, const Tensor& tensor, const ConvertOption
   return job;
 }
 
-Outcome run_job(const Job& job) {
+Outcome convert_one(const Job& job) {
   const ConvertedFile& file = job.file;
   if (job.kind != Job::Kind::overflow_record) {
     return write_export(*file.tensor, job.arrangement, file.data_type, job.kind == Job::Kind::npy, file.path);
@@ -189,8 +189,7 @@ Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOpt
   if (!dumps) return dumps.error();
   std::vector<Job> jobs = plan_jobs(*dumps, options, result);
 
-  const auto is_statistics = [](const Dump* dump) { return dump->kind == store::FileKind::statistics; };
-  const auto without_bytes = static_cast<std::size_t>(std::ranges::count_if(*dumps, is_statistics));
+  const auto without_bytes = static_cast<std::size_t>(std::ranges::count_if(*dumps, &Dump::is_statistics_file));
   if (jobs.empty() && result.errors.empty()) {
     return failure(Status::invalid_param, "there is no tensor to convert{}",
                    without_bytes > 0 ? ", only statistics" : "");
@@ -200,7 +199,7 @@ Result<ConvertResult> convert(std::span<const store::Run> runs, const ConvertOpt
   if (jobs.empty()) return result;
   const auto marks = begin_conversion(runs, *dumps, options);
   if (!marks) return marks.error();
-  parallel_for(jobs.size(), [&](std::size_t i) { jobs[i].outcome = run_job(jobs[i]); },
+  parallel_for(jobs.size(), [&](std::size_t i) { jobs[i].outcome = convert_one(jobs[i]); },
                {options.progress, "converting", kMaxExportThreads});
   std::map<fs::path, std::vector<const Job*>> renamed;
   for (const Job& job : jobs) {
