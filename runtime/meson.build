@@ -70,15 +70,17 @@ folders = {
     'alignment', 'call_alignment', 'copies', 'counted_calls', 'namesakes', 'origins', 'pairing', 'partner_types', 'place_keys',
     'split_runs', 'value_alignment',
   ],
+  'analysis/measure': [
+    'error_profile', 'facts', 'judgement', 'masks', 'pair_reader', 'pattern', 'run_statistics', 'sensitivity',
+    'statistics_judgement', 'ties', 'types',
+  ],
+  'analysis/rules': ['score', 'table'],
   'analysis/blame': [
-    'absorption', 'amplification', 'assessment', 'check', 'compare', 'diagnosis', 'error_flow', 'error_profile',
-    'fault_flow', 'garbage', 'histograms', 'inheritance', 'judgement', 'jump', 'live_check', 'local_error',
-    'mask_values', 'masks', 'pair_reader', 'pattern', 'run_statistics', 'scan', 'statistics_judgement', 'ties',
-    'vanishing_gradients',
+    'check', 'compare', 'diagnosis', 'engine', 'error_flow', 'fault_flow', 'live_check', 'order', 'scan', 'verdicts',
   ],
   'analysis/report': [
-    'comparison_text', 'csv_report', 'discretion', 'html_report', 'json_report', 'metric_columns', 'page', 'scan_html',
-    'scan_report', 'scan_text', 'sentences', 'tensor_text', 'terminal', 'words',
+    'comparison_text', 'csv_report', 'discretion', 'explain', 'histograms', 'html_report', 'json_report',
+    'metric_columns', 'page', 'scan_html', 'scan_report', 'scan_text', 'sentences', 'tensor_text', 'terminal', 'words',
   ],
   'commands': [
     'check_job', 'compare_job', 'convert', 'long_scan', 'merge_views', 'pack_files', 'scan_job', 'summaries',

@@ -21,6 +21,7 @@ CATCH_BINARY = BUILD / "tests" / "datadump-tests"
 
 sys.path.insert(0, str(BUILD / "tools" / "python"))  # the package `datadump`, with its compiled part
 os.environ["DATADUMP_PYTHON"] = sys.executable
+pytest.register_assert_rewrite("helpers.rules")
 
 
 @pytest.fixture(scope="session")

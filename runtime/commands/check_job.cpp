@@ -1,6 +1,6 @@
 #include "runtime/commands/check_job.hpp"
 
-#include "runtime/analysis/blame/jump.hpp"
+#include "runtime/analysis/measure/types.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/store/tensor_reader.hpp"
 

@@ -1,12 +1,12 @@
 # The public headers: those that the manual shows, and those that they include. tests/layout holds this list to that.
 public_headers = {
   'plugin': ['loader'],
-  'runtime/analysis/blame': [
-    'cause', 'compare', 'deviation', 'diagnosis', 'error_flow', 'judgement', 'jump', 'pattern', 'row', 'scan',
-  ],
+  'runtime/analysis/blame': ['compare', 'scan'],
   'runtime/analysis/dataflow': ['dataflow', 'graph'],
+  'runtime/analysis/measure': ['deviation', 'judgement', 'pattern', 'row'],
   'runtime/analysis/pairing': ['pairing'],
   'runtime/analysis/report': ['metric_columns', 'report', 'scan_report'],
+  'runtime/analysis/rules': ['cause'],
   'runtime/capture': [
     'capture', 'capturer', 'dumper', 'file_system', 'mapping_ops', 'memory', 'op', 'registry', 'settings', 'steps',
   ],

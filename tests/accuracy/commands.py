@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from accuracy.cases import Trial
@@ -20,6 +20,7 @@ class Answer:
     culprit: str | None
     cause: str | None = None
     score: float | None = None  # the culprit's
+    rules: frozenset[str] = field(default=frozenset(), compare=False)  # that applied to any tensor
 
     def __str__(self) -> str:
         culprit = f"{self.culprit} scores {self.score:.4g}" if self.culprit else "no culprit"
@@ -58,9 +59,12 @@ class Command:
             culprit = result["culprit"]
         except (ValueError, KeyError):
             raise CommandError(f"{program} {self.name} printed no JSON with a culprit: {done.stderr.strip()}") from None
+        rules = frozenset(each["rule"] for row in result.get("tensors", []) for each in row.get("trace", []))
         if not culprit:
-            return Answer(done.returncode == 1, None, result["cause"])
-        return Answer(done.returncode == 1, culprit["op_name"], result["cause"], float(result["suspects"][0]["score"]))
+            return Answer(done.returncode == 1, None, result["cause"], rules=rules)
+        return Answer(
+            done.returncode == 1, culprit["op_name"], result["cause"], float(result["suspects"][0]["score"]), rules
+        )
 
 
 def _compare_arguments(trial: Trial, view: View) -> list[str | Path]:

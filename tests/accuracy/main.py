@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import datadump
-from accuracy import cache
+from accuracy import ablation, cache
 from accuracy.bugs import BUGS
 from accuracy.cases import SOUND
 from accuracy.commands import COMMANDS, CommandError
@@ -38,7 +38,12 @@ def main(arguments: Sequence[str]) -> int:
         return NOT_EXPORTED
 
     plan = Plan(
-        options.datadump, options.precisions, options.bugs, options.views, [COMMANDS[name] for name in options.commands]
+        options.datadump,
+        options.precisions,
+        options.bugs,
+        options.views,
+        [COMMANDS[name] for name in options.commands],
+        options.ablate,
     )
     results = []
     try:
@@ -54,6 +59,8 @@ def main(arguments: Sequence[str]) -> int:
     except (CommandError, datadump.Error, OSError, BrokenExecutor) as error:
         print(f"accuracy: error: {error}", file=sys.stderr)
         return 2
+    if options.ablate:
+        ablation.print_ablation([(each.outcome, each.without) for each in results])
     if any(result.went_wrong for result in results):
         print()
     return report(results, plan, f"models {', '.join(options.models)}; inputs {', '.join(map(str, options.inputs))}")
@@ -76,6 +83,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     add_filter("--bugs", [SOUND, *BUGS])
     add_filter("--views", list(VIEWS))
     parser.add_argument("--answers", type=Path, metavar="FILE", help="write each case's culprit, cause and score")
+    parser.add_argument("--ablate", action="store_true", help=ablation.HELP)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the golden run and the last case in a new DIR")
     parser.add_argument("--jobs", type=int, default=_cores(), metavar="N", help="processes; one a core by default")
     parser.add_argument("--datadump", default="datadump", metavar="PROGRAM", help="score this one, such as a release")

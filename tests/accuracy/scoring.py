@@ -1,11 +1,13 @@
 """Dumps each case in each view, asks datadump about it, and judges the answer."""
 
 import shutil
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from accuracy.ablation import outcomes_without
 from accuracy.bugs import BUGS
 from accuracy.cases import SOUND, Case, Trial, cases_of
 from accuracy.commands import COMPARE, Answer, Command, CommandError
@@ -25,6 +27,7 @@ class Plan:
     bugs: Sequence[str] = (SOUND, *BUGS)
     views: Sequence[str] = tuple(VIEWS)
     commands: Sequence[Command] = (COMPARE,)
+    ablates: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,7 @@ class Result:
     planted: str | None  # the operator with the bug
     answer: Answer
     flags: str  # that run this case alone
+    without: dict[str, str] = field(default_factory=dict)  # the outcome if a rule is off
 
     @property
     def went_wrong(self) -> bool:
@@ -63,6 +67,10 @@ def judge(answer: Answer, planted: str | None, case: Case, precision: Precision)
     return "alarm" if answer.culprit or (answer.found and well_within_tolerance) else "quiet"
 
 
+def _outcome(ask: Callable[[], Answer], planted: str | None, case: Case, precision: Precision) -> Outcome:
+    return judge(ask(), planted, case, precision)
+
+
 def score(trial: Trial, plan: Plan, dump: Path) -> Iterator[Result]:
     """Each run in turn replaces the directory `dump`, and the last one stays there."""
     for precision in plan.precisions:
@@ -76,8 +84,9 @@ def score(trial: Trial, plan: Plan, dump: Path) -> Iterator[Result]:
                 operators = view.operators(trial.graph)
                 planted = next((each.name for each in operators if case.run.faulty in each.nodes), None)
                 for command in plan.commands:
+                    ask = partial(command.ask, plan.program, dump, trial, view)
                     try:
-                        answer = command.ask(plan.program, dump, trial, view)
+                        answer = ask()
                     except CommandError as error:
                         raise CommandError(f"{error}; {flags}") from None
                     yield Result(
@@ -89,4 +98,8 @@ def score(trial: Trial, plan: Plan, dump: Path) -> Iterator[Result]:
                         planted=planted,
                         answer=answer,
                         flags=f"--commands {command.name} {flags}",
+                        without=outcomes_without(
+                            answer.rules if plan.ablates else (),
+                            partial(_outcome, ask, planted, case, device.precision),
+                        ),
                     )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from helpers.device import Device
+from helpers.rules import RuleTest
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +36,9 @@ def scan(cli):
         return result | {"found": result["first"] and (result["first"]["op_name"], result["first"]["cause"])}
 
     return of
+
+
+@pytest.fixture
+def rule(request, cli, tmp_path, monkeypatch):
+    """For the rule that the test is named after."""
+    return RuleTest(request.node.originalname.removeprefix("test_"), cli, tmp_path, monkeypatch)

@@ -69,7 +69,7 @@ def tensors(items):
     return [each if isinstance(each, Tensor) else Tensor(each) for each in items]
 
 
-def classic(inputs=(), outputs=(), name=None, attribute=None):
+def classic(inputs=(), outputs=(), name=None, attribute=None, call=None):
     inputs, outputs = tensors(inputs), tensors(outputs)
     head = message(
         (1, "2.0"),
@@ -77,6 +77,7 @@ def classic(inputs=(), outputs=(), name=None, attribute=None):
         *((4, descriptor(each, False)) for each in inputs),
         (6, name),
         (7, attribute and message((1, "_sgt_json_info"), (2, attribute))),
+        (7, call and message((1, "datadump.call"), (2, call))),
     )
     return struct.pack("<Q", len(head)) + head + b"".join(each.data.tobytes() for each in inputs + outputs)
 
@@ -118,8 +119,8 @@ class Tree:
         flat = "".join("_" if each in " ./\\" or each < " " else each for each in name)
         return f"{type}.{flat}.{serial}.1.{TIME + (serial if time is None else time)}"
 
-    def add(self, name, inputs=(), outputs=(), type="Op", under=".", time=None):
-        return self.put(f"{under}/{self.file_name(name, type, time)}", classic(inputs, outputs, name))
+    def add(self, name, inputs=(), outputs=(), type="Op", under=".", time=None, call=None):
+        return self.put(f"{under}/{self.file_name(name, type, time)}", classic(inputs, outputs, name, call=call))
 
 
 def padded(array, axis, multiple, fill):

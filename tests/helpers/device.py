@@ -45,7 +45,7 @@ class Device:
         return self.tree.__fspath__()
 
     def ran(self, name, inputs, *outputs, type="Op", origin=None, **when):
-        """Returns the first output. `when` is `under` or `time`, as for Tree.add."""
+        """Returns the first output. `when` is `under`, `time` or `call`, as for Tree.add."""
         dumped_inputs = [self._tensor(x) for x in inputs if self.has_inputs]
         self.tree.add(
             name, dumped_inputs, [self._tensor(x, origin and (origin, 0, "ND")) for x in outputs], type, **when

@@ -40,6 +40,23 @@ def test_the_rank_and_operator_that_went_bad_first(tmp_path, make_executor):
     assert table["verdict"].count("mismatch") == 1 + 1 + 3 + 5
 
 
+@pytest.mark.parametrize(
+    "faults", [{1: (1, "norm"), 3: (1, "dense")}, {0: (2, "embed"), 2: (1, "norm")}, {3: (0, "dense"), 1: (0, "dense")}]
+)
+@pytest.mark.parametrize("value", [np.nan, 99])
+def test_a_directory_and_a_list_of_its_ranks_give_one_answer(tmp_path, faults, value):
+    ranks, goldens = record_job(tmp_path / "run", faults=faults, value=value), record_job(tmp_path / "golden")
+    pairs = [(datadump.compare(tmp_path / "run", tmp_path / "golden").culprit, datadump.compare(ranks, goldens).first)]
+    if np.isnan(value):
+        pairs.append((datadump.scan(tmp_path / "run").first, datadump.scan(ranks).first))
+    rank = min(faults, key=lambda rank: (faults[rank][0], ["embed", "dense", "norm"].index(faults[rank][1]), rank))
+    for of_directory, of_list in pairs:
+        assert of_directory.device == of_list.rank == rank
+        assert (
+            (of_directory.step, of_directory.op_name) == (of_list.finding.step, of_list.finding.op_name) == faults[rank]
+        )
+
+
 def test_in_a_pipeline_the_receiver_is_not_blamed(tmp_path):
     with datadump.Recorder(tmp_path / "late stage") as recorder:
         recorder.record("in", "HcomReceive", outputs=NAN)
@@ -60,7 +77,8 @@ def test_bad_data_comes_before_a_later_culprit_of_its_rank(tmp_path):
             with recorder.step():
                 recorder.record("late", "Add", X, X * late)
     result = datadump.compare([tmp_path / "receiver", tmp_path / "reader"], tmp_path / "golden")
-    assert result.headline == f"Rank 1 ({tmp_path}/reader). First difference: input.0 of embed at step 0"
+    assert (result.first.rank, result.first.finding.op_name, result.first.finding.slot) == (1, "embed", "input.0")
+    assert result.headline == f"Rank 1 ({tmp_path}/reader). {result.ranks[1].headline}"
 
 
 def test_a_mask_on_every_rank_does_not_hide_the_nan(tmp_path):
@@ -80,7 +98,7 @@ def test_saturation_names_its_rank(tmp_path):
             recorder.record("sum", "HcomAllReduce", X, np.float16([65504]))
     result = datadump.scan(sorted(tmp_path.iterdir()))
     assert (result.ok, result.first, result.first_overflow.rank) == (False, None, 2)
-    assert result.headline.endswith("an overflow: dense at step 0")
+    assert "float16 reaches its limit in dense" in result.headline
 
 
 def test_a_missing_rank_is_named_and_the_others_count(tmp_path):

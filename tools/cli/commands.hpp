@@ -24,6 +24,7 @@ std::unique_ptr<Command> make_stats_command();
 std::unique_ptr<Command> make_scan_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_rules_command();
 std::unique_ptr<Command> make_index_command();
 std::unique_ptr<Command> make_pack_command();
 std::unique_ptr<Command> make_unpack_command();

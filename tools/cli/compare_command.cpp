@@ -19,6 +19,7 @@ class CompareCommand final : public Command {
     type_flags_.declare(flags);
     flags.option("--csv", "FILE", csv_, "Write every tensor's metrics");
     flags.option("--html", "FILE", html_, "Write a report that shows the evidence");
+    flags.explain(explain_);
     flags.flag("--all", all_, "List every tensor, also those that match");
     filter_flags_.declare(flags);
     flags.option("--exclude", "GLOB", excluded_, "Neither show nor blame these operators");
@@ -51,7 +52,7 @@ Examples:
          {*filter, nullptr, *graph_ids, criteria_, terminal_progress(), allow_unpaired_, excluded_, crop_},
          types->data_type,
          types->shape});
-    return compared ? analysis::print(compared->comparison, {actual_, json_, all_}) : fail(compared.error());
+    return compared ? analysis::print(compared->comparison, {actual_, json_, all_, explain_}) : fail(compared.error());
   }
 
  private:
@@ -69,6 +70,7 @@ Examples:
   TypeFlags type_flags_;
   bool crop_ = false;
   bool all_ = false;
+  std::optional<std::string> explain_;
   bool json_ = false;
 };
 

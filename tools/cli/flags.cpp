@@ -72,6 +72,13 @@ Flags& Flags::option(const char* names, const char* kind, std::vector<std::strin
   return *this;
 }
 
+Flags& Flags::option(const char* names, const char* kind, std::optional<std::string>& value, const char* help) {
+  last_ = app_.add_option_function<std::string>(
+      names, [&value](const std::string& text) { value = text; }, help);
+  last_->type_name(kind)->expected(0, 1);
+  return *this;
+}
+
 template <class Number>
 Flags& Flags::number(const char* names, const char* kind, std::optional<Number>& value, const char* help) {
   const auto convert = [names, &value](const std::string& text) {

@@ -28,6 +28,8 @@ class Flags {
   Flags& option(const char* names, const char* kind, std::string& value, const char* help);
   Flags& option(const char* names, const char* kind, std::optional<std::uint64_t>& value, const char* help);
   Flags& option(const char* names, const char* kind, std::optional<double>& value, const char* help);
+  // Its value may be left out, and is then empty.
+  Flags& option(const char* names, const char* kind, std::optional<std::string>& value, const char* help);
   // May be given several times.
   Flags& option(const char* names, const char* kind, std::vector<std::string>& values, const char* help);
 
@@ -37,6 +39,9 @@ class Flags {
   Flags& excludes(const char* earlier_option);
 
   Flags& json(bool& value) { return flag("--json", value, "Print the result as JSON"); }
+  Flags& explain(std::optional<std::string>& value) {
+    return option("--explain", "[OP]", value, "Show the rules that applied to the operator that is named, or to these");
+  }
   // Ends the help, with examples.
   void footer(const char* text);
 

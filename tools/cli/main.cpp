@@ -42,6 +42,7 @@ constexpr Entry kCommands[] = {
     {kFind, "scan", "Name the first operator with NaN or Inf", make_scan_command},
     {kFind, "compare", "Name the operator where a run leaves the golden one", make_compare_command},
     {kFind, "check", "Name the operator that computes wrongly, from one run and its ONNX model", nullptr},
+    {kFind, "rules", "List the rules by which those three decide", make_rules_command},
     {kLook, "ls", "List operators and their tensors", make_ls_command},
     {kLook, "stats", "Print each tensor's extremes, mean, and counts of NaN and Inf", make_stats_command},
     {kLook, "show", "Decode a file, with the values of its tensors", make_show_command},

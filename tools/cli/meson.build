@@ -12,6 +12,7 @@ cli = executable(
   'onnx_command.cpp',
   'pack_commands.cpp',
   'replay_command.cpp',
+  'rules_command.cpp',
   'run_command.cpp',
   'run_source.cpp',
   'scan_command.cpp',

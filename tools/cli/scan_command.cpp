@@ -13,6 +13,7 @@ class ScanCommand final : public PathCommand {
     declare_source(flags);
     flags.flag("--strict", strict_, "Count every NaN and Inf, also a mask and others that hurt nothing");
     flags.option("--html", "FILE", html_, "Write a report with a plot of magnitudes");
+    flags.explain(explain_);
     flags.flag("--all", all_, "List every finding, also harmless ones and those after the first ten");
     flags.footer(R"(Exit status 1 for NaN, Inf or float16 at its limit unless they are harmless, for overwritten
 memory, and for an overflow record.
@@ -25,12 +26,13 @@ Examples:
  private:
   int run_on(const store::OpenOptions& options, const store::Filter& filter) override {
     const auto result = analysis::run_job(analysis::ScanJob{path(), options, filter, strict_, all_, html_});
-    return result ? analysis::print(*result, {path(), as_json(), all_}) : fail(result.error());
+    return result ? analysis::print(*result, {path(), as_json(), all_, explain_}) : fail(result.error());
   }
 
   std::string html_;
   bool strict_ = false;
   bool all_ = false;
+  std::optional<std::string> explain_;
 };
 
 }  // namespace

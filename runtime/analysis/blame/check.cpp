@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_set>
+#include <unordered_map>
 
-#include "runtime/analysis/blame/jump.hpp"
-#include "runtime/analysis/blame/local_error.hpp"
-#include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/analysis/blame/order.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/support/text.hpp"
 
@@ -32,30 +30,44 @@ store::Tensor in_memory(Array array, std::uint32_t index, const store::FilePath&
           .storage = {.file = label, .memory = std::make_shared<const Buffer>(std::move(array.data))}};
 }
 
-// Kernels differ in what they make of these, as in max(NaN, 0). A negative Inf is a mask, and has one meaning.
-bool holds_nan_or_positive_inf(const store::Tensor* tensor) {
-  const auto statistics = store::statistics_of(*tensor);
-  return statistics && *statistics && (*statistics)->nans + (*statistics)->positive_infinities > 0;
+template <class Real>
+std::uint64_t accept_overflows_in(const store::Tensor& actual, Buffer& expected) {
+  const std::span values(reinterpret_cast<Real*>(expected.data()), expected.size() / sizeof(Real));
+  const double largest = precision_of(actual.data_type).largest;
+  const auto overflows = [&](Real value) { return std::abs(value) > largest; };
+  if (std::ranges::none_of(values, overflows) || parts_of(actual.data_type)->count != 1) return 0;
+
+  const auto reader = store::TensorReader::open(actual, store::logical_layout(actual).layout);
+  Buffer codes;  // if it cannot be read, the judgement says so
+  if (!reader || reader->layout().count() != values.size() || !reader->read(0, values.size(), codes)) return 0;
+  std::vector<double> ours(values.size());
+  Numbers(reader->type(), codes).decode(0, ours);
+  std::uint64_t positive = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!overflows(values[i]) || !(std::copysign(1.0, values[i]) * ours[i] >= largest)) continue;
+    positive += values[i] > 0 && std::isfinite(values[i]);
+    values[i] = static_cast<Real>(ours[i]);
+  }
+  return positive;
 }
 
-// One NaN or Inf takes over a tensor's mean, and hides any change from `contradicts`. This looks at the other values,
-// and like that ignores their order, so that a transposed view passes.
-bool finite_values_differ(const Operand& input, const Operand& output, const Statistics& of_output) {
-  if (std::isfinite(of_output.mean.value_or(0)) || !is_whole(*input.tensor, *output.tensor)) return false;
-  const auto alone = [](const Operand& each) { return judge({each, each}, precision_of(Pair{each, each}), {}); };
-  const std::optional<Deviation> read = alone(input).deviation;
-  const std::optional<Deviation> written = alone(output).deviation;
-  constexpr double kPrecisionOfSums = 1e-5;
-  return read && written && read->count == written->count &&
-         std::abs(read->mean_size - written->mean_size) > kPrecisionOfSums * written->mean_size;
+// Where `expected` is too large for the type of `actual`, a kernel can only give Inf or the type's largest value. Takes
+// those from `actual`, and returns how many are positive: the others are masks as a rule.
+std::uint64_t accept_overflows(const store::Tensor& actual, Array& expected) {
+  if (rounding_unit(actual.data_type) == 0) return 0;
+  if (expected.data_type == DataType::float32) return accept_overflows_in<float>(actual, expected.data);
+  return expected.data_type == DataType::float64 ? accept_overflows_in<double>(actual, expected.data) : 0;
+}
+
+void add_noise(const Judgement& noisy, Context& context) {
+  if (!noisy.deviation) return;
+  for (double Deviation::*part : {&Deviation::rms, &Deviation::peak, &Deviation::gain})
+    context.noise.*part = std::max(context.noise.*part, std::abs(*noisy.deviation.*part));
+  context.noise.misplaced += noisy.deviation->misplaced;
+  context.noisy_flips = std::max(context.noisy_flips, noisy.outliers);
 }
 
 }  // namespace
-
-const Check::Finding* Check::Measured::worst() const {
-  if (overwritten) return &*overwritten;
-  return findings.empty() ? nullptr : &*std::ranges::max_element(findings, {}, &Finding::score);
-}
 
 Check::Check(const store::Run& run, const std::string& reference, CompareOptions options)
     : run_(run),
@@ -64,14 +76,12 @@ Check::Check(const store::Run& run, const std::string& reference, CompareOptions
       dataflow_(operators_in(run, options_.filter), options_.graph) {
   std::map<std::pair<const store::Place*, std::string_view>, std::size_t> runs_so_far;
   for (const store::Dump* dump : operators()) {
-    numbers_[dump] = results_.size();
     results_.push_back({runs_so_far[{dump->place, dump->op_name}]++});
   }
 }
 
 void Check::add(const store::Dump& dump, std::vector<Edge> edges) {
   dataflow_.append(dump, std::move(edges));
-  numbers_[&dump] = results_.size();
   results_.emplace_back();
 }
 
@@ -87,80 +97,79 @@ Row Check::row_of(std::size_t op, const store::Tensor* tensor) const {
   return {op, results_[op].occurrence, node, {.actual = {dump, tensor}, .golden = {}}};
 }
 
-void Check::release_values() {
-  if (!holder_) return;
-  for (const auto& reference : results_[*holder_].references) reference->tensors[0].storage = {};
-  holder_.reset();
-}
-
 void Check::forget(std::size_t op) {
   results_[op] = {.occurrence = results_[op].occurrence, .overwritten = std::move(results_[op].overwritten)};
 }
 
-Check::Finding& Check::add_finding(std::size_t op, Expected expected, double unit, Cause cause) {
-  Measured& result = results_[op];
-  if (const auto accepted = accept_overflows(*expected.actual, expected.values); accepted && cause == Cause::made)
-    result.overflows += *accepted;
-  const store::Dump& reference = *result.references.emplace_back(std::make_shared<store::Dump>(
+Check::Finding Check::judge_against(std::size_t op, Expected expected, Context context) {
+  const store::Tensor& actual = *expected.actual;
+  const std::uint64_t overflows = accept_overflows(actual, expected.values);
+  if (!context.is_weight) results_[op].overflows += overflows;
+  const store::Dump& reference = *results_[op].references.emplace_back(std::make_shared<store::Dump>(
       store::Dump{.file = reference_,
                   .place = operators()[op]->place,
                   .op_name = std::move(expected.origin.op_name),
                   .tensors = {in_memory(std::move(expected.values), expected.origin.index, reference_)}}));
-  std::vector<store::Tensor> noise;
-  for (Array& each : expected.noise) {
-    static_cast<void>(accept_overflows(*expected.actual, each));  // if it cannot be read, the judgement says so
-    noise.push_back(in_memory(std::move(each), 0, reference_));
-  }
-
-  Row row = row_of(op, expected.actual);
+  Row row = row_of(op, &actual);
   row.pair.golden = {&reference, reference.tensors.data()};
   row.pair.origin = GraphOutput{};
   row.pair.origin->shape = reference.tensors[0].geometry.shape;  // compilers drop reshapes
-  LocalError error = local_error(row.pair, unit, noise);
-  row.judgement = std::move(error.judgement);
-  if (error.allowed > 0) row.allowed_error = error.allowed;
-  return result.findings.emplace_back(
-      Finding{std::move(row), error.score, error.score > 1 ? std::optional(cause) : std::nullopt});
+
+  const double unit = std::max(context.inputs.unit, rounding_unit(actual.data_type));
+  const Content content = rounding_unit(actual.data_type) > 0               ? Content::real
+                          : unit > 0 && is_narrow_integer(actual.data_type) ? Content::quantised
+                                                                            : Content::index;
+  Judgement& judgement = row.judgement;
+  judgement = judge(row.pair, precision_of(row.pair),
+                    content == Content::real ? Criteria{.relative = kRerunPeakLimit * unit} : Criteria());
+  settle_verdict(rules_, Stage::tolerance, kRerun, row, {row});
+  if (!judgement.deviation) return {std::move(row)};
+  settle_verdict(rules_, Stage::verdict, kRerun, row, {row});
+  for (Array& values : expected.noise) {
+    accept_overflows(actual, values);
+    const store::Tensor noisy = in_memory(std::move(values), 0, reference_);
+    add_noise(judge({{&reference, &noisy}, row.pair.golden}, precision_of(row.pair), {}), context);
+  }
+  ScoreCase asked{row, *judgement.deviation, actual.data_type, content, context};
+  const Assessment assessment = assess(rules_, kRerun, row, asked);
+  // The score is the verdict, whatever single elements say.
+  if (assessment.cause && judgement.reason.empty())
+    judgement.reason = "no single value is far off, but the tensor as a whole is";
+  if (!assessment.cause && row.is_mismatch()) judgement.reason.clear(), judgement.worst.clear(), judgement.outliers = 0;
+  if (judgement.deviation) judgement.verdict = assessment.cause ? Verdict::mismatch : Verdict::match;
+  return {std::move(row), assessment};
 }
 
 double Check::measure(std::size_t op, std::span<const store::Tensor* const> reads, std::vector<Expected> outputs,
                       bool computes_floats, std::string nodes) {
-  release_values();
+  if (const auto last = std::exchange(holder_, op)) {
+    for (const auto& reference : results_[*last].references) reference->tensors[0].storage = {};
+  }
   forget(op);
-  holder_ = op;
   results_[op].nodes = std::move(nodes);
-  double unit = computes_floats ? rounding_unit(DataType::float64) : 0;
+  Context context{.inputs = {.unit = computes_floats ? kFloat64Unit : 0}, .reads = reads};
   for (const store::Tensor* input : reads) {
     // Narrower floats are only stored, never computed in.
-    if (rounding_unit(input->data_type) <= rounding_unit(DataType::bfloat16))
-      unit = std::max(unit, rounding_unit(input->data_type));
+    if (const double unit = rounding_unit(input->data_type); unit <= rounding_unit(DataType::bfloat16))
+      context.inputs.unit = std::max(context.inputs.unit, unit);
   }
-
   double highest = 0;
-  for (Expected& output : outputs) {
-    const double own_unit = rounding_unit(output.actual->data_type);
-    Finding& finding = add_finding(op, std::move(output), std::max(unit, own_unit), Cause::made);
-    Judgement& judgement = finding.row.judgement;
-    if (finding.cause && judgement.deviation->misplaced > 0 && std::ranges::any_of(reads, holds_nan_or_positive_inf)) {
-      judgement = {Verdict::unpaired, "its inputs hold NaN or Inf, which kernels treat differently", judgement.shape};
-      finding = {std::move(finding.row)};
-    }
-    highest = std::max(highest, finding.score);
-  }
+  for (Expected& output : outputs)
+    highest = std::max(
+        highest, results_[op].findings.emplace_back(judge_against(op, std::move(output), context)).assessment.score);
   return highest;
 }
 
 void Check::add_weight(std::size_t op, Expected weight) {
-  const double unit = rounding_unit(weight.actual->data_type);
-  Finding& finding = add_finding(op, std::move(weight), unit, Cause::weight);
-  if (!finding.cause) results_[op].findings.pop_back();  // it was only rounded in another way
+  Finding finding = judge_against(op, std::move(weight), {.is_weight = true});
+  if (finding.assessment.cause) results_[op].findings.insert(results_[op].findings.begin(), std::move(finding));
 }
 
 void Check::skip(std::size_t op, std::string reason) { results_[op].skipped = std::move(reason); }
 
 void Check::keep_pattern(std::size_t op) {
   for (Finding& finding : results_[op].findings) {
-    if (&finding != results_[op].worst()) continue;
+    if (!finding.assessment.cause) continue;
     if (auto pattern = find_pattern(finding.row, 0)) finding.pattern = std::move(*pattern);
   }
 }
@@ -170,20 +179,17 @@ void Check::find_overwritten_inputs() {
   const auto look_at = [&](std::size_t op) {
     const store::Dump& dump = *operators()[op];
     for (const Edge& edge : is_selected(op) ? dataflow_.edges_into(dump) : std::span<const Edge>()) {
-      if (edge.input == nullptr || !edge.is_direct || holds_result(dump, *edge.input)) continue;
-      if (!edge.input->problem.empty() || !edge.source.tensor->problem.empty()) continue;
-      const auto read = store::statistics_of(*edge.input);
-      const auto written = store::statistics_of(*edge.source.tensor);
-      if (!read || !*read || !written || !*written) continue;
-      if (!edge.has_other_bytes() && !contradicts(*edge.input, **read, *edge.source.tensor, **written) &&
-          !finite_values_differ({&dump, edge.input}, edge.source, **written))
+      if (edge.input == nullptr || !edge.is_direct || holds_result(dump, *edge.input) || !differs_from_source(edge))
         continue;
       Row row = row_of(op, edge.input);
       row.pair.golden = edge.source;
       row.judgement = judge(row.pair, precision_of(row.pair), {.absolute = 0});
       if (!row.judgement.deviation) continue;
       row.judgement.verdict = Verdict::mismatch;
-      results_[op].overwritten = Finding{std::move(row), kCertainScore, Cause::overwritten};
+      const Context context{.is_overwritten = true};
+      ScoreCase asked{row, *row.judgement.deviation, edge.input->data_type, Content::index, context};
+      const Assessment assessment = assess(rules_, kRerun, row, asked);
+      results_[op].overwritten = Finding{std::move(row), assessment};
       return;
     }
   };
@@ -192,88 +198,72 @@ void Check::find_overwritten_inputs() {
 
 std::optional<std::size_t> Check::culprit() {
   find_overwritten_inputs();
-  const auto score = [](const Measured& each) { return each.worst() != nullptr ? each.worst()->score : 0; };
-  double highest = 0;
-  for (const Measured& each : results_) highest = std::max(highest, score(each));
-  const auto first = std::ranges::find_if(
-      results_, [&](const Measured& each) { return score(each) > 1 && is_clear_score(score(each), highest); });
-  return first != results_.end() ? std::optional<std::size_t>(first - results_.begin()) : std::nullopt;
+  std::vector<Candidate> candidates;
+  std::vector<std::size_t> numbers;
+  for (std::size_t op = 0; op < results_.size(); ++op) {
+    const auto add = [&](const Finding& each) {
+      if (!each.assessment.cause) return;
+      candidates.push_back(Candidate::of(*operators()[op], *each.assessment.cause, each.assessment.score));
+      numbers.push_back(op);
+    };
+    if (results_[op].overwritten) add(*results_[op].overwritten);
+    std::ranges::for_each(results_[op].findings, add);
+  }
+  return numbers.empty() ? std::nullopt : std::optional(numbers[first_of(candidates)[0]]);
 }
 
-std::vector<Row> Check::rows_of(std::size_t op) const {
+// An output that was neither measured nor skipped gets a row that is not shown, so that its readers can point at it.
+void Check::add_rows(std::size_t op, ErrorFlow& flow) const {
   const Measured& result = results_[op];
   const store::Dump& dump = *operators()[op];
-  std::vector<Row> rows;
-  if (result.overwritten) rows.push_back(result.overwritten->row);
-  for (const Finding& finding : result.findings) rows.push_back(finding.row);
-  if (!result.skipped) return rows;
-
-  const auto add_unchecked = [&](const store::Tensor* tensor) {
-    Row& row = rows.emplace_back(row_of(op, tensor));
-    row.pair.why_alone = *result.skipped;
-    row.judgement = judge(row.pair, {}, {});
+  OperatorRows& own = flow.operators.emplace_back(OperatorRows{flow.rows.size(), flow.rows.size(), 0});
+  const auto add = [&](const Finding& finding) {
+    if (finding.assessment.score > 0) flow.assessments.emplace_back(finding.assessment).row = flow.rows.size();
+    own.first_output += finding.row.is(store::Role::input);
+    flow.rows.push_back(finding.row);
   };
+  const auto add_unchecked = [&](const store::Tensor* tensor) {
+    Row& row = flow.rows.emplace_back(row_of(op, tensor));
+    row.pair.why_alone = result.skipped.value_or("");
+    row.judgement = judge(row.pair, {}, {});
+    row.is_shown = result.skipped.has_value();
+  };
+  if (result.overwritten) add(*result.overwritten);
+  std::ranges::for_each(result.findings, add);
   const std::span<const store::Tensor> outputs = tensors_of(dump, store::Role::output);
   for (const store::Tensor& output : outputs) {
-    if (std::ranges::none_of(rows, [&](const Row& row) { return row.pair.actual.tensor == &output; }))
+    if (std::ranges::none_of(result.findings,
+                             [&](const Finding& each) { return each.row.pair.actual.tensor == &output; }))
       add_unchecked(&output);
   }
   if (outputs.empty() && (!dump.tensors.empty() || !dump.problem.empty()))
     add_unchecked(dump.tensors.empty() ? nullptr : dump.tensors.data());
-  return rows;
+  own.end = flow.rows.size();
 }
 
-Diagnosis Check::diagnose(std::size_t op) const {
-  const Finding& worst = *results_[op].worst();
-  const store::Dump& dump = *operators()[op];
-  Diagnosis diagnosis{.cause = *worst.cause, .subject = {worst.row, 0, worst.score, worst.cause}};
-  auto pattern = find_pattern(worst.row, 0);
-  diagnosis.pattern = pattern ? std::optional(std::move(*pattern)) : worst.pattern;
-  if (diagnosis.pattern && diagnosis.cause != Cause::made) diagnosis.pattern->drop_advice();
-
-  const auto row_for = [&](const Operand& output) {
-    const std::size_t number = numbers_.at(output.dump);
-    for (const Finding& each : results_[number].findings) {
-      if (each.row.pair.actual.tensor == output.tensor) return each.row;
+// No error is passed on, so none heals.
+ErrorFlow Check::error_flow() const {
+  ErrorFlow flow;
+  std::unordered_map<const store::Tensor*, std::size_t> numbers;
+  for (std::size_t op = 0; op < results_.size(); ++op) {
+    add_rows(op, flow);
+    OperatorRows& own = flow.operators.back();
+    if (own.first == own.end) continue;
+    for (std::size_t i = own.first; i < own.end; ++i) numbers.emplace(flow.rows[i].pair.actual.tensor, i);
+    for (const Edge& edge : dataflow_.edges_into(*operators()[op])) {
+      const std::size_t source = numbers.at(edge.source.tensor);
+      own.edges.push_back(
+          {edge.input != nullptr && numbers.contains(edge.input) ? numbers[edge.input] : source, source});
     }
-    return row_of(number, output.tensor);
-  };
-  if (diagnosis.cause == Cause::overwritten) {
-    diagnosis.sources.push_back(row_for(worst.row.pair.golden));
-    diagnosis.between = dataflow_.between(*worst.row.pair.golden.dump, dump);
-    return diagnosis;
   }
-  for (const Edge& edge : dataflow_.edges_into(dump)) {
-    if (diagnosis.sources.size() < kMaxNeighbours) diagnosis.sources.push_back(row_for(edge.source));
-  }
-  for (std::size_t later = op + 1; later < results_.size() && diagnosis.readers.size() < kMaxNeighbours; ++later) {
-    const auto reads_it = [&](const Edge& edge) { return edge.source.dump == &dump; };
-    if (results_[later].worst() != nullptr && std::ranges::any_of(dataflow_.edges_into(*operators()[later]), reads_it))
-      diagnosis.readers.push_back(results_[later].worst()->row);
-  }
-  return diagnosis;
-}
-
-std::vector<Suspect> Check::suspects(std::optional<std::size_t> culprit) const {
-  std::vector<const Finding*> findings;
-  for (const Measured& each : results_) {
-    if (each.worst() != nullptr && each.worst()->score > 0) findings.push_back(each.worst());
-  }
-  std::ranges::stable_sort(findings, std::greater(), [&](const Finding* each) {
-    return std::pair(each->row.operator_index == culprit, each->score);
-  });
-  // A fault that shows in every step must not crowd out another.
-  std::vector<Suspect> suspects;
-  std::unordered_set<std::string_view> names;
-  for (const Finding* each : findings) {
-    if (names.size() < kMaxSuspects && names.insert(each->row.op_name()).second)
-      suspects.push_back({each->row, 0, each->score, each->cause});
-  }
-  return suspects;
+  flow.errors.resize(flow.rows.size());
+  flow.spread.reach.assign(flow.rows.size(), {.end = true, .shown = true});
+  for (const Assessment& each : flow.assessments) flow.errors[each.row].is_tainted = each.cause.has_value();
+  return flow;
 }
 
 Comparison Check::finish(const std::vector<std::string>& notes, const std::vector<std::string>& errors) {
-  const std::optional<std::size_t> blamed = culprit();
+  find_overwritten_inputs();
   Comparison comparison;
   comparison.notes = store::notes_of(run_);
   comparison.errors = run_.errors;
@@ -283,27 +273,24 @@ Comparison Check::finish(const std::vector<std::string>& notes, const std::vecto
   run_.add_to(comparison.keep_alive);
   if (options_.graph != nullptr) options_.graph->add_to(comparison.keep_alive);
 
+  for (const Measured& each : results_) std::ranges::copy(each.references, std::back_inserter(comparison.keep_alive));
+  ErrorFlow flow = error_flow();
   Coverage& coverage = comparison.coverage.emplace();
-  for (std::size_t op = 0; op < results_.size(); ++op) {
-    const std::vector<Row> rows = rows_of(op);
-    const auto is_judged = [](const Row& row) { return row.judgement.deviation.has_value(); };
-    if (!rows.empty()) ++(std::ranges::all_of(rows, is_judged) ? coverage.checked : coverage.unchecked);
-    for (const Row& row : rows) {
-      if (row.judgement.verdict == Verdict::error) comparison.errors.push_back(row.judgement.reason);
-      if (row.judgement.verdict == Verdict::mismatch && !comparison.first_mismatch)
-        comparison.first_mismatch = comparison.rows.size();
-      if (blamed == op && row.pair.actual.tensor == results_[op].worst()->row.pair.actual.tensor)
-        comparison.culprit = comparison.rows.size();
-      comparison.rows.push_back(row);
+  for (const OperatorRows& op : flow.operators) {
+    const auto rows = std::span(flow.rows).subspan(op.first, op.end - op.first);
+    const auto is_unchecked = [](const Row& row) { return row.is_shown && !row.judgement.deviation; };
+    if (std::ranges::any_of(rows, &Row::is_shown))
+      ++(std::ranges::any_of(rows, is_unchecked) ? coverage.unchecked : coverage.checked);
+  }
+  assign_blame(std::move(flow), dataflow_, rules_, comparison);
+  if (auto& diagnosis = comparison.diagnosis) {
+    const Measured& blamed = results_[diagnosis->subject.row.operator_index];
+    coverage.culprit_nodes = blamed.nodes;
+    for (const Finding& each : blamed.findings) {
+      if (each.pattern && each.row.pair.actual.tensor == diagnosis->subject.row.pair.actual.tensor)
+        diagnosis->pattern = each.pattern;
     }
-    std::ranges::copy(results_[op].references, std::back_inserter(comparison.keep_alive));
   }
-  comparison.suspects = suspects(blamed);
-  if (blamed) {
-    comparison.diagnosis = diagnose(*blamed);
-    coverage.culprit_nodes = results_[*blamed].nodes;
-  }
-
   const auto overflowed = std::ranges::find_if(results_, [](const Measured& each) { return each.overflows > 0; });
   if (overflowed != results_.end()) {
     comparison.notes.push_back(fmt::format("the right result of {} is too large for its type in {}; scan follows that",

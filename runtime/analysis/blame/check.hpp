@@ -1,14 +1,14 @@
 // Which operator of one run computes wrongly? The caller runs each again on its own inputs; this judges the results.
+// It is a comparison in which no error comes in, and the noise of a sound kernel is measured.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "runtime/analysis/blame/compare.hpp"
+#include "runtime/analysis/blame/error_flow.hpp"
 #include "runtime/tensor/npy.hpp"
 
 namespace datadump::analysis {
@@ -55,35 +55,31 @@ class Check {
  private:
   struct Finding {
     Row row;
-    double score = 0;
-    std::optional<Cause> cause = {};
+    Assessment assessment = {};
     std::optional<ErrorPattern> pattern = {};  // if it was kept
   };
+
   struct Measured {
     std::size_t occurrence = 0;
-    std::vector<Finding> findings = {};
-    std::vector<std::shared_ptr<store::Dump>> references = {};  // what the findings point at
     std::optional<Finding> overwritten = {};
+    std::vector<Finding> findings = {};                         // weights first
+    std::vector<std::shared_ptr<store::Dump>> references = {};  // what they point at
     std::string nodes = {};
     std::optional<std::string> skipped = {};
     std::uint64_t overflows = 0;
-
-    [[nodiscard]] const Finding* worst() const;
   };
 
   [[nodiscard]] Row row_of(std::size_t op, const store::Tensor* tensor) const;
-  Finding& add_finding(std::size_t op, Expected expected, double unit, Cause cause);
-  void release_values();
+  Finding judge_against(std::size_t op, Expected expected, Context context);
   void find_overwritten_inputs();
-  [[nodiscard]] std::vector<Row> rows_of(std::size_t op) const;
-  [[nodiscard]] Diagnosis diagnose(std::size_t op) const;
-  [[nodiscard]] std::vector<Suspect> suspects(std::optional<std::size_t> culprit) const;
+  void add_rows(std::size_t op, ErrorFlow& flow) const;
+  [[nodiscard]] ErrorFlow error_flow() const;
 
   const store::Run& run_;
   store::FilePath reference_;
   CompareOptions options_;
   Dataflow dataflow_;
-  std::unordered_map<const store::Dump*, std::size_t> numbers_;
+  const Rules rules_;
   std::vector<Measured> results_;
   std::optional<std::size_t> holder_;  // the operator whose references still have their values
   bool has_looked_at_inputs_ = false;

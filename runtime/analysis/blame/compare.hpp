@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/analysis/blame/diagnosis.hpp"
-#include "runtime/analysis/blame/row.hpp"
+#include "runtime/analysis/measure/pattern.hpp"
+#include "runtime/analysis/measure/row.hpp"
 
 namespace datadump::analysis {
 
@@ -20,6 +20,33 @@ struct CompareOptions {
   bool allow_unpaired = false;             // a tensor without a partner is then no finding
   std::vector<std::string> excluded = {};  // patterns, as in Filter, of operators that are neither shown nor blamed
   bool crop = false;                       // where one tensor is larger on some axes, its start is compared
+};
+
+// An operator, by its tensor with the highest score.
+struct Suspect {
+  Row row;
+  double input_error = 0;  // relative; for an input that was overwritten, that of the output which it should be
+  double score = 0;        // above 1, the error is more than a sound operator adds
+  std::optional<Cause> cause = {};  // absent if rounding explains the error
+  bool heals = false;               // further on, the error is gone
+
+  [[nodiscard]] double output_error() const { return row.error().value_or(0); }
+};
+
+// Why two runs differ.
+struct Diagnosis {
+  Cause cause;
+  // The tensor at fault. For `precision` it is the amplified one, and for `accumulated` the result.
+  Suspect subject;
+  Certainty certainty = Certainty::measured;
+  std::optional<ErrorPattern> pattern = {};
+
+  // The subject's neighbours, the largest error first. A source is the output that its operator reads or, if no dumped
+  // operator wrote it, the input itself. For `overwritten`, the first is the output that the input should be.
+  std::vector<Row> sources = {};
+  std::vector<Row> readers = {};                 // the first output of each
+  std::vector<const store::Dump*> between = {};  // for `overwritten`: what ran after the producer
+  std::optional<Row> healed_by = {};
 };
 
 // How much of a run a Check could judge, in operators.
@@ -64,8 +91,6 @@ struct Comparison {
   [[nodiscard]] std::size_t paired() const { return count(Verdict::match) + count(Verdict::mismatch); }
   // Those among them of which a side has no elements.
   [[nodiscard]] std::size_t paired_by_statistics() const;
-  // All the rows of the operator that has this one.
-  [[nodiscard]] std::span<const Row> operator_of(std::size_t row) const;
 };
 
 Comparison compare(const store::Run& actual, const store::Run& golden, const CompareOptions& options = {});

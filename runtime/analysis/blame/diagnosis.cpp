@@ -1,167 +1,53 @@
-#include "runtime/analysis/blame/diagnosis.hpp"
+// assign_blame, which error_flow.hpp declares.
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
-#include "runtime/analysis/blame/assessment.hpp"
-#include "runtime/analysis/dataflow/collectives.hpp"
+#include "runtime/analysis/blame/error_flow.hpp"
+#include "runtime/analysis/blame/order.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
 namespace {
 
+constexpr std::size_t kMaxSuspects = 10;
+
 using Assessments = std::vector<const Assessment*>;
 
 class Ranking {
  public:
-  Ranking(std::span<Row> rows, const Dataflow& dataflow, const BlameOptions& options)
-      : rows_(rows),
-        dataflow_(dataflow),
-        options_(options),
-        flow_(trace_errors(rows, dataflow, options.flow)),
-        is_harmless_(rows.size()) {}
+  Ranking(ErrorFlow& flow, const Dataflow& dataflow, Comparison& answer)
+      : rows_(flow.rows), flow_(flow), dataflow_(dataflow), answer_(answer), is_harmless_(rows_.size()) {}
 
-  Blame blame() {
-    Assessments lasting;
-    Assessments healing;
-    Assessments harmless;
+  // Until keep_shown(), the answer counts in all rows.
+  void blame(const Rules& rules) {
+    find_harmless(rules);
+    Assessments shown;
     Assessments hidden;
     for (const Assessment& each : flow_.assessments) {
-      if (!each.cause || is_excluded(each.row)) continue;
-      const Reach& reach = flow_.rows[each.row].reach;
-      is_harmless_[each.row] = reach.end ? each.is_rounding && !reach.bad_end : is_harmless(each);
-      if (is_harmless_[each.row] && reach.mismatch) harmless.push_back(&each);
-      if (is_harmless_[each.row] || each.cause == Cause::precision) continue;
-      if (options_.flow.has_own_tolerance && !reach.mismatch) continue;
-      (!reach.shown ? hidden : reach.end ? lasting : healing).push_back(&each);
+      if (!each.cause || each.cause == Cause::precision || is_harmless_[each.row] || operator_of(each.row).is_excluded)
+        continue;
+      if (!flow_.has_own_tolerance || reach(each.row).mismatch)
+        (reach(each.row).shown ? shown : hidden).push_back(&each);
     }
-
-    Blame blame;
-    blame.is_quantised =
-        std::ranges::any_of(flow_.rows, [](const RowTrace& each) { return each.outflow.is_quantised; });
-    const Assessment* chosen = choose(lasting.empty() ? healing : lasting);
+    answer_.is_quantised = std::ranges::any_of(flow_.errors, &ErrorBound::is_quantised);
+    const Assessment* chosen = choose(shown);
     mark_harmless_rows(chosen);
-    chosen != nullptr ? blame_on(*chosen, blame) : explain_bad_end(blame);
-    rank_suspects(blame);
-    if (blame.diagnosis) blame.first_mismatch = first_mismatch(blame);
-    add_notes(harmless, choose(hidden), blame);
-    return blame;
+    chosen != nullptr ? blame_on(*chosen) : explain_wrong_result();
+    rank_suspects();
+    if (answer_.diagnosis) answer_.first_mismatch = first_mismatch();
+    add_notes(choose(hidden));
+    keep_shown();
   }
 
  private:
   [[nodiscard]] const store::Dump& dump_of(std::size_t row) const { return *rows_[row].pair.actual.dump; }
-  [[nodiscard]] const OperatorTrace& operator_of(std::size_t row) const {
+  [[nodiscard]] const OperatorRows& operator_of(std::size_t row) const {
     return flow_.operators[rows_[row].operator_index];
   }
-  [[nodiscard]] bool is_excluded(std::size_t row) const {
-    return options_.excluded_operators[rows_[row].operator_index] != 0;
-  }
-  [[nodiscard]] bool is_mismatch(std::size_t row) const { return rows_[row].judgement.verdict == Verdict::mismatch; }
-
-  [[nodiscard]] std::optional<ErrorPattern> pattern_at(const Assessment& each) const {
-    const auto pattern = find_pattern(rows_[each.row], std::isfinite(each.input_error) ? each.input_error : 0);
-    return pattern ? std::optional(*pattern) : std::nullopt;
-  }
-
-  // For a difference that heals. Wrong numbers that a kernel computed are still a bug if this input happens to hide
-  // them, as a ReLU or a normalisation can. Another order of the same numbers, or garbage that is cut off, is none.
-  [[nodiscard]] bool is_harmless(const Assessment& each) const {
-    if (each.cause == Cause::overwritten) return false;
-    const RowTrace& trace = flow_.rows[each.row];
-    if (each.cause != Cause::made || trace.outflow.is_unbounded || !trace.healed_by) return true;
-    const Deviation& own = *rows_[each.row].judgement.deviation;
-    if (is_permutation(rows_[each.row], each.input_error + trace.outflow.unit)) return true;
-    const Deviation& left = *rows_[*trace.healed_by].judgement.deviation;
-    const auto pattern = left.count < own.count ? pattern_at(each) : std::nullopt;
-    if (!pattern || pattern->kind == Pattern::gain || pattern->kind == Pattern::offset) return false;
-    // A mean also has fewer elements, and less error by the root of their number.
-    const double averaging =
-        std::sqrt(static_cast<double>(own.count) / static_cast<double>(std::max<std::uint64_t>(left.count, 1)));
-    return pattern->kind == Pattern::tail || pattern->kind == Pattern::channel || own.rms > 3 * averaging * left.rms;
-  }
-
-  [[nodiscard]] const Assessment* choose(const Assessments& candidates) const {
-    double highest = 0;
-    for (const Assessment* each : candidates) highest = std::max(highest, each->score);
-    const Assessment* first = nullptr;
-    for (const Assessment* each : candidates) {
-      if (!is_clear_score(each->score, highest)) continue;
-      // Different inputs explain only what they reach. A fault apart from them is worth more.
-      const bool replaces_input = first != nullptr && first->cause == Cause::input &&
-                                  rows_[first->row].is(store::Role::input) && each->cause == Cause::made &&
-                                  !has_tainted_input(each->row);
-      if (first == nullptr || replaces_input || precedes_across_devices(dump_of(each->row), dump_of(first->row)))
-        first = each;
-    }
-    return first;
-  }
-
-  [[nodiscard]] bool has_tainted_input(std::size_t row) const {
-    return std::ranges::any_of(operator_of(row).feeds,
-                               [&](const Feed& feed) { return flow_.rows[feed.row].is_tainted; });
-  }
-
-  void mark_harmless_rows(const Assessment* chosen) {
-    const bool heals = chosen != nullptr && !flow_.rows[chosen->row].reach.end;
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (!is_mismatch(i)) continue;
-      const RowTrace& trace = flow_.rows[i];
-      const bool may_follow_culprit = heals && i >= chosen->row && i <= flow_.rows[chosen->row].healed_by.value_or(i);
-      const bool is_only_masks = rows_[i].judgement.deviation->has_other_masks && !trace.reach.end && !trace.is_tainted;
-      rows_[i].is_harmless =
-          is_harmless_[i] || is_only_masks || (trace.is_tainted && !trace.reach.end && !may_follow_culprit);
-    }
-    // A reader that ignores a difference does not make it harmless. An input that shows the result goes with that.
-    for (const OperatorTrace& op : flow_.operators) {
-      for (std::size_t input = op.first; input < op.first_output; ++input) {
-        if (is_mismatch(input) && holds_result(dump_of(input), *rows_[input].pair.actual.tensor))
-          rows_[input].is_harmless = rows_[op.first_output].is_harmless;
-      }
-      for (const Feed& feed : op.feeds) {
-        if (feed.source && is_mismatch(*feed.source) && !rows_[*feed.source].is_harmless)
-          rows_[feed.row].is_harmless = false;
-      }
-    }
-  }
-
-  [[nodiscard]] Suspect suspect_of(const Assessment& each) const {
-    return {rows_[each.row], each.input_error, each.score, each.cause, each.cause && !flow_.rows[each.row].reach.end};
-  }
-
-  [[nodiscard]] Diagnosis diagnosis_of(Cause cause, const Assessment& each) const {
-    Diagnosis diagnosis{.cause = cause, .subject = suspect_of(each), .certainty = each.certainty};
-    if (cause != Cause::accumulated) diagnosis.pattern = pattern_at(each);
-    if (cause != Cause::made && diagnosis.pattern) diagnosis.pattern->drop_advice();
-    if (const auto healer = flow_.rows[each.row].healed_by; healer && diagnosis.subject.heals)
-      diagnosis.healed_by = rows_[*healer];
-
-    const OperatorTrace& op = operator_of(each.row);
-    std::vector<Feed> feeds = op.feeds;
-    std::erase_if(feeds, [](const Feed& feed) { return feed.is_guess; });
-    std::ranges::stable_sort(feeds, std::greater(), [&](const Feed& feed) {
-      return std::tuple(feed.row == each.row, feed.source.has_value(), rows_[feed.row].error());
-    });
-    for (const Feed& feed : std::span(feeds).first(std::min(feeds.size(), kMaxNeighbours)))
-      diagnosis.sources.push_back(rows_[feed.source.value_or(feed.row)]);
-    if (cause == Cause::overwritten)
-      diagnosis.between = dataflow_.between(dump_of(*feeds[0].source), dump_of(each.row));
-
-    const auto reads_it = [&](const Feed& feed) {
-      return !feed.is_guess && feed.source >= op.first_output && feed.source < op.end;
-    };
-    for (const OperatorTrace& other : flow_.operators) {
-      if (diagnosis.readers.size() < kMaxNeighbours && std::ranges::any_of(other.feeds, reads_it))
-        diagnosis.readers.push_back(rows_[std::min(other.first_output, other.end - 1)]);
-    }
-    return diagnosis;
-  }
-
-  void blame_on(const Assessment& each, Blame& blame) const {
-    blame.diagnosis = diagnosis_of(*each.cause, each);
-    if (each.cause == Cause::input && dump_of(each.row).is_call_of(CallKind::random)) return;
-    if (each.cause != Cause::input || rows_[each.row].is(store::Role::output)) blame.culprit = each.row;
-  }
+  [[nodiscard]] const Reach& reach(std::size_t row) const { return flow_.spread.reach[row]; }
+  [[nodiscard]] bool is_tainted(std::size_t row) const { return flow_.errors[row].is_tainted; }
 
   [[nodiscard]] Assessment assessment_of(std::size_t row) const {
     const auto found = std::ranges::lower_bound(flow_.assessments, row, {}, &Assessment::row);
@@ -176,94 +62,199 @@ class Ranking {
     return std::nullopt;
   }
 
-  // No operator is at fault, but a result may still be past the tolerance.
-  void explain_bad_end(Blame& blame) const {
-    const auto end = first_row([&](std::size_t i) { return flow_.rows[i].is_bad_end && !rows_[i].is_harmless; });
-    if (!end) return;
+  void find_harmless(const Rules& rules) {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (!rows_[i].is_mismatch() && !(is_tainted(i) && rows_[i].judgement.deviation)) continue;
+      const Assessment own = assessment_of(i);
+      const Row* healer = reach(i).healed_by ? &rows_[*reach(i).healed_by] : nullptr;
+      is_harmless_[i] = is_harmless(
+          rules, rows_[i], {rows_[i], flow_.errors[i], own.cause, own.is_rounding, own.input_error, reach(i), healer});
+    }
+  }
 
+  [[nodiscard]] const Assessment* choose(const Assessments& faults) const {
+    std::vector<Candidate> candidates;
+    for (const Assessment* each : faults) {
+      Candidate& candidate = candidates.emplace_back(Candidate::of(dump_of(each->row), *each->cause, each->score));
+      candidate.heals = !reach(each->row).end;
+      candidate.is_input = rows_[each->row].is(store::Role::input);
+      candidate.has_tainted_input = std::ranges::any_of(operator_of(each->row).edges,
+                                                        [&](const InputEdge& edge) { return is_tainted(edge.row); });
+    }
+    return faults.empty() ? nullptr : faults[first_of(candidates)[0]];
+  }
+
+  // What follows from an error that heals is harmless too, unless that is the culprit's.
+  void mark_harmless_rows(const Assessment* chosen) {
+    const bool heals = chosen != nullptr && !reach(chosen->row).end;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const bool may_follow_culprit = heals && i >= chosen->row && i <= reach(chosen->row).healed_by.value_or(i);
+      rows_[i].is_harmless =
+          rows_[i].is_mismatch() && (is_harmless_[i] || (is_tainted(i) && !reach(i).end && !may_follow_culprit));
+    }
+    // An input is harmful if its source is. An in-place input takes the output's status.
+    for (const OperatorRows& op : flow_.operators) {
+      for (Row& input : rows_.subspan(op.first, op.first_output - op.first)) {
+        if (input.is_mismatch() && holds_result(*input.pair.actual.dump, *input.pair.actual.tensor))
+          input.is_harmless = rows_[op.first_output].is_harmless;
+      }
+      for (const InputEdge& edge : op.edges) {
+        if (edge.source && rows_[*edge.source].is_mismatch() && !rows_[*edge.source].is_harmless)
+          rows_[edge.row].is_harmless = false;
+      }
+    }
+  }
+
+  [[nodiscard]] Suspect suspect_of(const Assessment& each) const {
+    return {rows_[each.row], each.input_error, each.score, each.cause, each.cause && !reach(each.row).end};
+  }
+
+  void diagnose(Cause cause, const Assessment& each) {
+    Diagnosis& diagnosis =
+        answer_.diagnosis.emplace(Diagnosis{.cause = cause, .subject = suspect_of(each), .certainty = each.certainty});
+    if (cause != Cause::accumulated) {
+      if (auto pattern = find_pattern(rows_[each.row], std::isfinite(each.input_error) ? each.input_error : 0))
+        diagnosis.pattern = std::move(*pattern);
+    }
+    if (cause != Cause::made && diagnosis.pattern) diagnosis.pattern->drop_advice();
+    if (const auto healer = reach(each.row).healed_by; healer && diagnosis.subject.heals)
+      diagnosis.healed_by = rows_[*healer];
+    const OperatorRows& op = operator_of(each.row);
+    std::vector<InputEdge> edges = op.edges;
+    std::erase_if(edges, [](const InputEdge& edge) { return edge.is_guess; });
+    std::ranges::stable_sort(edges, std::greater(), [&](const InputEdge& edge) {
+      return std::tuple(edge.row == each.row, edge.source.has_value(), rows_[edge.row].error());
+    });
+    for (const InputEdge& edge : std::span(edges).first(std::min(edges.size(), kMaxNeighbours)))
+      diagnosis.sources.push_back(rows_[edge.source.value_or(edge.row)]);
+    if (cause == Cause::overwritten)
+      diagnosis.between = dataflow_.between(dump_of(*edges[0].source), dump_of(each.row));
+
+    const auto reads_it = [&](const InputEdge& edge) {
+      return !edge.is_guess && edge.source >= op.first_output && edge.source < op.end;
+    };
+    for (const OperatorRows& other : flow_.operators) {
+      if (diagnosis.readers.size() < kMaxNeighbours && std::ranges::any_of(other.edges, reads_it))
+        diagnosis.readers.push_back(rows_[std::min(other.first_output, other.end - 1)]);
+    }
+  }
+
+  void blame_on(const Assessment& each) {
+    diagnose(*each.cause, each);
+    const bool is_given = rows_[each.row].is(store::Role::input) || dump_of(each.row).is_call_of(CallKind::random);
+    if (each.cause != Cause::input || !is_given) answer_.culprit = each.row;
+  }
+
+  // No operator is at fault, but a result may still be past the tolerance.
+  void explain_wrong_result() {
+    const auto end = std::ranges::find_if(flow_.wrong_results, [&](std::size_t i) { return !rows_[i].is_harmless; });
+    if (end == flow_.wrong_results.end()) return;
     const Assessment* amplifier = nullptr;
     for (const Assessment& each : flow_.assessments) {
-      if (!each.cause || !flow_.rows[each.row].reach.bad_end || is_harmless_[each.row]) continue;
-      // The difference comes in from outside what is shown.
-      if (each.cause != Cause::precision && is_excluded(each.row)) {
-        const auto next = first_row([&](std::size_t i) { return i > each.row && is_mismatch(i) && !is_excluded(i); });
-        blame.diagnosis = diagnosis_of(Cause::input, assessment_of(next.value_or(*end)));
-        return;
+      if (!each.cause || !reach(each.row).harm || is_harmless_[each.row]) continue;
+      if (each.cause != Cause::precision && operator_of(each.row).is_excluded) {  // it comes from outside what is shown
+        const auto next = first_row(
+            [&](std::size_t i) { return i > each.row && rows_[i].is_mismatch() && !operator_of(i).is_excluded; });
+        return diagnose(Cause::input, assessment_of(next.value_or(*end)));
       }
-      if (amplifier == nullptr && each.cause == Cause::precision && !blame.is_quantised) amplifier = &each;
+      if (amplifier == nullptr && each.cause == Cause::precision && !answer_.is_quantised) amplifier = &each;
     }
-
-    // A tolerance that is tighter than rounding, or two masks that differ, leave nothing else to blame.
+    if (amplifier != nullptr) return diagnose(Cause::precision, *amplifier);
     Assessment last = assessment_of(*end);
     const bool is_output = rows_[*end].is(store::Role::output);
-    if (last.input_error == 0 && (is_output || !flow_.rows[*end].is_tainted) && amplifier == nullptr) {
-      last.cause = is_output ? Cause::made : Cause::input;
-      return blame_on(last, blame);
-    }
-    blame.diagnosis =
-        amplifier != nullptr ? diagnosis_of(Cause::precision, *amplifier) : diagnosis_of(Cause::accumulated, last);
+    if (last.input_error != 0 || (!is_output && is_tainted(*end))) return diagnose(Cause::accumulated, last);
+    // A tolerance that is tighter than rounding, or two masks that differ, leave nothing else to blame.
+    last.cause = is_output ? Cause::made : Cause::input;
+    blame_on(last);
   }
 
   // Tensors that strayed by rounding before the fault do not count.
-  [[nodiscard]] std::size_t first_mismatch(const Blame& blame) const {
-    const Row& subject = blame.diagnosis->subject.row;
+  [[nodiscard]] std::size_t first_mismatch() const {
+    const bool all_count = answer_.diagnosis->cause == Cause::accumulated || flow_.has_own_tolerance;
     return *first_row([&](std::size_t i) {
-      if (rows_[i].pair.actual.tensor == subject.pair.actual.tensor) return true;
-      const bool counts =
-          flow_.rows[i].is_tainted || blame.diagnosis->cause == Cause::accumulated || options_.flow.has_own_tolerance;
-      return counts && is_mismatch(i) && !rows_[i].is_harmless && rows_[i].is_shown;
+      return rows_[i].pair.actual.tensor == answer_.diagnosis->subject.row.pair.actual.tensor ||
+             ((all_count || is_tainted(i)) && rows_[i].is_mismatch() && !rows_[i].is_harmless && rows_[i].is_shown);
     });
   }
 
-  void rank_suspects(Blame& blame) const {
+  void rank_suspects() {
     const bool by_added_error =
-        !blame.culprit && (blame.is_quantised || (blame.diagnosis && blame.diagnosis->cause == Cause::accumulated));
+        !answer_.culprit &&
+        (answer_.is_quantised || (answer_.diagnosis && answer_.diagnosis->cause == Cause::accumulated));
     // Once the error is large, any operator multiplies it. What counts is where it became so.
     const auto rank = [&](const Assessment* each) {
       const double error = rows_[each->row].judgement.deviation->rms;
-      const bool is_fault = each->cause && each->cause != Cause::precision && flow_.rows[each->row].reach.end;
-      return std::tuple(blame.culprit == each->row, is_fault, by_added_error && each->input_error <= kLargestSmallError,
+      const bool is_fault = each->cause && each->cause != Cause::precision && reach(each->row).end;
+      return std::tuple(answer_.culprit == each->row, is_fault,
+                        by_added_error && each->input_error <= kLargestSmallError,
                         each->cause || error > each->input_error * (1 + 1e-3),
                         by_added_error ? error * error - each->input_error * each->input_error : each->score);
     };
     Assessments listed;
     for (const Assessment& each : flow_.assessments) {
-      const bool is_shown = options_.flow.shown_operators[rows_[each.row].operator_index] != 0;
-      if (blame.culprit == each.row || (each.score > 0 && !is_harmless_[each.row] && is_shown)) listed.push_back(&each);
+      if (answer_.culprit == each.row || (each.score > 0 && !is_harmless_[each.row] && operator_of(each.row).is_shown))
+        listed.push_back(&each);
     }
     std::ranges::stable_sort(listed, std::greater(), rank);
     // A fault that shows in every step must not crowd out another.
     std::unordered_set<std::string_view> names;
     for (const Assessment* each : listed) {
       if (names.size() < kMaxSuspects && names.insert(rows_[each->row].op_name()).second)
-        blame.suspects.push_back(suspect_of(*each));
+        answer_.suspects.push_back(suspect_of(*each));
     }
   }
 
-  void add_notes(const Assessments& harmless, const Assessment* hidden, Blame& blame) const {
+  void add_notes(const Assessment* hidden) {
     if (const auto count = std::ranges::count_if(rows_, &Row::is_harmless); count > 0) {
-      const Row& first = harmless.empty() ? *std::ranges::find_if(rows_, &Row::is_harmless) : rows_[harmless[0]->row];
-      blame.notes.push_back(
+      const Row& first = rows_[*first_row(
+          [&](std::size_t i) { return rows_[i].is_harmless || (is_harmless_[i] && reach(i).mismatch); })];
+      answer_.notes.push_back(
           fmt::format("a harmless difference, which hurts nothing downstream, is in {}, from {} of {} on",
                       counted(count, "tensor"), first.slot(), first.op_name()));
     }
     if (hidden != nullptr) {
-      blame.notes.push_back(fmt::format("the filters hide a fault in {}, which reaches none of what they show",
-                                        rows_[hidden->row].op_name()));
+      answer_.notes.push_back(fmt::format("the filters hide a fault in {}, which reaches none of what they show",
+                                          rows_[hidden->row].op_name()));
     }
   }
 
+  // Drops the rows that are not shown, but for those that the answer points at.
+  void keep_shown() {
+    const std::array pointed{answer_.culprit, answer_.first_mismatch};
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (pointed[0] == i) answer_.culprit = kept;
+      if (pointed[1] == i) answer_.first_mismatch = kept;
+      if (!rows_[i].is_shown && pointed[0] != i && pointed[1] != i) continue;
+      if (rows_[i].judgement.has_other_bytes && !answer_.first_other_bytes) answer_.first_other_bytes = kept;
+      if (kept++ != i) rows_[kept - 1] = std::move(rows_[i]);
+    }
+    answer_.rows = std::move(flow_.rows);
+    answer_.rows.erase(answer_.rows.begin() + static_cast<std::ptrdiff_t>(kept), answer_.rows.end());
+  }
+
   std::span<Row> rows_;
+  ErrorFlow& flow_;
   const Dataflow& dataflow_;
-  const BlameOptions& options_;
-  const ErrorFlow flow_;
-  std::vector<bool> is_harmless_;  // by row, for those whose assessment has a cause
+  Comparison& answer_;
+  std::vector<bool> is_harmless_;  // by a rule
 };
 
 }  // namespace
 
-Blame assign_blame(std::span<Row> rows, const Dataflow& dataflow, const BlameOptions& options) {
-  return Ranking(rows, dataflow, options).blame();
+void assign_blame(ErrorFlow flow, const Dataflow& dataflow, const Rules& rules, Comparison& comparison) {
+  Ranking(flow, dataflow, comparison).blame(rules);
+  rules.report(comparison.notes, comparison.errors);
+  std::unordered_set<std::string> reported;
+  const auto report = [&](std::string error) {
+    if (reported.insert(error).second) comparison.errors.push_back(std::move(error));
+  };
+  for (const Row& row : comparison.rows) {
+    if (row.judgement.verdict != Verdict::error) continue;
+    report(row.judgement.reason);
+    const store::Dump* partner = row.pair.golden.dump;  // both may be damaged
+    if (partner != nullptr && !partner->problem.empty()) report(store::problem_text(*partner));
+  }
 }
 
 }  // namespace datadump::analysis

@@ -4,30 +4,29 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "runtime/analysis/blame/assessment.hpp"
-#include "runtime/analysis/blame/inheritance.hpp"
 #include "runtime/analysis/dataflow/allocations.hpp"
-#include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
 
 namespace datadump::analysis {
 namespace {
 
-// An error heals where it drops by this much, both in itself and relative to the tensor. One that is only added to
-// larger values, or scaled down with them, does not.
-constexpr double kHealingDrop = 10;
-constexpr double kHealedLevel = 3;  // and what remains is at most this many times the rounding
-constexpr double kSumOrder = 1e-6;  // the same errors, summed in another order, agree within this
-constexpr std::size_t kMaxGuessedFeeds = 8;
+constexpr std::size_t kMaxGuessedEdges = 8;
+
+// For an input that differs more than its source: no part can differ more than the whole.
+bool was_changed(const Edge& edge, const Row& source) {
+  const auto& of_whole = source.judgement.deviation;
+  return (of_whole && !of_whole->is_from_statistics && !is_whole(*edge.input, *edge.source.tensor)) ||
+         differs_from_source(edge);
+}
 
 // Whether an input has errors that the output which it reads did not have.
-bool differs_more(const Row& input, const Row& source) {
+bool differs_more(const Row& input, const Row& source, const Edge& edge) {
   const Deviation& read = *input.judgement.deviation;
-  if (!source.judgement.deviation) return input.judgement.verdict == Verdict::mismatch;
+  if (!source.judgement.deviation) return input.is_mismatch();
   const Deviation& written = *source.judgement.deviation;
   if (read.has_other_shape || written.has_other_shape) return read.has_other_shape && !written.has_other_shape;
   // The extremes of a part are other elements than those of the whole, and may well be further off.
-  if (read.is_from_statistics && read.count != written.count) return is_overwritten(input, source);
+  if (read.is_from_statistics && read.count != written.count) return was_changed(edge, source);
   return read.misplaced > written.misplaced || read.absolute_max > written.absolute_max ||
          (read.count == written.count && read.absolute_rms > written.absolute_rms * (1 + kSumOrder));
 }
@@ -40,275 +39,201 @@ bool is_narrowed(const Row& row) {
   const double ours = unit_of(row.pair.actual);
   const double theirs = unit_of(row.pair.golden);
   if (ours * theirs == 0 && !row.pair.actual.dump->is_incidental()) return false;
-  return ours != theirs && std::max(ours, theirs) > rounding_unit(DataType::float32);
+  return ours != theirs && std::max(ours, theirs) > kFloat32Unit;
 }
 
 class ForwardPass {
  public:
-  ForwardPass(std::span<Row> rows, const Dataflow& dataflow, ErrorFlow& flow)
-      : rows_(rows), dataflow_(dataflow), flow_(flow) {}
+  ForwardPass(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules)
+      : rows_(flow.rows), errors_(flow.errors), flow_(flow), dataflow_(dataflow), rules_(rules) {}
 
-  void visit(OperatorTrace& op) {
+  void visit(OperatorRows& op, std::size_t node) {
     const store::Dump& dump = *rows_[op.first].pair.actual.dump;
     Step& step = steps_[dump.place];
-    const bool has_edges = !dataflow_.edges_into(dump).empty();
-    Intake intake{.is_source =
-                      dataflow_.knows_inputs_of(dump) && !has_edges && !has_inputs(dump) && !dump.has_hidden_inputs};
-
-    for (std::size_t input = op.first; input < op.first_output; ++input) op.feeds.push_back(feed_of(input, step));
+    Context context{.step = step.history, .outputs = rows_.subspan(op.first_output, op.end - op.first_output)};
+    context.is_source = dataflow_.knows_inputs_of(dump) && dataflow_.edges_into(dump).empty() && !has_inputs(dump) &&
+                        !dump.has_hidden_inputs;
+    for (std::size_t input = op.first; input < op.first_output; ++input)
+      op.edges.push_back(visit_input(input, step.history));
     for (const Edge& edge : dataflow_.edges_into(dump)) {
       if (edge.input != nullptr) continue;
-      const std::size_t source = outputs_.at(edge.source.tensor);
-      op.feeds.push_back({source, source});
-      intake.inflow.skipped = std::max(intake.inflow.skipped, edge.skipped);
+      op.edges.push_back({outputs_.at(edge.source.tensor), outputs_.at(edge.source.tensor)});
+      context.inputs.skipped = std::max(context.inputs.skipped, edge.skipped);
     }
     if (!dataflow_.knows_inputs_of(dump)) {
-      for (const std::size_t output : step.last_outputs) op.feeds.push_back({output, output, true});
+      for (const std::size_t output : step.last_outputs) op.edges.push_back({output, output, true});
     }
-    gather(op, step, intake);
-    intake.follows_narrowing = step.has_narrowing;
-    step.has_narrowing |= std::ranges::any_of(rows_.subspan(op.first, op.end - op.first), is_narrowed);
-    if (op.end - op.first_output > 1) intake.first_output = &rows_[op.first_output];
-
+    gather(op, dump, context);
+    step.history.has_narrowing |= std::ranges::any_of(rows_.subspan(op.first, op.end - op.first), is_narrowed);
     step.last_outputs.clear();
+    if (op.first_output == op.end) {
+      for (const InputEdge& edge : op.edges) flow_.spread.links.emplace_back(edge.row, node);
+    }
     for (std::size_t output = op.first_output; output < op.end; ++output) {
       if (rows_[output].pair.actual.tensor == nullptr) continue;
-      rows_[output].judgement.deviation ? trace_output(output, op, intake, step) : pass_through(output, op, intake);
+      visit_output(output, node, context, step.history);
       outputs_[rows_[output].pair.actual.tensor] = output;
-      if (step.last_outputs.size() < kMaxGuessedFeeds) step.last_outputs.push_back(output);
+      if (step.last_outputs.size() < kMaxGuessedEdges) step.last_outputs.push_back(output);
+    }
+    for (std::size_t output = op.first_output; output < op.end; ++output) {
+      if (errors_[output].is_tainted) flow_.spread.links.emplace_back(node, output);
     }
   }
 
  private:
-  // What a step has shown so far.
   struct Step {
-    std::optional<Inflow> worst;  // of all outputs
-    Inflow usual;                 // of those that are not tainted
+    StepHistory history;
     std::vector<std::size_t> last_outputs;
-    bool has_narrowing = false;
   };
 
-  Feed feed_of(std::size_t number, const Step& step) {
-    const Row& input = rows_[number];
+  InputEdge visit_input(std::size_t number, const StepHistory& step) {
+    Row& input = rows_[number];
     const store::Dump& dump = *input.pair.actual.dump;
     const Edge* edge = dataflow_.edge_into(dump, *input.pair.actual.tensor);
     const auto source = edge != nullptr ? std::optional(outputs_.at(edge->source.tensor)) : std::nullopt;
-    RowTrace& trace = flow_.rows[number];
+    ErrorBound& error = errors_[number];
     if (!input.judgement.deviation || holds_result(dump, *input.pair.actual.tensor)) {
-      trace.certainty = Certainty::unknown;
-      trace.outflow.is_quantised = is_quantised(input);
+      error = {.is_quantised = !input.judgement.deviation && content_of(input) == Content::quantised,
+               .certainty = Certainty::unknown};
       return {source.value_or(number), source};
     }
-
-    const bool is_quantised_value = source && flow_.rows[*source].outflow.size > 0;
-    trace.outflow = outflow_of(input, is_quantised_value || is_narrow_integer(input.pair.actual.tensor->data_type));
-    trace.level = trace.outflow.rms;
-    if (source && !differs_more(input, rows_[*source])) {
-      trace.is_tainted = flow_.rows[*source].is_tainted && !input.judgement.deviation->is_zero();
-      if (trace.is_tainted) trace.level = std::min(trace.level, flow_.rows[*source].level);
-      return {number, source};
+    error = ErrorBound::of(input, content_of(input, source && errors_[*source].golden_rms > 0));
+    if (source && !differs_more(input, rows_[*source], *edge)) {
+      error.is_tainted = errors_[*source].is_tainted && !input.judgement.deviation->is_zero();
+      if (error.is_tainted) error.explained = std::min(error.explained, errors_[*source].explained);
+    } else if (!input.judgement.deviation->is_zero()) {
+      visit_unexplained_input(number, edge, source, step);
     }
-
-    const bool is_weight = !source && !dataflow_.edges_into(dump).empty();
-    Inflow expected = step.usual;
-    // A cast or a partial sum that the golden run lacks passes on what it was given.
-    if (source && !rows_[*source].judgement.deviation && edge->source.dump->is_incidental()) {
-      expected.merge(flow_.rows[*source].outflow);
-      trace.is_tainted = flow_.rows[*source].is_tainted;
-    }
-    Assessment assessment = assess_outside_input(input, number, expected, is_weight);
-    if (source && edge->is_direct && is_overwritten(input, rows_[*source])) {
-      assessment = {number, rows_[*source].error().value_or(0), kCertainScore, Certainty::measured, Cause::overwritten};
-    }
-    if (assessment.cause) {
-      trace.is_tainted = true;
-      trace.level = std::min(trace.level, step.usual.rms);
-      flow_.assessments.push_back(assessment);
-    }
+    if (source && error.is_tainted) flow_.spread.links.emplace_back(*source, number);
     return {number, source};
   }
 
-  void gather(const OperatorTrace& op, const Step& step, Intake& intake) {
-    const store::Dump& dump = *rows_[op.first].pair.actual.dump;
-    const auto outputs = rows_.subspan(op.first_output, op.end - op.first_output);
-    const auto any_output = [&](auto holds) {
-      return std::ranges::any_of(
-          outputs, [&](const Row& row) { return row.judgement.deviation && holds(*row.judgement.deviation); });
-    };
-    const bool gives_gross = any_output([](const Deviation& each) { return each.is_gross(); });
-    const bool has_producer = std::ranges::any_of(op.feeds, [](const Feed& feed) { return feed.source.has_value(); });
-    const bool has_gap =
-        std::ranges::any_of(dataflow_.edges_into(dump), [](const Edge& edge) { return !edge.is_direct; });
+  // Its producer may only have been left out, so it may have the usual error of the step.
+  void visit_unexplained_input(std::size_t number, const Edge* edge, std::optional<std::size_t> source,
+                               const StepHistory& step) {
+    Row& input = rows_[number];
+    ErrorBound& error = errors_[number];
+    Context context{.inputs = step.usual.only_relative(),
+                    .is_weight = !source && !dataflow_.edges_into(*input.pair.actual.dump).empty(),
+                    .is_overwritten = source && edge->is_direct && was_changed(*edge, rows_[*source])};
+    // A cast or a partial sum that the golden run lacks passes on what it was given.
+    if (source && !rows_[*source].judgement.deviation && edge->source.dump->is_incidental()) {
+      context.inputs = context.inputs.merged(errors_[*source].only_relative());
+      error.is_tainted = errors_[*source].is_tainted;
+    }
+    context.inputs.certainty = context.is_overwritten ? Certainty::measured
+                               : context.is_weight    ? Certainty::estimated
+                                                      : Certainty::unknown;
+    const Content content = content_of(input) == Content::real ? Content::real : Content::index;
+    ScoreCase asked{input, *input.judgement.deviation, coarser_type(input), content, context};
+    Assessment assessment = assess(rules_, kInput, input, asked);
+    if (!assessment.cause) return;
+    assessment.row = number;
+    assessment.input_error = context.is_overwritten ? rows_[*source].error().value_or(0) : 0;
+    flow_.assessments.push_back(assessment);
+    error.is_tainted = true;
+    error.explained = std::min(error.explained, step.usual.rms);
+  }
 
+  void gather(OperatorRows& op, const store::Dump& dump, Context& context) {
+    const bool has_producer =
+        std::ranges::any_of(op.edges, [](const InputEdge& edge) { return edge.source.has_value(); });
+    const bool has_gap = !std::ranges::all_of(dataflow_.edges_into(dump), &Edge::is_direct);
     bool any_known = false;
-    bool all_measured = !is_collective(dump.op_type);
-    for (const Feed& feed : op.feeds) {
-      if (feed.source) flow_.rows[*feed.source].is_read = true;
-      const RowTrace& trace = flow_.rows[feed.row];
-      const auto& deviation = rows_[feed.row].judgement.deviation;
-      const bool is_activation = feed.source || !has_producer;
-      Inflow inflow = trace.outflow;
-      if (!is_activation) inflow.forget_sizes();
-      // A NaN that had been read would show.
-      if (deviation && deviation->has_nan && deviation->misplaced > 0 && !gives_gross) inflow.is_unbounded = false;
-      intake.inflow.merge(inflow);
-      intake.level = std::max(intake.level, trace.level);
-      intake.is_tainted = intake.is_tainted || trace.is_tainted;
-      if (deviation && is_activation && !feed.is_guess && trace.certainty == Certainty::measured)
-        intake.inputs.push_back(&rows_[feed.row]);
-
-      any_known = any_known || (is_activation && trace.certainty != Certainty::unknown);
+    bool all_measured = true;
+    for (InputEdge& edge : op.edges) {
+      const auto& deviation = rows_[edge.row].judgement.deviation;
+      const ErrorBound& error = errors_[edge.row];
+      const bool is_activation = edge.source || !has_producer;
+      const bool is_measured = error.certainty == Certainty::measured && !edge.is_guess;
+      edge.error = &error;
+      edge.has_nan = deviation && deviation->has_nan && deviation->misplaced > 0;
+      context.inputs = context.inputs.merged(is_activation ? error : error.without_sizes());
+      if (deviation && is_activation && is_measured) context.activations.push_back(&rows_[edge.row]);
+      any_known |= is_activation && error.certainty != Certainty::unknown;
       // An input that was neither compared nor written is a weight, unless the dump has a gap.
-      if (trace.certainty != Certainty::measured && (is_activation || has_gap)) all_measured = false;
-      if (feed.is_guess) all_measured = false;
+      all_measured &= is_measured || !(is_activation || has_gap);
     }
-    intake.certainty = !any_known                                   ? Certainty::unknown
-                       : all_measured && intake.inflow.skipped == 0 ? Certainty::measured
-                                                                    : Certainty::estimated;
-
-    // What it computed from may have any of the errors that rounding has made so far.
-    if (dump.has_hidden_inputs) {
-      intake.inflow.merge({.rms = step.usual.rms, .peak = step.usual.peak, .gain = step.usual.gain});
-      intake.level = std::max(intake.level, step.usual.rms);
-      intake.certainty = Certainty::estimated;
-    }
-    // Without edges, it may have read anything before it. Statistics can agree where the tensors do not.
-    const bool is_guess = !op.feeds.empty() && op.feeds[0].is_guess;
-    if (step.worst && (is_guess || any_output([](const Deviation& each) { return each.is_from_statistics; }))) {
-      intake.inflow.merge({.rms = step.worst->rms,
-                           .peak = step.worst->peak,
-                           .gain = step.worst->gain,
-                           .is_unbounded = is_guess && step.worst->is_unbounded});
-      if (is_guess) intake.certainty = Certainty::estimated;
-    }
+    context.inputs.certainty = !any_known                                    ? Certainty::unknown
+                               : all_measured && context.inputs.skipped == 0 ? Certainty::measured
+                                                                             : Certainty::estimated;
+    context.edges = op.edges;
   }
 
-  // An output that was not compared is taken to have the error that its operator was given.
-  void pass_through(std::size_t number, OperatorTrace& op, const Intake& intake) {
-    RowTrace& trace = flow_.rows[number];
-    trace = {.outflow = intake.inflow,
-             .certainty = std::max(intake.certainty, Certainty::estimated),
-             .level = intake.level,
-             .is_tainted = intake.is_tainted};
-    ++trace.outflow.skipped;
-    trace.outflow.is_quantised = trace.outflow.is_quantised || is_quantised(rows_[number]);
-    for (Feed& feed : op.feeds) feed.passes = flow_.rows[feed.row].is_tainted;
-  }
-
-  void trace_output(std::size_t number, OperatorTrace& op, const Intake& intake, Step& step) {
+  void visit_output(std::size_t number, std::size_t node, const Context& context, StepHistory& step) {
     Row& output = rows_[number];
-    const Assessment assessment = assess_output(output, number, intake);
-    if (!output.judgement.deviation->is_zero()) flow_.assessments.push_back(assessment);
+    const bool is_compared = output.judgement.deviation.has_value();
+    const Deviation own = output.judgement.deviation.value_or(Deviation());
+    const Content content = content_of(output, context.inputs.golden_rms > 0, context.activations);
+    ScoreCase asked{output, own, is_compared ? coarser_type(output) : DataType::undefined, content, context};
+    Assessment assessment = assess(rules_, kOutput, output, asked);
+    assessment.row = number;
+    if (!own.is_zero()) flow_.assessments.push_back(assessment);
 
-    RowTrace& trace = flow_.rows[number];
-    trace.outflow = outflow_of(output, holds_quantised_values(output, intake));
-    const double rounding = std::hypot(intake.level, trace.outflow.unit);
-    const bool inherits = intake.is_tainted && pass_taint(number, op, std::max(rounding, step.usual.rms), assessment);
-    trace.is_tainted = inherits || assessment.cause;
-    trace.level = trace.is_tainted ? std::min(trace.outflow.rms, rounding) : trace.outflow.rms;
-
-    if (!step.worst) step.worst.emplace();
-    step.worst->merge(trace.outflow);
-    if (!trace.is_tainted) step.usual.merge(trace.outflow);
-  }
-
-  // Marks the feeds whose unexplained error goes on into an output, and says whether there is any.
-  bool pass_taint(std::size_t number, OperatorTrace& op, double rounding, const Assessment& assessment) {
-    const Deviation& own = *rows_[number].judgement.deviation;
-    const bool is_unbounded = flow_.rows[number].outflow.is_unbounded;
-    const auto drops = [&](const Feed& feed) {
-      const Inflow& its = flow_.rows[feed.row].outflow;
-      if (feed.is_guess || is_unbounded) return false;
-      if (its.is_unbounded) return true;
-      return !own.is_from_statistics && kHealingDrop * own.rms <= its.rms &&
-             kHealingDrop * own.absolute_rms <= absolute_error_of(feed);
-    };
-    double explained = rounding;
-    for (const Feed& feed : op.feeds) {
-      if (flow_.rows[feed.row].is_tainted && !drops(feed))
-        explained = std::max(explained, flow_.rows[feed.row].outflow.rms);
+    bool is_tainted = assessment.cause.has_value();
+    for (const InputEdge& edge : context.edges) {
+      if (!edge.error->is_tainted) continue;
+      if (std::ranges::count(asked.healed, edge.row) > 0) {
+        flow_.spread.reach[edge.row].healed_by = number;
+      } else {
+        flow_.spread.links.emplace_back(edge.row, node);
+        is_tainted = true;
+      }
     }
-    const bool is_healed = own.rms <= kHealedLevel * explained || assessment.cause == Cause::made;
-
-    bool any = false;
-    for (Feed& feed : op.feeds) {
-      RowTrace& trace = flow_.rows[feed.row];
-      if (!trace.is_tainted) continue;
-      const bool passes = !is_healed || !drops(feed);
-      if (!passes) trace.healed_by = number;
-      feed.passes = feed.passes || passes;
-      any = any || passes;
+    ErrorBound& error = errors_[number];
+    if (!is_compared) {  // it is taken to have the error that its operator was given
+      error = asked.inputs;
+      error.certainty = std::max(error.certainty, Certainty::estimated);
+      error.is_quantised |= content == Content::quantised;
+      ++error.skipped;
+      return;
     }
-    return any;
+    error = ErrorBound::of(output, content);
+    error.is_tainted = is_tainted;
+    if (is_tainted) error.explained = std::min(error.rms, std::hypot(asked.inputs.explained, error.unit));
+    step.worst = step.worst.value_or(ErrorBound()).merged(error);
+    if (!is_tainted) step.usual = step.usual.merged(error);
   }
-
-  [[nodiscard]] double absolute_error_of(const Feed& feed) const { return flow_.rows[feed.row].outflow.absolute_rms; }
 
   std::span<Row> rows_;
-  const Dataflow& dataflow_;
+  std::span<ErrorBound> errors_;
   ErrorFlow& flow_;
+  const Dataflow& dataflow_;
+  const Rules& rules_;
   std::unordered_map<const store::Place*, Step> steps_;
   std::unordered_map<const store::Tensor*, std::size_t> outputs_;
 };
 
-// A few elements that stray in a tensor which is sound as a whole are rounding.
-bool is_past_tolerance(const Row& row) {
-  const auto& own = row.judgement.deviation;
-  if (row.judgement.verdict != Verdict::mismatch) return false;
-  return own->is_gross() || own->is_from_statistics || own->has_other_masks ||
-         2 * own->rms >= std::max(precision_of(row.pair).relative, row.judgement.tolerance.relative);
-}
-
-void trace_backwards(std::span<const Row> rows, const Dataflow& dataflow, const FlowOptions& options, ErrorFlow& flow) {
-  std::vector<bool> is_rounding(rows.size());
-  for (const Assessment& each : flow.assessments) is_rounding[each.row] = each.is_rounding;
-  const auto allocations = unused_allocations(dataflow);
-
-  for (auto op = flow.operators.rbegin(); op != flow.operators.rend(); ++op) {
-    const bool is_shown = options.shown_operators[rows[op->first].operator_index] != 0;
-    const auto settle = [&](std::size_t number, bool is_end) {
-      RowTrace& trace = flow.rows[number];
-      const bool is_mismatch = rows[number].judgement.verdict == Verdict::mismatch;
-      trace.is_bad_end =
-          is_shown &&
-          (options.has_own_tolerance ? is_mismatch : is_end && !is_rounding[number] && is_past_tolerance(rows[number]));
-      trace.reach.merge({is_end, trace.is_bad_end, is_mismatch, is_shown});
-    };
-
-    RowTrace onward{.reach = {.end = op->first_output == op->end, .shown = is_shown}};
-    for (std::size_t output = op->first_output; output < op->end; ++output) {
-      const RowTrace& trace = flow.rows[output];
-      settle(output, !trace.is_read && !allocations.contains(rows[output].pair.actual.tensor));
-      if (trace.is_tainted) onward.reach.merge(trace.reach);
-      if (trace.healed_by) onward.healed_by = trace.healed_by;
-    }
-    const bool is_end = op->first_output == op->end;
-    for (std::size_t input = op->first; input < op->first_output; ++input) settle(input, is_end);
-    for (const Feed& feed : op->feeds) {
-      RowTrace& trace = flow.rows[feed.row];
-      if (feed.passes || is_end) trace.reach.merge(onward.reach);
-      if (feed.passes && !trace.healed_by) trace.healed_by = onward.healed_by;
-      if (!feed.source || *feed.source == feed.row || !trace.is_tainted) continue;
-      flow.rows[*feed.source].reach.merge(trace.reach);
-      if (trace.healed_by) flow.rows[*feed.source].healed_by = trace.healed_by;
-    }
-  }
-}
-
 }  // namespace
 
-ErrorFlow trace_errors(std::span<Row> rows, const Dataflow& dataflow, const FlowOptions& options) {
-  ErrorFlow flow{.rows = std::vector<RowTrace>(rows.size()), .operators = {}, .assessments = {}};
-  ForwardPass forward(rows, dataflow, flow);
-  // What only the golden side has comes last.
-  for (std::size_t first = 0, end = 0; first < rows.size() && rows[first].pair.actual.dump != nullptr; first = end) {
-    std::size_t first_output = first;
-    for (; end < rows.size() && rows[end].operator_index == rows[first].operator_index; ++end)
-      first_output += rows[end].pair.actual.tensor != nullptr && rows[end].is(store::Role::input);
-    forward.visit(flow.operators.emplace_back(OperatorTrace{first, first_output, end}));
+void trace_errors(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules) {
+  const std::size_t rows = flow.rows.size();
+  flow.errors.resize(rows);
+  flow.spread.reach.resize(rows + flow.operators.size());
+  ForwardPass forward(flow, dataflow, rules);
+  std::vector<bool> is_read(rows);
+  for (std::size_t i = 0; i < flow.operators.size(); ++i) {
+    forward.visit(flow.operators[i], rows + i);
+    for (const InputEdge& edge : flow.operators[i].edges) {
+      if (edge.source) is_read[*edge.source] = true;
+    }
   }
-  trace_backwards(rows, dataflow, options, flow);
-  return flow;
+  const auto allocations = unused_allocations(dataflow);
+  for (std::size_t i = 0; i < flow.operators.size(); ++i) {
+    const OperatorRows& op = flow.operators[i];
+    flow.spread.reach[rows + i] = {.end = op.first_output == op.end, .shown = op.is_shown};
+    for (std::size_t number = op.first; number < op.end; ++number) {
+      const Row& row = flow.rows[number];
+      const bool is_end = number < op.first_output ? op.first_output == op.end
+                                                   : !is_read[number] && !allocations.contains(row.pair.actual.tensor);
+      const bool is_wrong =
+          op.is_shown && row.is_mismatch() && (flow.has_own_tolerance || (is_end && !row.is_tolerated));
+      flow.spread.reach[number] = {is_end, is_wrong, row.is_mismatch(), op.is_shown,
+                                   flow.spread.reach[number].healed_by};
+      if (is_wrong) flow.wrong_results.push_back(number);
+    }
+  }
+  flow.spread.settle();
 }
 
 }  // namespace datadump::analysis

@@ -7,8 +7,9 @@
 #include <tuple>
 #include <vector>
 
-#include "runtime/analysis/blame/run_statistics.hpp"
 #include "runtime/analysis/blame/scan.hpp"
+#include "runtime/analysis/measure/run_statistics.hpp"
+#include "runtime/analysis/rules/rules.hpp"
 
 namespace datadump::analysis {
 
@@ -29,6 +30,7 @@ struct MaskSignatures {
 };
 
 // With `strict`, nothing is harmless.
-Findings trace_faults(const Dataflow& dataflow, const RunStatistics& statistics, bool strict, MaskSignatures& masks);
+Findings trace_faults(const Dataflow& dataflow, const RunStatistics& statistics, const Rules& rules, bool strict,
+                      MaskSignatures& masks);
 
 }  // namespace datadump::analysis

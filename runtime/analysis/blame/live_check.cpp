@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/analysis/blame/jump.hpp"
+#include "runtime/analysis/blame/order.hpp"
 #include "runtime/store/tensor_reader.hpp"
 
 namespace datadump::analysis {

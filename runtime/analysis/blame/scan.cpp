@@ -239,7 +239,7 @@ ScanPart scan_part(const store::Run& run, const store::Filter& filter, const Pro
                                : count_tensors(*dump, filter, statistics, options, result);
   }
   const Dataflow dataflow(dumps_to_trace(dumps, statistics));
-  Findings findings = trace_faults(dataflow, statistics, options.strict, masks);
+  Findings findings = trace_faults(dataflow, statistics, Rules(), options.strict, masks);
   keep_shown(findings, filter);
   if (Fault* first = earliest(findings.faults, [](const Fault& fault) { return !fault.is_harmless; })) {
     add_coordinates(*first, result);
@@ -265,6 +265,7 @@ Result<ScanResult> conclude(ScanPart whole, const store::Run& run) {
   }
   result.has_holes = result.has_holes || (!result.errors.empty() && !result.is_cut_short);
   note_harmless(whole);
+  Rules().report(result.notes, result.errors);
   if (result.unlisted > 0) {
     result.notes.push_back(fmt::format("later steps have {} more, which only --all or a choice of steps lists",
                                        counted(result.unlisted, "finding")));

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/analysis/blame/cause.hpp"
+#include "runtime/analysis/rules/cause.hpp"
 #include "runtime/format/overflow_record.hpp"
 #include "runtime/store/run.hpp"
 
@@ -16,6 +16,7 @@ struct FlaggedTensor {
   Statistics statistics;
   std::vector<Shape> coordinates = {};  // of its first few NaNs and infinities, if they were looked for
   bool is_harmless = false;             // they are a mask, or nothing downstream is hurt
+  Trace trace = {};
 
   [[nodiscard]] bool has_nan() const;
 };

@@ -1,12 +1,11 @@
 // A scan in two stages, so that a long run can be scanned a few steps at a time.
 #pragma once
 
-#include <set>
 #include <string>
 
 #include "runtime/analysis/blame/fault_flow.hpp"
+#include "runtime/analysis/blame/order.hpp"
 #include "runtime/analysis/blame/scan.hpp"
-#include "runtime/analysis/dataflow/collectives.hpp"
 
 namespace datadump::analysis {
 
@@ -26,16 +25,15 @@ ScanPart scan_part(const store::Run& run, const store::Filter& filter, const Pro
 // Of `run`, it needs only the path and the order note.
 Result<ScanResult> conclude(ScanPart whole, const store::Run& run);
 
-// Each device has its first, and what a collective brings to one was made on another. `faults` are in run order.
+// Of `faults`, which are in run order. Null if none matters.
 template <class Faults, class Matters>
 auto earliest(Faults& faults, Matters matters) {
-  decltype(&faults[0]) first = nullptr;
-  std::set<std::pair<std::string_view, std::optional<std::uint64_t>>> devices;
+  std::vector<decltype(&faults[0])> listed;
+  std::vector<Candidate> candidates;
   for (auto& fault : faults) {
-    if (!matters(fault) || !devices.emplace(fault.dump->place->prefix, fault.dump->place->device).second) continue;
-    if (first == nullptr || precedes_across_devices(*fault.dump, *first->dump)) first = &fault;
+    if (matters(fault)) candidates.push_back(Candidate::of(*listed.emplace_back(&fault)->dump, fault.cause));
   }
-  return first;
+  return listed.empty() ? nullptr : listed[first_of(candidates)[0]];
 }
 
 }  // namespace datadump::analysis

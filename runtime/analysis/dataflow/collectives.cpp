@@ -16,13 +16,4 @@ bool is_collective(std::string_view op_type) {
          std::ranges::any_of(kOperations, [&](auto each) { return type.find(each) != std::string::npos; });
 }
 
-bool precedes_across_devices(const store::Dump& dump, const store::Dump& other) {
-  const store::Place& ours = *dump.place;
-  const store::Place& theirs = *other.place;
-  if (ours.device == theirs.device && ours.prefix == theirs.prefix) return false;
-  // The steps of different models are counted apart.
-  if (ours.model == theirs.model && ours.step != theirs.step) return ours.step < theirs.step;
-  return ours.step == theirs.step && is_collective(other.op_type) && !is_collective(dump.op_type);
-}
-
 }  // namespace datadump::analysis

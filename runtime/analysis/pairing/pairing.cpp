@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "runtime/analysis/measure/types.hpp"
 #include "runtime/analysis/pairing/namesakes.hpp"
 #include "runtime/analysis/pairing/origins.hpp"
 #include "runtime/analysis/pairing/partner_types.hpp"
@@ -66,11 +67,8 @@ std::optional<std::uint64_t> logical_count(const Tensor& tensor) {
 
 // Quantised values have a scale that no dump records.
 bool is_quantised_against_float(const Tensor& actual, const Tensor& golden, const GraphOp& node) {
-  const auto holds_integers = [](const Tensor& tensor) {
-    return store::has_values(tensor) && is_integer(*parts_of(tensor.data_type)->type->encoding);
-  };
-  if (!holds_integers(actual) || holds_integers(golden)) return false;
-  return code_width(actual.data_type) == 1 || ascii_lowercase(node.type + node.name).find("quant") != std::string::npos;
+  return rounding_unit(golden.data_type) > 0 &&
+         (is_narrow_integer(actual.data_type) || is_made_by_quantiser(actual.data_type, node.type + node.name));
 }
 
 void pair_by_graph(const Namesakes& namesakes, const Graph& graph, const Namesake& match, Pair& pair) {

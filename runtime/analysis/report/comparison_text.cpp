@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/analysis/report/explain.hpp"
 #include "runtime/analysis/report/print.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/tensor_text.hpp"
@@ -83,8 +84,7 @@ void print_suspects(const Comparison& comparison, bool all) {
     const Row& row = suspect.row;
     table.add(tensor_row(
         *row.pair.actual.dump->place, row.op_name(), row.op_type(), row.slot(),
-        {error_text(suspect.input_error), error_text(suspect.output_error()),
-         suspect.score >= kCertainScore ? "certain" : fmt::format("{:.{}f}", suspect.score, suspect.score < 10 ? 2 : 0),
+        {error_text(suspect.input_error), error_text(suspect.output_error()), score_text(suspect.score),
          suspect.cause ? fmt::format("{}{}", name(*suspect.cause), suspect.heals ? ", heals" : "") : "rounding"}));
   }
   print_line("");
@@ -118,6 +118,30 @@ void print_comparison(const Comparison& comparison, const std::string& run, bool
              [](const Row& row) { return row.judgement.verdict == Verdict::match && !row.judgement.reason.empty(); });
 }
 
+void explain_row(const Row& row) {
+  print_trace(fmt::format("Rules for {} of {}, which is {}:", row.slot(), operator_text(row),
+                          row.is_harmless ? "harmless"
+                          : row.error()   ? "off by " + error_text(*row.error())
+                                          : "not compared"),
+              row.trace);
+}
+
+void print_traces(const Comparison& comparison, const std::string& pattern) {
+  if (pattern.empty()) {
+    const Row* row = explained_row(comparison);
+    return row != nullptr ? explain_row(*row)
+                          : print_line("No operator adds any error, so there is nothing to explain.");
+  }
+  const store::Filter filter{.op_names = {pattern}};
+  bool any = false;
+  for (const Row& row : comparison.rows) {
+    if (!filter.keeps(*row.pair.subject().dump) || (row.is(store::Role::input) && row.trace.empty())) continue;
+    explain_row(row);
+    any = true;
+  }
+  if (!any) print_line("No operator that is shown matches {}, so there is nothing to explain.", pattern);
+}
+
 }  // namespace
 
 int print(const Comparison& comparison, const PrintOptions& options) {
@@ -127,6 +151,7 @@ int print(const Comparison& comparison, const PrintOptions& options) {
     json.object([&] { write_json_fields(json, comparison); });
   } else {
     print_comparison(comparison, options.run, options.all);
+    if (options.explain) print_traces(comparison, *options.explain);
   }
   return print_errors(comparison.errors, comparison.has_findings() ? kExitFinding : kExitFine);
 }

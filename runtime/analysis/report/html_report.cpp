@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "runtime/analysis/report/discretion.hpp"
+#include "runtime/analysis/report/explain.hpp"
+#include "runtime/analysis/report/histograms.hpp"
 #include "runtime/analysis/report/json_report.hpp"
 #include "runtime/analysis/report/page.hpp"
 #include "runtime/analysis/report/report.hpp"
@@ -82,6 +84,7 @@ void write_table_row(JsonWriter& json, const Row& row, std::size_t number) {
       }
     });
     if (judgement.metrics) json.key("numbers").array([&] { write_numbers(json, judgement); });
+    if (!row.trace.empty()) write_trace(json, row.trace);
     if (!judgement.worst.empty()) write_worst_elements(json.key("worst"), judgement);
   });
 }
@@ -96,6 +99,8 @@ class ComparePage {
   void write(JsonWriter& json) const {
     write_answer(json, comparison_, Audience::anyone);
     json.field("subject_row", subject_).field("suspect_rows", suspects_).field("number_names", kNumberNames);
+    if (const Row* row = explained_row(comparison_)) json.key("explained").object([&] { write_name(json, *row); });
+    write_rules(json.key("rules"));
     if (comparison_.diagnosis) json.key("diagnosis").object([&] { write_diagnosis(json, *comparison_.diagnosis); });
     json.key("points").array([&] { write_points(json); });
     json.field("row_count", rows_.size()).key("rows").array([&] { write_table(json); });

@@ -1,6 +1,7 @@
 #include "runtime/analysis/report/json_report.hpp"
 
 #include "runtime/analysis/report/discretion.hpp"
+#include "runtime/analysis/report/explain.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/store/dump_json.hpp"
 
@@ -53,6 +54,7 @@ void write_row(JsonWriter& json, const Row& row, Audience audience) {
     json.field("reason", judgement.reason).field("shape", judgement.shape);
     write_operand(json.key("actual"), row.pair.actual);
     write_operand(json.key("golden"), row.pair.golden);
+    write_trace(json, row.trace);
     if (!judgement.metrics) return;
     json.key("metrics").object([&] { write_metrics(json, *judgement.metrics); });
     json.field("rtol", judgement.tolerance.relative).field("atol", judgement.tolerance.absolute);
@@ -105,6 +107,8 @@ void write_answer(JsonWriter& json, const Comparison& comparison, Audience audie
     json.key(key);
     row ? write_row(json, comparison.rows[*row], audience) : static_cast<void>(json.null());
   }
+  const Row* explained = explained_row(comparison);
+  write_trace(json, explained != nullptr ? explained->trace : Trace());
   json.key("suspects").array([&] {
     for (const Suspect& suspect : comparison.suspects) write_suspect(json, suspect, audience);
   });

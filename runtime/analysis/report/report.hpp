@@ -22,6 +22,8 @@ std::vector<std::string> summary(const Comparison& comparison);
 std::string evidence_text(std::size_t by_statistics, std::size_t paired);
 // "6 tensors: 4 match, 2 mismatch"
 std::string counts_text(const Comparison& comparison);
+// The tensor whose trace explains the answer: the subject of the diagnosis, or else the first suspect. Null if none.
+const Row* explained_row(const Comparison& comparison);
 // "attention/scores (MatMul; model block, step 2)"
 std::string operator_text(const Row& row);
 

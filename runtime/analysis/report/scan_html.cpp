@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "runtime/analysis/report/discretion.hpp"
+#include "runtime/analysis/report/explain.hpp"
 #include "runtime/analysis/report/page.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -40,6 +41,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
     json.field("slot", tensor.slot()).field("dtype", store::type_label(tensor.data_type));
     json.field("shape", store::logical_shape(tensor)).field("values", values_text(*finding.flagged));
     json.field("cause", finding.cause).field("harmless", finding.flagged->is_harmless);
+    write_trace(json, finding.flagged->trace);
   });
 }
 
@@ -54,6 +56,7 @@ class ScanPage {
     json.field("ok", result_.ok()).field("headline", headline(result_)).field("operators", result_.magnitudes.size());
     json.field("unchecked_tensors", result_.unchecked_tensors).field("overflows", result_.overflows.size());
     if (result_.first) json.key("first").object([&] { write_first(json, *result_.first); });
+    write_rules(json.key("rules"));
     json.key("points").array([&] { write_points(json); });
 
     std::vector<std::size_t> wanted(findings_.size());
@@ -80,6 +83,7 @@ class ScanPage {
 
   void write_first(JsonWriter& json, const FirstFault& first) const {
     write_node(json, first.dump);
+    write_trace(json, trace_of(first));
     if (first.dump->source) json.field("source", shareable_source(*first.dump->source));
     json.field("explanation", explanation(first)).field("file", *first.dump->file).key("tensors").array([&] {
       for (const FlaggedTensor& flagged : first.tensors) json.value(tensor_text(flagged));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/analysis/report/explain.hpp"
 #include "runtime/analysis/report/words.hpp"
 #include "runtime/store/dump_json.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -15,6 +16,7 @@ void write_flagged(JsonWriter& json, const FlaggedTensor& flagged) {
   store::write_json_fields(json, *flagged.tensor);
   store::write_json_fields(json, flagged.statistics, *flagged.tensor);
   json.field("harmless", flagged.is_harmless);
+  write_trace(json, flagged.trace);
   if (!flagged.coordinates.empty()) json.field("coordinates", flagged.coordinates);
 }
 
@@ -69,6 +71,12 @@ std::string tensor_text(const FlaggedTensor& flagged) {
                      shape_text(store::logical_shape(tensor)), values_text(flagged), places,
                      store::may_include_padding(tensor) ? " (padding may be among them)" : "",
                      flagged.is_harmless ? " (harmless)" : "");
+}
+
+Trace trace_of(const Fault& fault) {
+  Trace trace;
+  for (const FlaggedTensor& each : fault.tensors) trace.insert(trace.end(), each.trace.begin(), each.trace.end());
+  return trace;
 }
 
 std::string headline(const ScanResult& result) {
@@ -152,6 +160,7 @@ void write_json_fields(JsonWriter& json, const ScanResult& result) {
       .field("unlisted", result.unlisted);
   write_fault(json.key("first"), result.first ? &*result.first : nullptr);
   write_fault(json.key("first_nan"), result.first_with_nan());
+  write_trace(json, result.first ? trace_of(*result.first) : Trace());
   json.key("non_finite").array([&] {
     for (const Fault& fault : result.faults) write_fault(json, &fault);
   });

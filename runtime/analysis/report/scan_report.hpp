@@ -21,6 +21,8 @@ std::string explanation(const FirstFault& fault);
 std::vector<std::vector<std::string>> paragraphs(const ScanResult& result);
 // Their lines in one list.
 std::vector<std::string> summary(const ScanResult& result);
+// Those of its tensors, one after the other.
+Trace trace_of(const Fault& fault);
 // "1 NaN and 2 +Inf of 6", or the extremes and the mean if there are no such counts.
 std::string values_text(const FlaggedTensor& flagged);
 // "output.0 float32 [2,3]: 1 NaN of 6, first at [1,0]"

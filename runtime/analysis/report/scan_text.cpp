@@ -1,5 +1,6 @@
 // A ScanResult at the terminal.
 
+#include "runtime/analysis/report/explain.hpp"
 #include "runtime/analysis/report/print.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/analysis/report/tensor_text.hpp"
@@ -63,6 +64,26 @@ void print_scan(const ScanResult& result, const std::string& run, bool all) {
   }
 }
 
+void print_traces(const ScanResult& result, const std::string& pattern) {
+  const store::Filter filter{.op_names = {pattern}};
+  bool any = false;
+  const auto explain = [&](const store::Dump& dump, const FlaggedTensor& flagged) {
+    const bool is_named = result.first ? &dump == result.first->dump : !any;
+    if (pattern.empty() ? !is_named : !filter.keeps(dump)) return;
+    print_trace(fmt::format("Rules for {} of {}, which is {}:", flagged.tensor->slot(), store::operator_text(dump),
+                            flagged.is_harmless ? "harmless" : "harmful"),
+                flagged.trace);
+    any = true;
+  };
+  for (const auto* faults : {&result.faults, &result.overwrites}) {
+    for (const Fault& fault : *faults) {
+      for (const FlaggedTensor& flagged : fault.tensors) explain(*fault.dump, flagged);
+    }
+  }
+  for (const Saturation& each : result.saturations) explain(*each.dump, each.tensor);
+  if (!any) print_line("No such operator has a finding, so there is nothing to explain.");
+}
+
 }  // namespace
 
 int print(const ScanResult& result, const PrintOptions& options) {
@@ -72,6 +93,7 @@ int print(const ScanResult& result, const PrintOptions& options) {
     json.object([&] { write_json_fields(json, result); });
   } else {
     print_scan(result, options.run, options.all);
+    if (options.explain) print_traces(result, *options.explain);
   }
   return print_errors(result.errors, result.has_findings() ? kExitFinding : kExitFine);
 }

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/analysis/measure/types.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/words.hpp"
+#include "runtime/analysis/rules/limits.hpp"
 #include "runtime/support/text.hpp"
 
 namespace datadump::analysis {
@@ -63,7 +65,7 @@ std::string explain_checked(const Diagnosis& diagnosis, const Coverage& coverage
     return fmt::format("It computes soundly, but its {} is not the model's weight.", subject.row.slot());
   const Deviation& own = *subject.row.judgement.deviation;
   std::string text = "Run again on its own inputs, it gives ";
-  if (own.is_gross() || subject.score >= kCertainScore) {
+  if (own.has_nan_or_other_shape() || subject.score >= kCertainScore) {
     text += own.has_other_shape ? "another shape."
             : own.misplaced > 0 ? "NaN or Inf in other places."
                                 : "other values.";
@@ -176,6 +178,11 @@ std::string explanation(const Comparison& comparison) {
                                     error_text(most.input_error), error_text(most.output_error())));
   }
   return fmt::format("{}", fmt::join(sentences, " "));
+}
+
+const Row* explained_row(const Comparison& comparison) {
+  if (comparison.diagnosis) return &comparison.diagnosis->subject.row;
+  return comparison.suspects.empty() ? nullptr : &comparison.suspects[0].row;
 }
 
 std::string counts_text(const Comparison& comparison) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/analysis/blame/judgement.hpp"
+#include "runtime/analysis/measure/judgement.hpp"
 #include "runtime/format/tdump_file.hpp"
 #include "runtime/kernel/kernel_library.hpp"
 #include "runtime/tensor/npy.hpp"

@@ -9,8 +9,9 @@ import itertools
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ import torch
 
 import datadump
 import datadump.torch
+from accuracy import ablation
 from accuracy.cache import INPUT_NUMBERS
 from accuracy.cases import SOUND
 from accuracy.commands import COMMANDS, Answer
@@ -61,6 +63,8 @@ def main(arguments: Sequence[str]) -> int:
     if options.answers:
         write_answers(results, options.answers)
 
+    if options.ablate:
+        ablation.print_ablation([(each.outcome, each.without) for each in results])
     rows = {
         TITLES[name]: figures_of([each for each in results if each.command == name], COMMANDS[name].unfused_targets)
         for name in options.commands
@@ -85,6 +89,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
             flag, nargs="+", type=type(choices[0]), choices=choices, default=choices, metavar="X", help=text
         )
     parser.add_argument("--answers", type=Path, metavar="FILE", help="write each case's culprit, cause and score")
+    parser.add_argument("--ablate", action="store_true", help=ablation.HELP)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the golden run and the last case in a new DIR")
     options = parser.parse_args(arguments)
     if options.keep and (options.keep.exists() or len(options.models) * len(options.inputs) > 1):
@@ -101,24 +106,22 @@ def _score(model: str, job: Job, number: int, options: argparse.Namespace, direc
         narrow = job.in_precision(precision)
         cases = _cases(narrow, number, golden, options.bugs, model, precision)
         for case, command in itertools.product(cases, options.commands):
-            answer, is_alarmed = _ask(command, narrow, number, case, directory)
+            ask = _prepare(command, narrow, number, case, directory)
+            answer, is_alarmed = ask()
             named = answer.culprit.op_name if answer.culprit else None
             planted = _name_of(case.place, answer) if case.place else None
-            outcome: Outcome
-            if planted:
-                outcome = "right" if named == planted else "wrong" if named else "missed"
-            else:
-                outcome = "alarm" if named or is_alarmed else "quiet"
+            rules = {each.rule for row in answer.tensors for each in row.trace} if options.ablate else set()
             flags = f"--models {model} --inputs {number} --precisions {precision} --bugs {case.bug}"
             yield Result(
                 command=command,
-                outcome=outcome,
+                outcome=_outcome(planted, answer, is_alarmed),
                 precision=precision,
                 view="all",
                 material=case.material,
                 planted=planted,
                 answer=Answer(not answer.ok, named, answer.cause, answer.suspects[0].score if named else None),
                 flags=f"--torch --commands {command} {flags}",
+                without=ablation.outcomes_without(rules, partial(_outcome_again, planted, ask)),
             )
 
 
@@ -146,18 +149,38 @@ def is_a_float32_bug(moved_by: float, outputs: list[Any], sound_outputs: list[An
     return moved_by >= FLOAT32_ROUNDING and not all(map(torch.equal, outputs, sound_outputs))
 
 
-def _ask(command: str, job: Job, number: int, case: Case, directory: Path) -> tuple[datadump.Comparison, bool]:
-    """The answer, and whether a sound run would have been reported in any other way than by a culprit."""
-    if command == "check":
+# Gives the answer, and whether a sound run would have been reported in any other way than by a culprit.
+Ask = Callable[[], tuple[datadump.Comparison, bool]]
+
+
+def _prepare(command: str, job: Job, number: int, case: Case, directory: Path) -> Ask:
+    def check() -> tuple[datadump.Comparison, bool]:
         with case.device(), datadump.torch.checking(job.model) as checking:
             job.run(number)
         return checking.result, not checking.result.ok
+
+    def compare() -> tuple[datadump.Comparison, bool]:
+        result = datadump.compare(directory / "run", directory / "golden")
+        is_rounding = result.ok or (result.cause in ("precision", "accumulated") and not result.counts["unpaired"])
+        return result, case.bug == SOUND and not (is_rounding and datadump.scan(directory / "run").ok)
+
+    if command == "check":
+        return check
     shutil.rmtree(directory / "run", ignore_errors=True)
     with case.device(), datadump.torch.capture(job.model, directory / "run", "tensor"):
         job.run(number)
-    result = datadump.compare(directory / "run", directory / "golden")
-    is_rounding = result.ok or (result.cause in ("precision", "accumulated") and not result.counts["unpaired"])
-    return result, case.bug == SOUND and not (is_rounding and datadump.scan(directory / "run").ok)
+    return compare
+
+
+def _outcome(planted: str | None, answer: datadump.Comparison, is_alarmed: bool) -> Outcome:
+    named = answer.culprit.op_name if answer.culprit else None
+    if planted:
+        return "right" if named == planted else "wrong" if named else "missed"
+    return "alarm" if named or is_alarmed else "quiet"
+
+
+def _outcome_again(planted: str | None, ask: Ask) -> Outcome:
+    return _outcome(planted, *ask())
 
 
 def _name_of(place: Place, answer: datadump.Comparison) -> str:

@@ -31,6 +31,7 @@ from datadump._records import (
     Statistics,
     Suspect,
     TensorStatistics,
+    TraceEntry,
 )
 from datadump._results import Comparison, Scan, Summary
 from datadump._run import Run, Tensor, Tensors, open_run
@@ -62,6 +63,7 @@ __all__ = [
     "Tensor",
     "TensorStatistics",
     "Tensors",
+    "TraceEntry",
     "__version__",
     "compare",
     "open_run",

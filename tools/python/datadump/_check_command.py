@@ -1,6 +1,7 @@
 """`datadump check`. It lies outside the subpackage, so that it can give help where the extra is not installed."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def main(arguments: Sequence[str]) -> int:
         flags.exclude,
         is_command=True,
     )
-    return checker.run(flags.extract).print(flags.json, flags.all)
+    return checker.run(flags.extract).print(flags.json, flags.all, flags.explain)
 
 
 def _joined(lists: Sequence[str] | None) -> str | None:
@@ -60,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--allow-unpaired", action="store_true", help="do not fail for an operator that cannot be run again")
     add("--csv", metavar="FILE", type=Path, help="write every tensor's metrics")
     add("--html", metavar="FILE", type=Path, help="write a report that shows the evidence")
+    text = "show the rules that applied to the operator that is named, or to these"
+    add("--explain", metavar="OP", nargs="?", const=b"", type=os.fsencode, help=text)
     add("--all", action="store_true", help="list every tensor, also those that match")
     add("--op", metavar="GLOB", action="append", help="only operators with this name")
     add("--type", metavar="GLOB", action="append", help="only operators of this type")

@@ -1,17 +1,12 @@
-"""The results of all ranks of a job, as one answer.
-
-Clocks of different machines cannot be compared, so they play no part. A rank went bad before another if it did so in
-an earlier step. Within a step, one that did so by itself comes before one that was handed the values; after that, the
-earlier place in the step decides, and then the lower rank.
-"""
+"""The results of all ranks of a job, as one answer. The library puts their findings in order."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from datadump import _native
 from datadump._errors import printable
@@ -24,6 +19,14 @@ if TYPE_CHECKING:
 
 Finding = TypeVar("Finding", bound=Placed)
 RankResult = TypeVar("RankResult", Scan, Comparison)
+
+
+class _Candidate(NamedTuple):
+    operator: Placed
+    cause: str
+    score: float | None = None
+    heals: bool = False
+    is_input: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,32 @@ class Job(Table, Generic[RankResult]):
     def _results(self) -> list[tuple[int, RankResult]]:
         return [(rank, result) for rank, result in enumerate(self.ranks) if result is not None]
 
-    def _earliest(self, finding_of: Callable[[RankResult], Finding | None]) -> RankFinding[Finding] | None:
-        findings = {rank: finding for rank, result in self._results() if (finding := finding_of(result)) is not None}
-        if not findings:
-            return None
-        order = {rank: (each.step or 0, _doubt(each), each.position) for rank, each in findings.items()}
-        earliest = min(order.values())
-        first, *also = (rank for rank in order if order[rank] == earliest)
-        return RankFinding(first, self.paths[first], findings[first], tuple(also))
+    def _earliest(
+        self,
+        finding_of: Callable[[RankResult], Finding | None],
+        candidates_of: Callable[[RankResult, Finding], Iterable[_Candidate]],
+    ) -> RankFinding[Finding] | None:
+        findings = {rank: (result, found) for rank, result in self._results() if (found := finding_of(result))}
+        listed = [
+            (
+                rank,
+                operator.step or 0,
+                operator.position,
+                (operator.op_type or "").encode(),
+                cause,
+                score,
+                heals,
+                is_input,
+            )
+            for rank, (result, found) in findings.items()
+            for operator, cause, score, heals, is_input in candidates_of(result, found)
+        ]
+        ranks = [listed[place][0] for place in _native.first_of(listed)]
+        return RankFinding(ranks[0], self.paths[ranks[0]], findings[ranks[0]][1], tuple(ranks[1:])) if ranks else None
 
-    def _headline_for(self, first: RankFinding[Finding], text: str) -> str:
+    def _headline_for(self, first: RankFinding[Finding]) -> str:
         also = f" and {len(first.also)} more" if first.also else ""
-        return f"Rank {first.rank} ({first.path}){also}. {text}"
+        return f"Rank {first.rank} ({first.path}){also}. {dict(self._results())[first.rank].headline}"
 
     def _headline_without(self, finding: str) -> str:
         others = [str(rank) for rank, result in self._results() if not result.ok]
@@ -102,12 +119,12 @@ class JobScan(Job[Scan]):
     @property
     def first(self) -> RankFinding[Fault] | None:
         """Where NaN or Inf that matters began, or memory was overwritten."""
-        return self._earliest(lambda scan: scan.first)
+        return self._earliest(lambda scan: scan.first, _candidates_of_scan)
 
     @property
     def first_nan(self) -> RankFinding[Fault] | None:
         """Where NaN began. An Inf may come long before it."""
-        return self._earliest(lambda scan: scan.first_nan)
+        return self._earliest(lambda scan: scan.first_nan, _candidates_of_scan)
 
     @property
     def first_overflow(self) -> RankFinding[Operator] | None:
@@ -117,56 +134,48 @@ class JobScan(Job[Scan]):
             saturated = (each for each in scan.at_float16_limit if not each.harmless)
             return next(filter(None, (*(each.culprit for each in scan.overflows), *saturated)), None)
 
-        return self._earliest(of_rank)
+        return self._earliest(of_rank, _candidates_of_scan)
 
     @property
     def headline(self) -> str:
         first, nan = self.first, self.first_nan
         if first is None and (overflow := self.first_overflow):
-            return self._headline_for(overflow, f"No NaN or Inf, but an overflow: {_operator_text(overflow.finding)}")
+            return self._headline_for(overflow)
         if first is None:
             return self._headline_without("NaN or Inf")
         is_later = nan is not None and nan.finding.file != first.finding.file
         later = f". First NaN: rank {nan.rank}, {nan.finding.op_name}" if nan is not None and is_later else ""
-        what = "Overwritten memory, first read by" if first.finding.cause == "overwritten" else "First NaN or Inf:"
-        return self._headline_for(first, f"{what} {_operator_text(first.finding)}{later}")
+        return self._headline_for(first) + later
 
 
 class JobComparison(Job[Comparison]):
     @property
     def first(self) -> RankFinding[ComparedTensor] | None:
         """The first difference that matters. As a rule it is its rank's culprit. A fault comes before mere rounding."""
-
-        def fault_of(comparison: Comparison) -> ComparedTensor | None:
-            return None if comparison.cause in ("precision", "accumulated") else comparison.first_mismatch
-
-        return self._earliest(fault_of) or self._earliest(lambda comparison: comparison.first_mismatch)
+        return self._earliest(lambda comparison: comparison.first_mismatch, _candidates_of_comparison)
 
     @property
     def headline(self) -> str:
-        if (first := self.first) is None:
-            return self._headline_without("mismatch") + self._evidence()
-        tensor = first.finding
-        return self._headline_for(
-            first, f"First difference: {tensor.slot} of {_operator_text(tensor)}{self._evidence()}"
-        )
-
-    def _evidence(self) -> str:
+        if first := self.first:
+            return self._headline_for(first)
         results = [result for _, result in self._results()]
-        count = sum(result.compared_by_statistics for result in results)
+        by_statistics = sum(result.compared_by_statistics for result in results)
         paired = sum(result.counts["match"] + result.counts["mismatch"] for result in results)
-        share = f" for {count} of {paired} tensors" if count < paired else ""
-        return f"; only statistics were compared{share}" if count else ""
+        return self._headline_without("mismatch") + _native.evidence_text(by_statistics, paired)
 
 
-def _operator_text(finding: Placed) -> str:
-    return finding.op_name if finding.step is None else f"{finding.op_name} at step {finding.step}"
+def _candidates_of_scan(_: Scan, finding: Operator) -> Iterator[_Candidate]:
+    is_given = isinstance(finding, TensorStatistics) and finding.side == "input"
+    yield _Candidate(finding, finding.cause if isinstance(finding, Fault) else "inherited" if is_given else "made")
 
 
-def _doubt(finding: Placed) -> int:
-    """0 if the operator went bad by itself, 2 if it was handed the values, and 1 if that is not known."""
-    if _native.is_collective((finding.op_type or "").encode()):
-        return 2
-    if isinstance(finding, Fault):
-        return {"inherited": 2, "unknown": 1}.get(finding.cause, 0)
-    return 2 if isinstance(finding, ComparedTensor | TensorStatistics) and finding.slot.startswith("input") else 0
+def _candidates_of_comparison(comparison: Comparison, first: ComparedTensor) -> Iterator[_Candidate]:
+    """Its culprit, and the first difference if that is no operator's fault."""
+    culprit, is_input = comparison.culprit, first.slot.startswith("input")
+    if culprit is None or not comparison.suspects:
+        yield _Candidate(first, comparison.cause or "unknown", is_input=is_input)
+        return
+    if is_input and first != culprit:
+        yield _Candidate(first, "input", is_input=True)
+    suspect = comparison.suspects[0]
+    yield _Candidate(culprit, comparison.cause or "unknown", suspect.score, suspect.heals)

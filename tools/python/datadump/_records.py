@@ -84,10 +84,20 @@ class TensorStatistics(Statistics, Descriptor, Operator):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TraceEntry:
+    """A rule that applied to a tensor. Rules about verdicts, and those of a scan, have no scores."""
+
+    rule: str
+    score_before: float | None
+    score_after: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Saturation(TensorStatistics):
     """A float16 tensor that reaches 65504."""
 
     harmless: bool = False  # it is a mask
+    trace: tuple[TraceEntry, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +106,7 @@ class FlaggedTensor(Statistics, Descriptor):
 
     coordinates: tuple[Shape, ...] = ()  # of the first few; only in `Scan.first` and `Scan.first_nan`
     harmless: bool = False
+    trace: tuple[TraceEntry, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +189,7 @@ class ComparedTensor(Placed):
     actual: Operand | None
     golden: Operand | None
     harmless: bool = False  # it is a mismatch, and nothing downstream is hurt
+    trace: tuple[TraceEntry, ...] = ()
     metrics: Metrics | None = None
     rtol: float | None = None
     atol: float | None = None

@@ -15,6 +15,7 @@ from datadump._records import (
     Saturation,
     Suspect,
     TensorStatistics,
+    TraceEntry,
     Verdict,
 )
 from datadump._tables import Column, Table, columns_of
@@ -64,6 +65,7 @@ class Scan(Result):
     overwritten: tuple[Fault, ...] = ()  # with finite values
     cut_short: bool = False  # a budget stopped the dumping, a pack lacks its end, or dumps are lost
     unlisted: int = 0  # findings in the later steps of a long run, which the lists leave out
+    trace: tuple[TraceEntry, ...] = ()  # of the tensors of `first`
 
     def __str__(self) -> str:
         return self._text(*self.summary)
@@ -96,6 +98,7 @@ class Comparison(Result):
     first_other_bytes: ComparedTensor | None = None  # by the hashes beside statistics in packs; it may be a match
     cut_short: bool = False  # one of the runs is
     compared_by_statistics: int = 0  # how many tensors had no elements on one side
+    trace: tuple[TraceEntry, ...] = ()  # of the tensor that the headline is about, or else of the first suspect
 
     def __str__(self) -> str:
         return self._text(*self.summary)

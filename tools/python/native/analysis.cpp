@@ -1,4 +1,5 @@
 // Scan and compare.
+#include "runtime/analysis/blame/order.hpp"
 #include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
@@ -42,11 +43,33 @@ std::string compare(const Path& actual, const Path& golden, const store::Filter&
   return json_of(compared.comparison);
 }
 
+// The rank, step, position, type, cause and score of a finding; whether it heals, and whether it is in an input.
+using RankFinding = std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, std::string, std::string,
+                               std::optional<double>, bool, bool>;
+
+std::vector<std::size_t> first_of_ranks(const std::vector<RankFinding>& findings) {
+  std::vector<analysis::Candidate> candidates;
+  for (const auto& [rank, step, position, type, cause, score, heals, is_input] : findings) {
+    candidates.push_back({.prefix = {},
+                          .device = rank,
+                          .step = step,
+                          .position = position,
+                          .op_type = type,
+                          .cause = analysis::cause_called(cause),
+                          .score = score.value_or(analysis::kCertainScore),
+                          .heals = heals,
+                          .is_input = is_input});
+  }
+  return analysis::first_of(candidates);
+}
+
 }  // namespace
 
 void bind_analysis(py::module_& module) {
   module.def("scan", scan, WithoutGil());
   module.def("compare", compare, WithoutGil());
+  module.def("first_of", first_of_ranks);
+  module.def("evidence_text", analysis::evidence_text);
   module.def("is_collective", analysis::is_collective);
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <variant>
 
-#include "runtime/analysis/blame/jump.hpp"
+#include "runtime/analysis/measure/types.hpp"
 #include "schema/containers.hpp"
 #include "tools/python/native/recording.hpp"
 #include "tools/python/native/strided_tensor.hpp"

@@ -88,8 +88,8 @@ class Checking {
   }
   [[nodiscard]] std::string json() const { return json_of(result_); }
   // Returns the exit status.
-  [[nodiscard]] int print(bool as_json, bool all) const {
-    const int status = analysis::print(result_, {path_, as_json, all});
+  [[nodiscard]] int print(bool as_json, bool all, std::optional<std::string> explain) const {
+    const int status = analysis::print(result_, {path_, as_json, all, std::move(explain)});
     return std::fflush(stdout) == 0 ? status : fail("cannot write to standard output");
   }
 

@@ -31,6 +31,23 @@ function showHeader(paths, tone, ...finding) {
   byId("notes").append(...[...report.errors, ...report.notes].map((note) => element("li", {}, note)));
 }
 
+const scoreText = (score) => (score === null ? "" : score >= 1e6 ? "certain" : short(score, 3));
+
+// The rules that applied to a tensor, with its score before and after each.
+function traceTable(trace = []) {
+  if (!trace.length) return element("p", { className: "quiet" }, "No rule applied.");
+  const why = (id) => report.rules.find((each) => each.rule === id).summary;
+  const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const lines = trace.map((each) => line("td", [each.rule, scoreText(each.score_before), scoreText(each.score_after), why(each.rule)]));
+  return element("table", { className: "trace" }, line("th", ["Rule", "Score before", "After", "Why"]), ...lines);
+}
+
+function showTrace(name, trace) {
+  byId("rules").hidden = false;
+  byId("explained").textContent = `The rules that applied to ${name}`;
+  byId("trace").append(traceTable(trace));
+}
+
 // Three columns of cards. A card is { name, lines, tone, onclick }.
 function showNeighbours(sources, subject, readers) {
   const card = ({ name, lines, tone, onclick = null }) =>

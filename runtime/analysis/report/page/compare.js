@@ -50,7 +50,7 @@ function showSuspects() {
   byId("suspects").hidden = !report.suspects.length;
   report.suspects.forEach((suspect, i) => {
     const cause = suspect.cause ? `${suspect.cause}${suspect.heals ? ", heals" : ""}` : "rounding";
-    const numbers = [errorText(suspect.input_error), errorText(suspect.output_error), suspect.score >= 1e6 ? "certain" : short(suspect.score, 2)];
+    const numbers = [errorText(suspect.input_error), errorText(suspect.output_error), scoreText(suspect.score)];
     const cells = [
       ...[suspect.op_name, suspect.op_type].map((text) => element("td", { title: text }, text)),
       ...numbers.map((text) => element("td", { className: "number" }, text)),
@@ -96,7 +96,7 @@ function showHistograms() {
 function details(row) {
   const sides = row.sides.map(([file, slot = ""], i) => file && `${i ? "golden" : "run"}: ${file} ${slot}`);
   const numbers = row.numbers?.map((value, i) => `${report.number_names[i]} ${short(value, 7)}`).join(" · ");
-  return [...paragraphs(row.reason, ...sides, numbers), worstElements(row)];
+  return [...paragraphs(row.reason, ...sides, numbers), worstElements(row), row.trace ? traceTable(row.trace) : ""];
 }
 
 const numberColumn = (title, digits) => ({ title, value: (row) => row.numbers?.[report.number_names.indexOf(title.toLowerCase())], isNumber: true, digits });
@@ -119,6 +119,7 @@ const table = new RowTable(rows, COLUMNS, (row) => row.verdict, details);
 sayWhatIsLeftOut("the suspects and the culprit's surroundings, and then those that differ", "--csv");
 showVerdict();
 showSuspects();
+if (report.explained) showTrace(`${report.explained.slot} of ${report.explained.op_name}`, report.trace);
 if (diagnosis) showDiagnosis();
 const points = plotErrors();
 showHistograms();

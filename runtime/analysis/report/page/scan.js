@@ -40,6 +40,7 @@ function showFirst() {
     onclick: reveal(node.op_name),
   });
   showNeighbours(first.sources.map(card), card(first), first.readers.map(card));
+  showTrace(first.op_name, first.trace);
 }
 
 rows.forEach((row, number) => (row.number = number));
@@ -55,7 +56,7 @@ const COLUMNS = [
   { title: "Values", value: (row) => row.values },
 ];
 
-const table = new RowTable(rows, COLUMNS, causeOf, (row) => paragraphs(row.op_name, row.place, row.values));
+const table = new RowTable(rows, COLUMNS, causeOf, (row) => [...paragraphs(row.op_name, row.place, row.values), traceTable(row.trace)]);
 byId("findings").hidden = !rows.length;
 sayWhatIsLeftOut("the first that are not harmless", "--json");
 showVerdict();

@@ -1,0 +1,106 @@
+// judge_rows, which error_flow.hpp declares.
+
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "runtime/analysis/blame/error_flow.hpp"
+#include "runtime/support/text.hpp"
+
+namespace datadump::analysis {
+namespace {
+
+using Heirs = std::vector<std::pair<Row*, Precision>>;
+
+// A tensor cannot be more exact than what it was made from. Returns the mismatches whose precision is coarser than that
+// of their types.
+Heirs pass_precision_on(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules) {
+  Heirs heirs;
+  std::unordered_map<const store::Tensor*, Precision> written;
+  const auto precision_at = [&](const Edge& edge) {
+    const auto found = written.find(edge.source.tensor);
+    return found != written.end() ? found->second : Precision();
+  };
+  std::optional<DataType> half;
+  for (const OperatorRows& op : flow.operators) {
+    const store::Dump& dump = *flow.rows[op.first].pair.actual.dump;
+    Precision of_inputs;
+    for (const Edge& edge : dataflow.edges_into(dump)) {
+      if (edge.input == nullptr) of_inputs = coarser(of_inputs, precision_at(edge));
+    }
+    for (Row& row : std::span(flow.rows).subspan(op.first, op.end - op.first)) {
+      const store::Tensor* tensor = row.pair.actual.tensor;
+      if (tensor == nullptr) continue;
+      if (tensor->data_type == DataType::float16 || tensor->data_type == DataType::bfloat16) half = tensor->data_type;
+      PairCase asked{.row = row, .half = half};
+      if (row.is(store::Role::output)) asked.source = of_inputs;
+      if (const Edge* edge = dataflow.edge_into(dump, *tensor)) asked.source = precision_at(*edge);
+      const Precision precision = settle_verdict(rules, Stage::tolerance, scope_of(row), row, asked);
+      if (const Precision own = precision_of(row.pair); row.is_mismatch() && own.relative > 0 && precision != own)
+        heirs.emplace_back(&row, precision);
+      const auto& metrics = row.judgement.metrics;
+      if (metrics && !(metrics->max_absolute_error > 0) && metrics->misplaced == 0) continue;  // rounding ends here
+      if (row.is(store::Role::input)) {
+        of_inputs = coarser(of_inputs, precision);
+      } else if (precision.relative > 0) {
+        written[tensor] = precision;
+      }
+    }
+  }
+  return heirs;
+}
+
+// For each gradient that the backward pass does not read, and so is a parameter's: the largest of those of its module.
+std::unordered_map<const Row*, Deviation> largest_gradients(std::span<const Row> rows, const Dataflow& dataflow) {
+  std::unordered_set<const store::Tensor*> read;
+  for (const store::Dump* dump : dataflow.order()) {
+    if (!dump->gradient_scope()) continue;
+    for (const Edge& edge : dataflow.edges_into(*dump)) read.insert(edge.source.tensor);
+  }
+  std::map<std::pair<const store::Place*, std::string_view>, std::vector<const Row*>> modules;
+  for (const Row& row : rows) {
+    if (!row.judgement.deviation || !row.is(store::Role::output) || read.contains(row.pair.actual.tensor)) continue;
+    if (const auto scope = row.pair.actual.dump->gradient_scope())
+      modules[{row.pair.actual.dump->place, *scope}].push_back(&row);
+  }
+  std::unordered_map<const Row*, Deviation> largest;
+  for (const auto& [module, gradients] : modules) {
+    const Row* top =
+        std::ranges::max(gradients, {}, [](const Row* each) { return each->judgement.deviation->golden_rms; });
+    for (const Row* each : gradients) largest[each] = *top->judgement.deviation;
+  }
+  return largest;
+}
+
+}  // namespace
+
+void judge_rows(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules, const CompareOptions& options,
+                std::vector<std::string>& notes) {
+  const auto measure = [&](Row& row, const Precision& precision) {
+    row.judgement = judge(row.pair, precision, options.criteria);
+  };
+  parallel_for(flow.rows.size(), [&](std::size_t i) { measure(flow.rows[i], precision_of(flow.rows[i].pair)); },
+               {options.progress, "comparing"});
+  if (std::ranges::any_of(flow.rows, &Row::is_mismatch)) {
+    Heirs heirs = pass_precision_on(flow, dataflow, rules);
+    if (flow.has_own_tolerance) heirs.clear();
+    parallel_for(heirs.size(), [&](std::size_t i) { measure(*heirs[i].first, heirs[i].second); },
+                 {options.progress, "allowing for rounding"});
+    if (const auto excused = std::ranges::count_if(heirs, [](const auto& heir) { return !heir.first->is_mismatch(); });
+        excused > 0) {
+      notes.push_back(fmt::format("for {}, the tolerance is that of a coarser or quantised one before it",
+                                  counted(excused, "matching tensor")));
+    }
+  }
+  const auto gradients = largest_gradients(flow.rows, dataflow);
+  for (Row& row : flow.rows) {
+    if (!row.judgement.deviation || row.judgement.deviation->is_zero()) continue;
+    const auto largest = gradients.find(&row);
+    settle_verdict(rules, Stage::verdict, scope_of(row), row,
+                   {.row = row,
+                    .has_own_tolerance = flow.has_own_tolerance,
+                    .largest_gradient = largest != gradients.end() ? &largest->second : nullptr});
+  }
+}
+
+}  // namespace datadump::analysis

@@ -1,0 +1,15 @@
+// What a type says about the numbers that it holds.
+#pragma once
+
+#include "runtime/store/dump.hpp"
+
+namespace datadump::analysis {
+
+// The relative error that one sound operator may add in this type. 0 for integers.
+double rounding_unit(DataType type);
+// Integers of up to 8 bits, which is how quantised values are stored.
+bool is_narrow_integer(DataType type);
+// Whether these are integers that an operator of this name or type has quantised.
+bool is_made_by_quantiser(DataType type, std::string_view op);
+
+}  // namespace datadump::analysis

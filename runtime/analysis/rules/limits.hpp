@@ -1,0 +1,82 @@
+// Every number that the rules, and the facts that they rest on, are tuned by. Errors are relative unless it says
+// otherwise.
+#pragma once
+
+#include <cstdint>
+
+namespace datadump::analysis {
+
+// One rounding. The wide types are held to what two sound libraries differ by, with their own sums and approximations.
+inline constexpr double kFloat64Unit = 0x1p-35, kFloat32Unit = 0x1p-18, kQuantisedUnit = 0.1;
+inline constexpr double kAccumulatorUnit = 0x1p-21;  // kernels of every type sum in float32, each in its own order
+
+// The usual masks are -1e4, -1e9 and the lowest value of a type. Each has a score added to it, and is rounded.
+inline constexpr double kMaskSlack = 0.98;
+inline constexpr double kMildestMask = -1e4 * kMaskSlack;
+inline constexpr double kCertainMask = -1e9 * kMaskSlack;  // above it, a value may be a result that float16 has lost
+inline constexpr double kLargestScore = 1e3, kLargestTypicalScore = 100;  // of attention, beside a mask
+inline constexpr double kNearLimit = 0.25;  // of float16's; position biases stay below it, and so does a mask of -1e4
+
+// Statistics. A file has six digits, and its writer may have summed in float32.
+inline constexpr double kPrintedPrecision = 1e-5, kRecordedMeanPrecision = 2e-5, kExactMeanPrecision = 1e-9;
+inline constexpr double kSumOrder = 1e-6;  // the same numbers, summed in another order, agree within this
+// An extreme is one element, whose error can be some times the root mean square of all.
+inline constexpr double kExtremeOverRms = 3, kExtremeOverTolerance = 2.5;
+
+// The score: how many times the explained error each measure may be, where that is estimated and where it is measured.
+inline constexpr double kRmsLimit = 3.5, kMeanLimit = 4, kPeakLimit = 13, kGainLimit = 1.5;
+inline constexpr double kRerunRmsLimit = 4, kRerunPeakLimit = 20, kRerunGainLimit = 2;
+inline constexpr double kCertainScore = 1e6;  // of what no rounding explains: a NaN, another shape, a wrong index
+inline constexpr double kClearScore = 4;      // so high a score, or one within this factor of the highest, may be named
+inline constexpr double kDoubt = 3;           // divides a score whose evidence is uncertain
+inline constexpr double kLargestSmallError = 0.25;  // up to here an operator responds about linearly
+
+// The allowance. A tensor's crest is its largest magnitude over its root mean square.
+inline constexpr double kMovingCondition = 0.5;
+inline constexpr double kSameCrest = 1e-4;
+inline constexpr std::uint64_t kFewestForCrest = 64;
+inline constexpr double kPlainCrest = 10, kPlainPeakCrest = 30;  // beyond them, error may be amplified in proportion
+inline constexpr double kSpikyCrest = 80;         // so few elements hold the tensor that their noise looks like a gain
+inline constexpr double kNoiseAsGain = 0.35;      // the errors of a product are not independent
+inline constexpr double kChanceGain = 4;          // over the root of the count
+inline constexpr double kSumOrderGain = 1.0 / 8;  // of one rounding
+
+// Quantised values and indices.
+inline constexpr double kFewestLevels = 8;  // of a quantiser; fewer are flags or classes
+inline constexpr double kTieShare = 0.2;    // a quantiser that rounds in another direction moves half of its values
+inline constexpr double kTieSteps = 1.5;
+inline constexpr double kFlipsPerError = 10;  // a threshold moves a share of its values of about their relative error
+inline constexpr double kFlipsPerNoisyFlip = 4;
+inline constexpr std::uint64_t kMasksPerFlip = 8;
+
+// Garbage. A sound operator can be very sensitive at a few elements, so the error must be spread over the part.
+inline constexpr double kLeastGarbagePeak = 0.2, kTimesTheRest = 2;
+inline constexpr double kUnrelated = 0.7;  // zeros give an error of 1, and other values of the same size 1.4
+inline constexpr double kFewestWrong = 5, kLeastWrongShare = 0.15;
+inline constexpr std::size_t kFewestParts = 4;
+inline constexpr double kWorstOverMean = 4;  // the worst of many parts is worse than their mean
+
+// Truncation loses half a unit in the last place on average.
+inline constexpr double kDriftLimit = 0.35;
+inline constexpr std::uint64_t kFewestForDrift = 256;
+inline constexpr std::int64_t kFewestRowsForDrift = 16;  // a row shares the rounding of its factor, as in a softmax
+
+// Sound operators that amplify.
+inline constexpr double kNotableGrowth = 8, kLeastCancellation = 30, kSteepestSlope = 2;
+inline constexpr double kUncoveredShare = 0.05;    // of the squared error
+inline constexpr double kLeastLikeness = 0.5;      // a cosine
+inline constexpr double kPeakOverAllowed = 3;      // the worst element of a sound output, over the allowed rms error
+inline constexpr std::uint64_t kFewElements = 16;  // any error of so few looks like a gain
+
+// Harm.
+inline constexpr double kHealingDrop = 10;
+inline constexpr double kTimesRounding = 3;     // what is no larger than so many roundings is taken for rounding
+inline constexpr double kNormOverError = 0.05;  // a permutation changes the norm by less than this of the squared error
+inline constexpr double kLostShare = 0.25;  // a quotient that an Inf zeroes matters if it could be this of the largest
+
+// Patterns, in shares of the squared error that the operator added.
+inline constexpr double kNearlyAll = 0.9, kMost = 0.6;
+inline constexpr double kStandsOut = 8;  // times the squared error elsewhere
+inline constexpr double kLeastErrorOfSwap = 0.2;
+
+}  // namespace datadump::analysis
