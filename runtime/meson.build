@@ -76,15 +76,15 @@ folders = {
   ],
   'analysis/rules': ['score', 'table'],
   'analysis/blame': [
-    'check', 'compare', 'diagnosis', 'engine', 'error_flow', 'fault_flow', 'live_check', 'order', 'scan', 'verdicts',
+    'check', 'compare', 'diagnosis', 'engine', 'error_flow', 'fault_flow', 'order', 'scan', 'verdicts',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'histograms', 'html_report', 'json_report',
     'metric_columns', 'page', 'scan_html', 'scan_report', 'scan_text', 'sentences', 'tensor_text', 'terminal', 'words',
   ],
   'commands': [
-    'check_job', 'compare_job', 'convert', 'long_scan', 'merge_views', 'pack_files', 'scan_job', 'summaries',
-    'tensor_export', 'transfer', 'unpack_files',
+    'check_job', 'compare_job', 'convert', 'live_check', 'long_scan', 'merge_views', 'pack_files', 'scan_job',
+    'summaries', 'tensor_export', 'transfer', 'unpack_files',
   ],
   'kernel': ['kernel_library'],
   'kernel/trace': [

@@ -49,6 +49,7 @@ void explain_exclusions(Lines& lines, const Entry& entry, std::string_view where
        {std::pair(&entry.type_blacklist, "operators of type "), std::pair(&entry.name_blacklist, "")}) {
     for (const Exclusion& exclusion : *list) {
       std::vector<std::string> words;
+      words.reserve(exclusion.positions.size());
       for (const auto [side, index] : exclusion.positions) words.push_back(fmt::format("{} {}", name(side), index));
       if (words.empty()) continue;
       lines.push_back(fmt::format("  {}: but not {} of {}{}", where, in_words(words), whose, exclusion.name));

@@ -96,6 +96,7 @@ void read_tensor_entry(const fb::Tensor& entry, const FilePath& file, Tensor& te
 
 Offset<fb::Dump> to_entry(FlatBufferBuilder& builder, const Dump& dump, std::string_view file_name) {
   std::vector<Offset<fb::Tensor>> tensors;
+  tensors.reserve(dump.tensors.size());
   for (const Tensor& tensor : dump.tensors) tensors.push_back(tensor_entry(builder, tensor));
   std::vector<Offset<flatbuffers::String>> attributes;
   for (const auto& [name, value] : dump.attributes) {

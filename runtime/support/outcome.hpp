@@ -79,7 +79,8 @@ class [[nodiscard]] Result {
   }
   [[nodiscard]] T value_or(T fallback) const {
     const T* value = std::get_if<T>(&state_);
-    return value != nullptr ? *value : fallback;
+    if (value != nullptr) return *value;
+    return fallback;
   }
 
  private:

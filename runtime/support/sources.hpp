@@ -35,7 +35,7 @@ class Sources {
     bool admits_group;
     bool admits_others;
     gid_t group;
-    auto operator<=>(const Gate&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+    auto operator<=>(const Gate&) const = default;
   };
 
   // These expect `mutex_` to be held.

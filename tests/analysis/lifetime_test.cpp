@@ -1,5 +1,6 @@
 // Results stay valid after the runs that they were made from have gone. The sanitizers make these tests strict.
 #include <cmath>
+#include <fstream>
 
 #include "runtime/analysis/blame/compare.hpp"
 #include "runtime/analysis/blame/scan.hpp"
@@ -29,6 +30,20 @@ TEST_CASE("a comparison outlives its runs and its graph") {
   CHECK(row.op_type() == "Mul");
   CHECK(row.pair.golden.dump->op_name == "a_name_too_long_for_a_small_string");
   CHECK(row.pair.actual.dump->place->directory.empty());
+}
+
+TEST_CASE("compare gives a bare file its partner's type, in a copy that the result keeps") {
+  const Comparison comparison = [] {
+    const float value = 2;
+    std::filesystem::create_directory("run");
+    std::ofstream("run/a_name_too_long_for_a_small_string.bin")
+        .write(reinterpret_cast<const char*>(&value), sizeof value);
+    return compare(*store::open_run("run"), run_of("golden", 1));
+  }();
+  REQUIRE(comparison.culprit);
+  const Row& row = comparison.rows[*comparison.culprit];
+  CHECK(row.pair.actual.tensor->data_type == DataType::float32);
+  CHECK(row.error() == 1);
 }
 
 TEST_CASE("a scan and a summary outlive a run that is replaced") {

@@ -1,5 +1,5 @@
 // Operators that are judged as they run, and the calls that tie them together.
-#include "runtime/analysis/blame/live_check.hpp"
+#include "runtime/commands/live_check.hpp"
 
 #include <cmath>
 

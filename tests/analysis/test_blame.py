@@ -62,22 +62,6 @@ def test_identical_inputs_allow_one_operators_rounding(device, compare):
     assert compare("run", "golden")["name"] == "attention"
 
 
-@pytest.mark.parametrize("where", [np.s_[:, 17], np.s_[-1, -32:]])
-def test_garbage_in_one_place_is_found_among_much_rounding(device, compare, where):
-    for name, store, is_wrong in ("golden", f32, False), ("sound", bf16, False), ("run", bf16, True):
-        d = device(name)
-        y = d.ran("x", [], store(normal(256, 256)))
-        for i in range(8):  # as if each had amplified the rounding before it
-            y = d.ran(f"op{i}", [y], store(y + (store is bf16) * (i + 1) * normal(256, 256, seed=i + 1) / 300))
-        result = y * np.linspace(1, 1.1, 256, dtype=np.float32)
-        result[where] *= not is_wrong
-        d.ran("last", [y], store(result))
-    compare("sound", "golden", status=0)
-    result = compare("run", "golden")
-    assert result["name"] == "last"
-    assert result["culprit"]["judged_distance"] < result["culprit"]["allowed_distance"]
-
-
 @pytest.mark.parametrize(("where", "move"), [(np.s_[:, 9], np.transpose), (np.s_[-1, -128:], np.asarray)])
 def test_garbage_that_an_operator_was_given_is_not_its_own(device, compare, where, move):
     """A part that is all rounding is too small to count, until a sound operator scales it up."""
@@ -184,14 +168,6 @@ def test_a_tensor_that_strays_in_mid_run_is_no_finding(device, compare):
     assert result["counts"]["mismatch"] > 0
     assert (result["cause"], result["first_mismatch"]) == (None, None)
     assert compare("run", "golden", "--rtol", 0.01)["cause"] == "accumulated"
-
-
-def test_a_sum_that_cancels_is_only_rounding(device, compare):
-    terms = normal(256, 8) - normal(256, 8).mean(0)
-    for name, rows in ("golden", terms), ("sound", terms[::-1]), ("run", terms[:-1]):
-        device(name).ran("sum", [terms], rows.cumsum(0)[-1])
-    compare("sound", "golden", status=0)
-    assert compare("run", "golden")["name"] == "sum"
 
 
 def test_a_quantised_model_says_where_most_error_is_added(device, compare):

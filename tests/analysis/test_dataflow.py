@@ -54,6 +54,17 @@ def test_memory_overwritten_with_finite_values(device, compare, scan, cli):
         assert "In between ran intruder." in explanation
 
 
+def test_memory_overwritten_beside_a_mask(device, compare, scan):
+    """The mask takes over the minimum and the mean, so only the other values can tell."""
+    for name in "golden", "run":
+        d, x, is_hidden = device(name), normal(3072), np.arange(3072) % 7 == 0
+        y = d.ran("mask", [x, is_hidden], np.where(is_hidden, -np.inf, x))
+        y[1002:1006] *= name == "golden"
+        d.ran("exp", [y], np.exp(y))
+        assert scan(d, status=int(name == "run"))["found"] == (("exp", "overwritten") if name == "run" else None)
+    assert compare("run", "golden")["cause"] == "overwritten"
+
+
 def test_in_a_partial_dump_other_bytes_mean_an_unknown_producer(device, compare, scan):
     overwrite(device("golden"), False, has_gap=True)
     scan(overwrite(device("run"), True, has_gap=True), status=0)

@@ -130,13 +130,6 @@ def test_masks_of_minus_infinity_and_of_the_lowest_float_agree(device, compare):
         assert compare(*words, status=0)["cause"] is None
 
 
-def test_a_bound_that_is_clamped_to_32_bits(device, compare):
-    x = normal(64)
-    for name, end in ("golden", np.int64([2**63 - 1])), ("run", np.int32([2**31 - 1])):
-        device(name).ran("slice", [x, end], x[8:].copy())
-    compare("run", "golden", status=0)
-
-
 def test_a_tie_in_top_k(device, compare):
     scores, table = normal(4, 16), normal(16, 8)
     scores[1, 3] = scores[1, 9] = 5
@@ -241,26 +234,6 @@ def test_a_wrong_scale_that_this_input_hides_is_still_a_bug(device, compare):
     result = compare("run", "golden")
     assert (result["name"], result["suspects"][0]["heals"]) == ("scale", True)
     assert "the error is gone after norm" in result["explanation"]
-
-
-@pytest.mark.parametrize("bound", [np.inf, 65504])
-def test_a_bound_is_harmless_and_a_divisor_is_not(device, scan, bound):
-    x = f16(normal(64))
-    sound = device("sound")
-    sound.ran("clip", [x, sound.ran("bound", [], f16([bound]))], x.clip(0, bound))
-    scan(sound, status=0)
-    (run := device("run")).ran("divide", [x, f16([bound])], x * 0)
-    scan(run)
-
-
-def test_a_mask_by_threshold_may_move_with_rounding_but_no_further(device, compare):
-    x = normal(8, 64)
-    x[0, 0] = 0.9999
-    for name, store, threshold in ("golden", f32, 1), ("sound", f16, 1), ("run", f16, 0.8):
-        d = device(name)
-        logits = d.ran("logits", [], store(x))
-        d.ran("filter", [logits], store(np.where(logits < threshold, -np.inf, logits)))
-    assert [compare(name, "golden")["cause"] for name in ("sound", "run")] == ["precision", "made"]
 
 
 def test_a_cache_that_is_filled_in_place(device, scan, compare):

@@ -121,3 +121,19 @@ def test_the_page_of_a_scan(cli, device, tmp_path):
     assert seen["cards"] == ["x", HOSTILE[0], "reader"]
     assert seen["causes"] == ["made", "inherited", "harmless", "inherited"]
     assert seen["values"] == ["300", "Infinity", "Infinity"]
+
+
+def test_the_rules_that_applied_are_shown(cli, device, tmp_path):
+    for name, store, gain in ("golden", f32, 1), ("run", f16, 1.5):
+        d, mask = device(name), store([0, -np.inf])
+        d.ran("scale", [normal(64)], store(normal(64) * gain))
+        d.ran("nan", [mask], mask * 0)
+    script = 'seen.title = byId("explained").textContent; seen.cells = texts("#trace td");'
+    cli("compare", tmp_path / "run", tmp_path / "golden", "--html", tmp_path / "compare.html", status=1)
+    seen = visit(tmp_path / "compare.html", script)
+    score = cli.json("compare", tmp_path / "run", tmp_path / "golden", status=1)["suspects"][0]["score"]
+    assert seen["title"].endswith("output.0 of scale")
+    assert (seen["cells"][-4], float(seen["cells"][-2])) == ("over_the_limit", pytest.approx(score, rel=0.01))
+    assert seen["cells"][-1].startswith("A score above 1 is a fault")
+    cli("scan", tmp_path / "run", "--html", tmp_path / "scan.html", status=1)
+    assert visit(tmp_path / "scan.html", script)["cells"][:3] == ["given_mask", "", ""]

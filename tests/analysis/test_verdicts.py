@@ -66,7 +66,7 @@ def test_large_data_keeps_its_scale(verdict):
 def test_an_epsilon_may_become_zero_or_the_smallest_value(verdict):
     epsilon = np.float32([1e-12])
     for rounded in 0, 2.0**-24:
-        assert verdict(np.float16([rounded]), epsilon, 0)["tensors"][0]["judged_distance"] is None
+        assert verdict(np.float16([rounded]), epsilon, 0)["tensors"][0]["judged_distance"] == 0
     verdict(np.float16([2.0**-23]), epsilon, 1)
 
 

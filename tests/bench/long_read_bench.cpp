@@ -28,6 +28,7 @@ std::filesystem::path record_steps(std::uint64_t steps) {
     return executor::Tensor{DataType::float32, {2}, address_of(values.data()), executor::Location::host};
   };
   std::vector<executor::OperatorId> ids;
+  ids.reserve(kOperatorsInStep);
   for (std::uint32_t op = 0; op < kOperatorsInStep; ++op)
     ids.push_back(
         subscriber.declare({.name = fmt::format("layers.{}.add.{}", op / kOperatorsInLayer, op), .type = "add"}));

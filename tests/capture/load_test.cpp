@@ -26,6 +26,7 @@ Buffer blob_of(const json& each) { return read_file(vectors() / "dump-info" / ea
 std::vector<std::string> owners(Registry& registry, TaskKey key) {
   const auto found = registry.find(key);
   std::vector<std::string> names;
+  names.reserve(found.size());
   for (std::size_t i = 0; i < found.size(); ++i)
     names.push_back(fmt::format("{}/{}", found.model_id(i).value_or(0), found.op(i).name));
   return names;
@@ -33,6 +34,7 @@ std::vector<std::string> owners(Registry& registry, TaskKey key) {
 
 std::vector<info::Op> many_ops(std::uint32_t count, std::uint32_t stream) {
   std::vector<info::Op> ops;
+  ops.reserve(count);
   for (std::uint32_t task = 0; task < count; ++task) ops.push_back(op({}, task, stream));
   return ops;
 }

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from helpers.dumps import read_arrays
-from helpers.pages import transcript
+from helpers.pages import check_output, transcript
 
 
 def softmax(x):
@@ -25,7 +25,7 @@ EXPECTED = {
 }
 
 
-def test_the_demo_names_both_faults_and_every_sound_dump_agrees_with_numpy(root, build, tmp_path):
+def test_the_demo_names_both_faults_and_every_sound_dump_agrees_with_numpy(root, build, cli, tmp_path):
     printed = subprocess.check_output(
         [sys.executable, root / "tools/simulator/demo/demo.py", build, tmp_path], text=True
     )
@@ -36,8 +36,9 @@ def test_the_demo_names_both_faults_and_every_sound_dump_agrees_with_numpy(root,
         "First operator at fault: attention_norm (LayerNorm; model block, step 0)",
     ]
 
-    [(command, shown)] = transcript((root / "docs/diagnosis.md").read_text())
+    (command, shown), (explain, explained) = transcript((root / "docs/diagnosis.md").read_text())
     assert f"$ {command} --html report.html\n{shown}" in printed
+    check_output(explained, cli(*explain.split()[1:], status=1, cwd=tmp_path).stdout)
 
     for run, tolerance in [("golden", 1e-5), ("overflow", 1e-3)]:
         files = list((tmp_path / run).glob("0/block/*/*"))

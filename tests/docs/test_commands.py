@@ -18,7 +18,7 @@ SET_UP = [
     r"python3 -m venv \.venv && \. \.venv/bin/activate|pip install \.",  # python/test_pip.py
     r"meson setup build --pkg-config-path .*",  # cli/test_install.py
     r"export( DATADUMP_\w+=\w+)+",  # cli/test_long_runs.py
-    r"\.ci/run",
+    r"\.ci/run( --all)?",
 ]
 
 

@@ -161,7 +161,8 @@ TEST_CASE("the gate leaves what the vectors expect") {
     INFO(verdict);
     if (each["expected"].contains("memory_hex")) {
       CHECK(verdict == "run");
-      for (std::size_t i = 0; i < operands.size(); ++i) CHECK(hex_of(operands[i]) == each["expected"]["memory_hex"][i]);
+      for (std::size_t i = 0; i < operands.size(); ++i)
+        CHECK(hex_of(operands[i]) == each["expected"]["memory_hex"][i].get<std::string>());
     } else {
       const std::string outcome = each["expected"]["outcome"];
       CHECK(verdict.find(wording.contains(outcome) ? wording.at(outcome) : outcome.substr(7)) != std::string::npos);

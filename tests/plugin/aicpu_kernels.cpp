@@ -73,7 +73,7 @@ datadump::test::KernelParameter read_parameter(const void* bytes) {
 }
 
 template <class... Values>
-void note(const void* parameter, Values... values) {
+void note(const void* parameter, const Values&... values) {
   std::ostringstream line;
   ((line << ' ' << values), ...);
   read_parameter(parameter).probe->seen.push_back(line.str().substr(1));

@@ -11,7 +11,7 @@ import pytest
 
 from helpers.pages import follow_readme
 
-pytestmark = pytest.mark.skipif("DATADUMP_TEST_PIP" not in os.environ, reason="tools/dev test-extras runs it")
+pytestmark = pytest.mark.skipif("DATADUMP_TEST_PIP" not in os.environ, reason="tools/dev test-wheel runs it")
 
 JOB = """
 import numpy as np, datadump

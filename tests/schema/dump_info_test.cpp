@@ -31,7 +31,7 @@ std::string latin1(std::string_view bytes) {
 }
 
 template <class List, class Describe>
-json array_of(List list, Describe describe) {
+json array_of(const List& list, Describe describe) {
   json items = json::array();
   for (const auto& item : list) items.push_back(describe(item));
   return items;

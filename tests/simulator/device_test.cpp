@@ -141,6 +141,7 @@ TEST_CASE("loads, unloads and dumps on several streams race cleanly", "[.fresh]"
   };
   const auto model_on = [](const Buffer& memory, std::uint32_t model_id) {
     std::vector<info::Op> ops;
+    ops.reserve(kStreams);
     for (std::uint16_t stream = 0; stream < kStreams; ++stream) ops.push_back(op({output(memory)}, 1, stream));
     return load_of(ops, info::DumpData::stats, model_id);
   };
@@ -167,6 +168,7 @@ TEST_CASE("loads, unloads and dumps on several streams race cleanly", "[.fresh]"
   };
   std::array models{std::async(std::launch::async, churn, 1), std::async(std::launch::async, churn, 2)};
   std::vector<std::future<std::size_t>> streams;
+  streams.reserve(kStreams);
   for (std::uint16_t stream = 0; stream < kStreams; ++stream)
     streams.push_back(std::async(std::launch::async, dump_repeatedly, stream));
   std::size_t written = 0;

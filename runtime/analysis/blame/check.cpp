@@ -75,9 +75,7 @@ Check::Check(const store::Run& run, const std::string& reference, CompareOptions
       options_(std::move(options)),
       dataflow_(operators_in(run, options_.filter), options_.graph) {
   std::map<std::pair<const store::Place*, std::string_view>, std::size_t> runs_so_far;
-  for (const store::Dump* dump : operators()) {
-    results_.push_back({runs_so_far[{dump->place, dump->op_name}]++});
-  }
+  for (const store::Dump* dump : operators()) results_.push_back({runs_so_far[{dump->place, dump->op_name}]++});
 }
 
 void Check::add(const store::Dump& dump, std::vector<Edge> edges) {

@@ -33,7 +33,6 @@ Precision settle_verdict(const Rules& rules, Stage stage, Scope scope, Row& row,
         if (row.is_mismatch()) judgement.reason = effect.reason;
         judgement.verdict = Verdict::match;
         judgement.deviation = effect.error;
-        judgement.distance.reset();
         judgement.outliers = 0;
         judgement.worst.clear();
         row.trace.push_back({rule});

@@ -1,4 +1,4 @@
-// Applies the effects of rules to one tensor, and keeps its trace. Nothing else changes a verdict or a score.
+// Applies the effects of rules to one tensor, and keeps its trace.
 #pragma once
 
 #include "runtime/analysis/rules/rules.hpp"

@@ -148,9 +148,6 @@ Result<Judgement> judge_elements(const Pair& pair, const Precision& precision, c
   const Metrics& judged = evidence->metrics;
   judgement.saturated_masks = evidence->saturated_masks;
   judgement.deviation = deviation_of(*evidence);
-  const bool underflows = judged.max_absolute_error > 0 && judged.max_absolute_error <= precision.floor;
-  const bool only_masks = evidence->masks && judged.finite_count == 0;
-  if (!underflows && !only_masks) judgement.distance = judged.relative_euclidean_distance;
   judgement.tolerance = criteria.are_given() ? criteria.tolerance(precision, judged.golden_root_mean_square)
                                              : default_tolerance(precision, judged);
 

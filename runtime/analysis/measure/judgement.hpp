@@ -51,8 +51,6 @@ struct Judgement {
   std::uint64_t outliers = 0;
   std::vector<WorstElement> worst = {};
   std::uint64_t saturated_masks = 0;
-  // The relative distance as the verdict sees it: without masks. Absent if all errors are too small for the type.
-  std::optional<double> distance = {};
   std::optional<Deviation> deviation = {};  // for every match and mismatch
   bool has_other_bytes = false;             // only statistics were compared, and hashes show that the tensors differ
 };

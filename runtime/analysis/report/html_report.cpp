@@ -25,13 +25,13 @@ std::vector<std::size_t> worst_rows(const Comparison& comparison) {
     const Judgement& judgement = comparison.rows[i].judgement;
     const store::Tensor* golden = comparison.rows[i].pair.golden.tensor;
     if (golden == nullptr || !golden->storage.file) continue;  // a check keeps only the culprit's reference
-    if (!judgement.distance || judgement.metrics->finite_count == 0 || judgement.saturated_masks > 0) continue;
+    if (!judgement.metrics || judgement.metrics->finite_count == 0 || judgement.saturated_masks > 0) continue;
     if (judgement.metrics->max_absolute_error > 0 || judgement.metrics->misplaced > 0) rows.push_back(i);
   }
   std::ranges::stable_sort(rows, std::greater(), [&](std::size_t i) {
     const Row& row = comparison.rows[i];
     return std::tuple(comparison.culprit == i, row.judgement.verdict == Verdict::mismatch, row.is(store::Role::output),
-                      row.judgement.distance);
+                      row.judgement.deviation->rms);
   });
   rows.resize(std::min(rows.size(), kHistogramsShown));
   return rows;

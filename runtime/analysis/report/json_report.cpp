@@ -58,7 +58,7 @@ void write_row(JsonWriter& json, const Row& row, Audience audience) {
     if (!judgement.metrics) return;
     json.key("metrics").object([&] { write_metrics(json, *judgement.metrics); });
     json.field("rtol", judgement.tolerance.relative).field("atol", judgement.tolerance.absolute);
-    json.field("mismatch_count", judgement.outliers).field("judged_distance", judgement.distance);
+    json.field("mismatch_count", judgement.outliers).field("judged_distance", judgement.deviation->rms);
     json.field("allowed_distance", row.allowed_error);
     write_worst_elements(json.key("worst"), judgement);
   });

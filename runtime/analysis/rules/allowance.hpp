@@ -104,13 +104,15 @@ inline ScoreEffect rounded_constant(const ScoreCase& c) {
   return Widen{.roundings_as_gain = 1};
 }
 
+// A true gain is in every element, so it is no larger than the mean error.
 inline ScoreEffect gain_by_chance(const ScoreCase& c) {
   const double chance = std::min(2.0, kChanceGain / std::sqrt(static_cast<double>(c.error.count)));
   const double spikes = std::min(1.0, std::pow(crest_of(c.error) / kSpikyCrest, 2));
   return Widen{.gain_condition = std::sqrt(c.allowance.rms_condition),
                .chance = chance,
                .inputs_as_gain = std::max(spikes, chance),
-               .noise_as_gain = kNoiseAsGain};
+               .noise_as_gain = kNoiseAsGain,
+               .gain_factor = ratio(std::abs(c.error.gain), c.error.mean)};
 }
 
 inline ScoreEffect measured_noise(const ScoreCase& c) {

@@ -22,9 +22,8 @@ Score score_of_reals(const Deviation& error, const ErrorBound& inputs, const All
       std::max(terms.gain, kGainLimit * (terms.gain_condition * inputs.gain + terms.noise_as_gain * noise +
                                          terms.inputs_as_gain * terms.rms_condition * inputs.rms +
                                          (4.0 / 3 + terms.chance) * own(terms.roundings_as_gain * terms.unit)));
-  // A gain is in every element, so it is no larger than the mean error.
   return highest_of({ratio(error.rms, rms), ratio(error.mean, mean), ratio(error.peak, peak),
-                     ratio(std::min(std::abs(error.gain), error.mean), gain)},
+                     ratio(std::abs(error.gain), terms.gain_factor * gain)},
                     rms);
 }
 
@@ -82,7 +81,7 @@ void Allowance::widen(const Allowance& other) {
   using A = Allowance;
   for (double A::*term : {&A::rms_condition, &A::mean_condition, &A::peak_condition, &A::gain_condition, &A::unit,
                           &A::roundings, &A::floor, &A::roundings_as_gain, &A::chance, &A::inputs_as_gain,
-                          &A::noise_as_gain, &A::rms, &A::mean, &A::peak, &A::gain})
+                          &A::noise_as_gain, &A::gain_factor, &A::rms, &A::mean, &A::peak, &A::gain})
     this->*term = std::max(this->*term, other.*term);
 }
 

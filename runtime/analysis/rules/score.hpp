@@ -39,6 +39,7 @@ struct Allowance {
   double floor = 0;  // absolute
   // What may line up with the tensor as a gain: in roundings, and in shares of its inputs' error and of its own.
   double roundings_as_gain = 0, chance = 0, inputs_as_gain = 0, noise_as_gain = 0;
+  double gain_factor = 1;                        // of all that
   double rms = 0, mean = 0, peak = 0, gain = 0;  // allowed whatever the formula says
 
   // For an operator that only moves values of this type.

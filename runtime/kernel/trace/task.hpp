@@ -18,7 +18,7 @@ struct TaskKey {
   std::uint32_t dup = 0;
   std::uint32_t operation = 0;
 
-  auto operator<=>(const TaskKey&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  auto operator<=>(const TaskKey&) const = default;
 
   struct Hash {
     std::size_t operator()(const TaskKey& key) const noexcept;
@@ -40,7 +40,7 @@ struct Range {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 
-  auto operator<=>(const Range&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  auto operator<=>(const Range&) const = default;
   [[nodiscard]] bool overlaps(Range other) const { return begin < other.end && other.begin < end; }
 };
 

@@ -28,7 +28,7 @@ float fnuz_value(const FnuzTypeRow& type, unsigned code) {
 template <class Recode>
 Storage recoded_storage(Tensor source, const FilePath& path, Recode recode) {
   source.storage.file = path;
-  const auto read = [source = std::move(source), recode]() -> Result<Buffer> {
+  const auto read = [source = std::move(source), recode = std::move(recode)]() -> Result<Buffer> {
     if (source.size > kMaxInflatedSize)
       return refuse(ProblemKind::too_large, "it has {} bytes to recode; the limit is {}", source.size,
                     kMaxInflatedSize);

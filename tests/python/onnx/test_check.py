@@ -100,6 +100,12 @@ def test_truncation_is_found_though_no_value_is_far_off(run, save):
     assert "rounded towards zero" in check(run(truncated), save()).culprit.reason
 
 
+def test_the_command_explains_its_verdict(cli, run, save):
+    explained = cli("check", run(truncated), save(), "--explain", status=1).stdout.split("Rules for ")[1].splitlines()
+    assert explained[0].startswith("output.0 of /dense/MatMul")
+    assert [line.split()[0] for line in explained[-2:]] == ["truncation", "over_the_limit"]
+
+
 def test_the_step_is_named_and_filters_apply(run, save):
     dumps, model = run(None, gain, None), save()
     assert check(dumps, model).culprit.step == 1

@@ -49,6 +49,7 @@ using RankFinding = std::tuple<std::uint64_t, std::uint64_t, std::uint32_t, std:
 
 std::vector<std::size_t> first_of_ranks(const std::vector<RankFinding>& findings) {
   std::vector<analysis::Candidate> candidates;
+  candidates.reserve(findings.size());
   for (const auto& [rank, step, position, type, cause, score, heals, is_input] : findings) {
     candidates.push_back({.prefix = {},
                           .device = rank,

@@ -1,6 +1,6 @@
 // `datadump.torch.check`: the verdict on operators as they run.
-#include "runtime/analysis/blame/live_check.hpp"
 #include "runtime/analysis/report/report.hpp"
+#include "runtime/commands/live_check.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/strided_tensor.hpp"
 

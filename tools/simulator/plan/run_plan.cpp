@@ -38,6 +38,7 @@ std::vector<Descriptor> descriptors(const Plan& plan, const std::vector<std::siz
 
 info::DumpInfo dump_info(const Plan& plan, const std::string& dump_path, const std::uint64_t& step) {
   std::vector<info::Op> ops;
+  ops.reserve(plan.tasks.size());
   for (const Task& task : plan.tasks) {
     ops.push_back({.task_id = static_cast<std::uint32_t>(ops.size()),
                    .stream_id = task.stream,

@@ -1,4 +1,4 @@
-#include "runtime/analysis/blame/live_check.hpp"
+#include "runtime/commands/live_check.hpp"
 
 #include <algorithm>
 #include <limits>
