@@ -33,6 +33,9 @@ endif
 # Headers are named from the top: "runtime/capture/registry.hpp", or "schema/dump_info.hpp" for generated ones.
 top = include_directories('.')
 
+# A sanitised program has a million relocations, which cost more than most tests do.
+program_link_args = get_option('b_sanitize').contains('address') ? ['-no-pie'] : []
+
 fs = import('fs')
 python = import('python').find_installation(modules: ['jinja2', 'yaml'], pure: false)
 

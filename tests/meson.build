@@ -68,5 +68,6 @@ executable(
   dependencies: [catch2_dep, test_deps],
   cpp_args: test_paths,
   override_options: ['optimization=0', 'unity=off'],
+  link_args: program_link_args,
   export_dynamic: true,
 )

@@ -24,6 +24,7 @@ cli = executable(
   cpp_args: [version_define, '-DDATADUMP_LIBDIR="@0@"'.format(get_option('libdir'))],
   dependencies: [plan_dep, dependency('CLI11')],
   override_options: glue_options,
+  link_args: program_link_args,
   export_dynamic: true,
   install: true,
   install_dir: dirs['bindir'],

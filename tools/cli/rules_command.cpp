@@ -9,6 +9,7 @@ class RulesCommand final : public Command {
   void declare(Flags& flags) override {
     flags.json(json_).footer(R"(Examples:
   datadump rules
+  datadump rules --json
   datadump compare dumps golden --explain     shows those that applied)");
   }
 

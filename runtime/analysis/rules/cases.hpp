@@ -58,7 +58,7 @@ struct Context {
   std::vector<const Row*> activations = {};  // the inputs that were compared, but for weights
   std::span<const Row> outputs = {};
   bool is_source = false;  // the operator is known to have no inputs
-  // For an input.
+  // For an input, or a constant that holds a weight.
   bool is_weight = false, is_overwritten = false;
   // For an operator that was run again: what it read, and the worst of the runs with a sound kernel's rounding.
   std::span<const store::Tensor* const> reads = {};

@@ -127,8 +127,8 @@ inline ScoreEffect undefined_nan(const ScoreCase& c) {
 
 inline ScoreEffect over_the_limit(const ScoreCase& c) {
   if (c.score.value <= 1) return {};
-  if (c.row.is(store::Role::output)) return Attribute{Cause::made};
-  return Attribute{c.context.is_weight ? Cause::weight : Cause::input};
+  if (c.context.is_weight) return Attribute{Cause::weight};
+  return Attribute{c.row.is(store::Role::output) ? Cause::made : Cause::input};
 }
 
 inline ScoreEffect overwritten(const ScoreCase& c) {

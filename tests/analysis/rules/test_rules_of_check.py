@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from datadump import _native
 from helpers.device import f16, normal
 from helpers.rules import FINE, MADE, blame_of
+
+_native = pytest.importorskip("datadump._native", reason="this build has no Python module")
 
 X = normal(64, 64)
 

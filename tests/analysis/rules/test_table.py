@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-import datadump
 from helpers.device import f16, f32, normal
+
+datadump = pytest.importorskip("datadump", reason="this build has no Python module")
 
 X = normal(4096)
 
