@@ -111,10 +111,13 @@ class FaultFlow {
     }
     // One that is declared to share memory with an output may repeat its values, or hold them beside others.
     const bool overlaps = dump.call && slot.source && !edge->is_direct;
+    // Only a mask is worth reading again: after a NaN, every tensor has one.
+    const bool looks_behind = value.is_only_negative();
     if (holds_result(dump, *value.tensor)) {
       if (written != nullptr) value = value_of(edge->source);
       value.is_unknown = written == nullptr;
-    } else if (written != nullptr && !overlaps && differs_from_source(*edge, value.statistics, written)) {
+    } else if (written != nullptr && !overlaps &&
+               differs_from_source(*edge, *value.statistics, *written, looks_behind)) {
       slot.is_overwritten =
           edge->is_direct && (value.is_non_finite() || overwritten_.insert(edge->source.tensor).second);
       slot.source.reset();

@@ -55,14 +55,16 @@ Content content_of(const Row& row, bool from_reals, std::span<const Row* const> 
   return is_quantised ? Content::quantised : Content::index;
 }
 
-bool differs_from_source(const Edge& edge, const Statistics* read, const Statistics* written) {
+bool differs_from_source(const Edge& edge, const Statistics& read, const Statistics& written, bool looks_behind) {
+  return edge.has_other_bytes() || contradicts(*edge.input, read, *edge.source.tensor, written) ||
+         (looks_behind && finite_values_differ(edge, written));
+}
+
+bool differs_from_source(const Edge& edge) {
   if (!edge.input->problem.empty() || !edge.source.tensor->problem.empty()) return false;
-  if (edge.has_other_bytes()) return true;
-  if (read != nullptr && written != nullptr)
-    return contradicts(*edge.input, *read, *edge.source.tensor, *written) || finite_values_differ(edge, *written);
-  const auto of_input = store::statistics_of(*edge.input).value_or(std::nullopt);
-  const auto of_source = store::statistics_of(*edge.source.tensor).value_or(std::nullopt);
-  return of_input && of_source && differs_from_source(edge, &*of_input, &*of_source);
+  const auto read = store::statistics_of(*edge.input).value_or(std::nullopt);
+  const auto written = store::statistics_of(*edge.source.tensor).value_or(std::nullopt);
+  return read && written && differs_from_source(edge, *read, *written, /*looks_behind=*/true);
 }
 
 bool has_non_finite(const Statistics& statistics) {

@@ -17,9 +17,10 @@ enum class Content { real, quantised, index };
 // `inputs` are what their operator read.
 Content content_of(const Row& row, bool from_reals = false, std::span<const Row* const> inputs = {});
 
-// Whether an input is not what its source holds. On a direct edge, it was then overwritten. Either's statistics are
-// read if they are null.
-bool differs_from_source(const Edge& edge, const Statistics* read = nullptr, const Statistics* written = nullptr);
+// Whether an input is not what its source holds. On a direct edge, it was then overwritten.
+bool differs_from_source(const Edge& edge);
+// The same from known statistics. NaN and Inf hide the other values from those; `looks_behind` then reads both again.
+bool differs_from_source(const Edge& edge, const Statistics& read, const Statistics& written, bool looks_behind);
 
 // A statistics file may have no counts, but its other numbers can give NaN and Inf away.
 bool has_non_finite(const Statistics& statistics);
