@@ -82,3 +82,11 @@ def test_a_result_says_which_rules_are_off_and_a_wrong_name_is_an_error(cli, run
     assert "switches off tie, shrinking" in cli(*words).stderr
     monkeypatch.setenv("DATADUMP_RULES_OFF", "tide")
     assert "there is no rule 'tide'" in cli(*words, status=2).stderr
+
+
+def test_the_example_for_contributors_is_a_real_rule(root):
+    guide = (root / "CONTRIBUTING.md").read_text().split("## Add a rule of blame")[1]
+    files = [root / "runtime/analysis/rules" / name for name in ("allowance.hpp", "table.cpp")]
+    files.append(Path(__file__).with_name("test_rules_of_allowance.py"))
+    for block, file in zip(re.findall(r"```\w+\n(.*?)```", guide, re.S), files, strict=True):
+        assert " ".join(block.split()) in " ".join(file.read_text().split())
