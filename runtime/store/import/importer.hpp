@@ -78,7 +78,7 @@ inline Outcome out_of_memory() { return refuse(ProblemKind::too_large, "there is
 
 // The Result of `read`, which fails if memory runs out. The caller knows the file, and can name it.
 template <class Read>
-auto unless_out_of_memory(Read read) -> decltype(read()) {
+auto unless_out_of_memory(const Read& read) -> decltype(read()) {
   try {
     return read();
   } catch (const std::bad_alloc&) {
