@@ -34,8 +34,31 @@ inline constexpr const char* kCallAttribute = "datadump.call";
 // The user's line that made the call, as `file:line: code`.
 inline constexpr const char* kSourceAttribute = "datadump.source";
 
-// For each input that an operator of the step wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between.
+// For each input that an operator wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between. The task of an
+// earlier step is `<step>/<task>`.
 inline constexpr const char* kProducersAttribute = "datadump.producers";
+
+// What the framework calls the overload, such as `aten::add.Tensor`.
+inline constexpr const char* kFunctionAttribute = "datadump.function";
+
+// With an argument's name behind it: its value, as JSON. A tensor is `"input.<index>"`, or `"output.<index>"` if it is
+// only written. A string that begins with `torch.` stands for a type, a device or an object, and says nothing of the
+// values.
+inline constexpr const char* kArgumentAttribute = "datadump.argument.";
+
+// With a slot behind it, such as `input.1`: what the model or an optimiser calls that tensor.
+inline constexpr const char* kTensorAttribute = "datadump.tensor.";
+
+// With a count behind it: a tensor that a module has returned since the call before, as
+// `output.<index>=<task>.<output>:<Reading> <path>`. The model's own path is empty, and `<parameter>.grad` is the
+// backward pass handing over a gradient.
+inline constexpr const char* kReturnedAttribute = "datadump.returned.";
+
+// The start of the name of a call that is in no module of the model.
+inline constexpr const char* kOutsideScope = "outside";
+
+// The name of an input that nothing has written yet, and that the call fills in.
+inline constexpr const char* kUnwrittenName = "torch.empty";
 
 // The operator's name, above the header of a statistics file.
 inline constexpr const char* kNameAttribute = "datadump.name";

@@ -63,20 +63,21 @@ folders = {
     'torch_views', 'zip_archive',
   ],
   'analysis/dataflow': [
-    'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'declared_edges', 'edge_finder', 'graph',
-    'memory_map', 'task_sequence',
+    'across_steps', 'allocations', 'carry_over', 'collectives', 'contents', 'dataflow', 'declared_edges', 'edge_finder',
+    'graph', 'memory_map', 'task_sequence',
   ],
   'analysis/pairing': [
-    'alignment', 'call_alignment', 'copies', 'counted_calls', 'namesakes', 'origins', 'pairing', 'partner_types', 'place_keys',
-    'split_runs', 'value_alignment',
+    'alignment', 'call_alignment', 'copies', 'counted_calls', 'false_pairs', 'landmarks', 'likeness', 'namesakes',
+    'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs', 'stretches', 'value_alignment', 'wrappers',
   ],
   'analysis/measure': [
-    'error_profile', 'facts', 'judgement', 'masks', 'pair_reader', 'pattern', 'run_statistics', 'sensitivity',
-    'statistics_judgement', 'ties', 'types',
+    'arguments', 'error_profile', 'facts', 'judgement', 'masks', 'pair_reader', 'pattern', 'run_statistics',
+    'sensitivity', 'statistics_judgement', 'ties', 'types',
   ],
   'analysis/rules': ['score', 'table'],
   'analysis/blame': [
-    'check', 'compare', 'diagnosis', 'engine', 'error_flow', 'fault_flow', 'order', 'scan', 'verdicts',
+    'check', 'choices', 'compare', 'diagnosis', 'engine', 'error_flow', 'fault_flow', 'order', 'pooling', 'reruns',
+    'scan', 'verdicts',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'histograms', 'html_report', 'json_report',

@@ -9,7 +9,26 @@ constants:
   source_attribute: {text: datadump.source, doc: "The user's line that made the call, as `file:line: code`."}
   producers_attribute:
     text: datadump.producers
-    doc: For each input that an operator of the step wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between.
+    doc: >-
+      For each input that an operator wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between. The task of an
+      earlier step is `<step>/<task>`.
+  function_attribute: {text: datadump.function, doc: "What the framework calls the overload, such as `aten::add.Tensor`."}
+  argument_attribute:
+    text: datadump.argument.
+    doc: >-
+      With an argument's name behind it: its value, as JSON. A tensor is `"input.<index>"`, or `"output.<index>"` if it is only written.
+      A string that begins with `torch.` stands for a type, a device or an object, and says nothing of the values.
+  tensor_attribute:
+    text: datadump.tensor.
+    doc: "With a slot behind it, such as `input.1`: what the model or an optimiser calls that tensor."
+  returned_attribute:
+    text: datadump.returned.
+    doc: >-
+      With a count behind it: a tensor that a module has returned since the call before, as
+      `output.<index>=<task>.<output>:<Reading> <path>`. The model's own path is empty, and
+      `<parameter>.grad` is the backward pass handing over a gradient.
+  outside_scope: {text: outside, doc: The start of the name of a call that is in no module of the model.}
+  unwritten_name: {text: torch.empty, doc: "The name of an input that nothing has written yet, and that the call fills in."}
   name_attribute: {text: datadump.name, doc: "The operator's name, above the header of a statistics file."}
 
 enums:

@@ -10,19 +10,52 @@
 namespace datadump {
 namespace {
 
-// input.<input>=<task>.<output>:<reading>
-std::optional<Producer> parse_producer(std::string_view text) {
-  const auto take_number = [&](char end) -> std::optional<std::uint32_t> {
-    const std::size_t at = text.find(end);
-    if (at == std::string_view::npos) return std::nullopt;
-    return parse_number<std::uint32_t>(std::exchange(text, text.substr(at + 1)).substr(0, at));
-  };
-  if (!consume_prefix(text, "input.")) return std::nullopt;
-  const auto input = take_number('=');
-  const auto task = take_number('.');
-  const auto output = take_number(':');
+// All of `text` up to `end`, which it then loses.
+std::string_view take_until(std::string_view& text, char end) {
+  const std::string_view taken = text.substr(0, text.find(end));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+// <side>.<input>=[<step>/]<task>.<output>:<reading>
+std::string producer_text(std::string_view side, const Producer& each) {
+  return fmt::format("{}.{}={}{}.{}:{}", side, each.input, each.step ? fmt::format("{}/", *each.step) : "", each.task,
+                     each.output, name(each.reading));
+}
+
+std::optional<Producer> parse_producer(std::string_view side, std::string_view text) {
+  if (take_until(text, '.') != side) return std::nullopt;
+  const auto input = parse_number<std::uint32_t>(take_until(text, '='));
+  const bool has_step = text.find('/') != std::string_view::npos;
+  const auto step = has_step ? parse_number<std::uint64_t>(take_until(text, '/')) : std::nullopt;
+  const auto task = parse_number<std::uint32_t>(take_until(text, '.'));
+  const auto output = parse_number<std::uint32_t>(take_until(text, ':'));
   const auto reading = ddgen::from_name<Reading>(text);
-  return input && task && output && reading ? std::optional(Producer{*input, *task, *output, *reading}) : std::nullopt;
+  if (!input || !task || !output || !reading || has_step != step.has_value()) return std::nullopt;
+  return Producer{*input, *task, *output, *reading, step};
+}
+
+void add_attribute(Call& call, std::string_view name, std::string_view value) {
+  if (name == dump_data::kSourceAttribute) {
+    call.source = value;
+  } else if (name == dump_data::kFunctionAttribute) {
+    call.function = value;
+  } else if (name == dump_data::kProducersAttribute) {
+    while (!value.empty()) {
+      const auto producer = parse_producer("input", take_until(value, ' '));
+      if (producer && (call.producers.empty() || call.producers.back().input < producer->input))
+        call.producers.push_back(*producer);
+    }
+  } else if (consume_prefix(name, dump_data::kArgumentAttribute)) {
+    call.arguments.emplace_back(name, value);
+  } else if (consume_prefix(name, dump_data::kTensorAttribute)) {
+    const bool is_output = take_until(name, '.') == "output";
+    if (const auto index = parse_number<std::uint32_t>(name))
+      call.names.push_back({is_output, *index, std::string(value)});
+  } else if (name.starts_with(dump_data::kReturnedAttribute)) {
+    if (const auto producer = parse_producer("output", take_until(value, ' ')))
+      call.returned.push_back({std::string(value), *producer});
+  }
 }
 
 }  // namespace
@@ -32,20 +65,34 @@ const std::string* find_attribute(const Attributes& attributes, std::string_view
   return found != attributes.end() ? &found->second : nullptr;
 }
 
-bool Call::reads_whole(std::uint32_t input) const {
+const Producer* Call::producer_of(std::uint32_t input) const {
   const auto found = std::ranges::lower_bound(producers, input, {}, &Producer::input);
-  return found != producers.end() && found->input == input && found->reading == Reading::whole;
+  return found != producers.end() && found->input == input ? &*found : nullptr;
+}
+
+bool Call::reads_whole(std::uint32_t input) const {
+  const Producer* producer = producer_of(input);
+  return producer != nullptr && producer->reading == Reading::whole;
 }
 
 Attributes Call::attributes() const {
   std::string edges;
-  for (const Producer& each : producers) {
-    fmt::format_to(std::back_inserter(edges), "{}input.{}={}.{}:{}", edges.empty() ? "" : " ", each.input, each.task,
-                   each.output, name(each.reading));
-  }
+  for (const Producer& each : producers) edges.append(edges.empty() ? "" : " ").append(producer_text("input", each));
   Attributes all{{std::string(dump_data::kCallAttribute), std::string(name(kind))}};
   if (!source.empty()) all.emplace_back(dump_data::kSourceAttribute, source);
   if (!edges.empty()) all.emplace_back(dump_data::kProducersAttribute, std::move(edges));
+  if (!function.empty()) all.emplace_back(dump_data::kFunctionAttribute, function);
+  for (const auto& [argument, value] : arguments)
+    all.emplace_back(std::string(dump_data::kArgumentAttribute) + argument, value);
+  for (const TensorName& each : names) {
+    all.emplace_back(
+        fmt::format("{}{}.{}", dump_data::kTensorAttribute, each.is_output ? "output" : "input", each.index),
+        each.name);
+  }
+  for (std::size_t count = 0; const Returned& each : returned) {
+    all.emplace_back(fmt::format("{}{}", dump_data::kReturnedAttribute, count++),
+                     producer_text("output", each.producer) + (each.module.empty() ? "" : " ") + each.module);
+  }
   return all;
 }
 
@@ -53,14 +100,7 @@ std::optional<Call> Call::from(const Attributes& attributes) {
   const std::string* kind = find_attribute(attributes, dump_data::kCallAttribute);
   if (kind == nullptr) return std::nullopt;
   Call call{ddgen::from_name<CallKind>(*kind).value_or(CallKind::compute)};
-  if (const std::string* source = find_attribute(attributes, dump_data::kSourceAttribute)) call.source = *source;
-  if (const std::string* edges = find_attribute(attributes, dump_data::kProducersAttribute)) {
-    for (const std::string_view word : split(*edges, ' ')) {
-      const auto producer = parse_producer(word);
-      if (producer && (call.producers.empty() || call.producers.back().input < producer->input))
-        call.producers.push_back(*producer);
-    }
-  }
+  for (const auto& [name, value] : attributes) add_attribute(call, name, value);
   return call;
 }
 

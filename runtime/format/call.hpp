@@ -17,14 +17,32 @@ namespace datadump {
 using dump_data::CallKind;
 using dump_data::Reading;
 
-// The operator that last wrote the memory of an input, by its task in the same step.
+// The operator that last wrote the memory of an input.
 struct Producer {
   std::uint32_t input = 0;
   std::uint32_t task = 0;
   std::uint32_t output = 0;
   Reading reading = Reading::whole;
+  std::optional<std::uint64_t> step{};  // if it is an earlier one
 
   bool operator==(const Producer&) const = default;
+};
+
+// Of a parameter, a buffer or an optimiser's state. A part of one ends in its offset, as in "experts.weight[4096:]".
+struct TensorName {
+  bool is_output = false;
+  std::uint32_t index = 0;
+  std::string name{};
+
+  bool operator==(const TensorName&) const = default;
+};
+
+// A tensor that a module has returned. The producer's `input` is its place among the others.
+struct Returned {
+  std::string module{};
+  Producer producer{};
+
+  bool operator==(const Returned&) const = default;
 };
 
 // Names and values.
@@ -34,7 +52,14 @@ struct Call {
   CallKind kind = CallKind::compute;
   std::string source{};               // the user's line, as "file:line: code"; in a backward pass, the forward one
   std::vector<Producer> producers{};  // in the order of the inputs; one that has none is a weight or comes from outside
+  // A capture need not have these four.
+  std::string function{};
+  Attributes arguments{};  // each value is JSON
+  std::vector<TensorName> names{};
+  std::vector<Returned> returned{};  // since the call before this one
 
+  // Null if it has none.
+  [[nodiscard]] const Producer* producer_of(std::uint32_t input) const;
   [[nodiscard]] bool reads_whole(std::uint32_t input) const;
 
   [[nodiscard]] Attributes attributes() const;

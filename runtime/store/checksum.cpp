@@ -24,21 +24,32 @@ Result<std::uint32_t> crc_of_range(const InputFile& file, std::uint64_t offset, 
 
 }  // namespace
 
+Result<std::shared_ptr<const InputFile>> SharedFile::open() const {
+  const std::scoped_lock lock(mutex_);
+  if (auto held = open_.lock()) return held;
+  auto file = InputFile::open(path_->c_str());
+  if (!file) return file.error().in(*path_);
+  auto held = std::make_shared<const InputFile>(std::move(*file));
+  open_ = held;
+  return held;
+}
+
 Outcome Checksum::verify() const {
+  const std::string& path = file_->path();
   if (state_ == State::unknown) {
-    const auto file = InputFile::open(file_->c_str());
-    if (!file) return file.error().in(*file_);
+    const auto file = file_->open();
+    if (!file) return file.error();
     if (crc() != nullptr) {
-      const auto found = crc_of_range(*file, offset_, size_);
-      if (!found) return found.error().in(*file_);
+      const auto found = crc_of_range(**file, offset_, size_);
+      if (!found) return found.error().in(path);
       state_ = *found == crc()->value ? State::sound : State::wrong_crc;
     } else {
-      const Outcome checked = pack::check_bytes(*file, offset_, size_, std::get<Hash>(expected_));
-      if (!checked) return checked.in(*file_);
+      const Outcome checked = pack::check_bytes(**file, offset_, size_, std::get<Hash>(expected_));
+      if (!checked) return checked.in(path);
       state_ = State::sound;
     }
   }
-  return state_ == State::sound ? Outcome() : wrong_crc(crc()->member).of_file(*file_).in(*file_);
+  return state_ == State::sound ? Outcome() : wrong_crc(crc()->member).of_file(path).in(path);
 }
 
 std::uint32_t crc_of(Bytes bytes, std::uint32_t of_earlier_bytes) {

@@ -46,6 +46,20 @@ bool Dump::has_plain_name() const {
   return is_array() && !is_member && time_us < kLeastTime && in_file.substr(0, in_file.rfind('.')) == name;
 }
 
+std::string_view Dump::scope() const {
+  const std::string_view stem = std::string_view(op_name).substr(0, op_name.rfind('.'));
+  const std::size_t end = stem.rfind('.');
+  return stem.substr(0, end == std::string_view::npos ? 0 : end);
+}
+
+std::string_view Dump::name_of(const Tensor& tensor) const {
+  if (!call) return {};
+  const auto found = std::ranges::find_if(call->names, [&](const TensorName& each) {
+    return each.index == tensor.index && each.is_output == (tensor.role == Role::output);
+  });
+  return found != call->names.end() ? found->name : std::string_view();
+}
+
 std::optional<std::string_view> Dump::gradient_scope() const {
   const std::string_view path = op_name;
   if (kind == FileKind::msprobe)

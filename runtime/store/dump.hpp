@@ -48,6 +48,11 @@ struct Storage {
   [[nodiscard]] bool is_in_a_row() const {
     return file && slices.empty() && !memory && !inflate && !column_major && strides.empty();
   }
+  // Null unless `file` holds other tensors too.
+  [[nodiscard]] const SharedFile* shared_file() const {
+    const bool is_shared = slices.empty() && !checksums.empty() && file && checksums[0]->file().path() == *file;
+    return is_shared ? &checksums[0]->file() : nullptr;
+  }
   // Whoever reads the bytes calls this first. A failure names the file.
   Outcome verify() const;
 };
@@ -156,6 +161,10 @@ struct Dump {
   [[nodiscard]] std::string_view setting_for_elements() const {
     return kind == FileKind::msprobe ? "the task tensor" : "dump_mode all";
   }
+  // Of a call: its name without the operator and the count, such as "h.0.mlp" or "h.0.mlp.backward".
+  [[nodiscard]] std::string_view scope() const;
+  // What the model or an optimiser calls one of its tensors. Empty if that is not known.
+  [[nodiscard]] std::string_view name_of(const Tensor& tensor) const;
   // The module whose parameters' gradients it holds or helps to compute, if there is one.
   [[nodiscard]] std::optional<std::string_view> gradient_scope() const;
   // Whether it is an array in a file of its own, whose name has neither a time nor a side.

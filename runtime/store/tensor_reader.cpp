@@ -58,13 +58,18 @@ Result<TensorReader> TensorReader::open(const Tensor& tensor, Layout layout) {
     reader.memory_ = std::make_shared<const Buffer>(std::move(*bytes));
   }
   if (reader.memory_) return reader;
+  if (const SharedFile* shared = tensor.storage.shared_file()) {
+    auto file = shared->open();
+    if (!file) return file.error();
+    reader.files_.push_back(std::move(*file));
+  }
   if (Outcome verified = tensor.storage.verify(); !verified) return verified;
   const auto& slices = tensor.storage.slices;
-  for (std::size_t i = 0; i < std::clamp<std::size_t>(slices.size(), 1, kMaxOpenSlices); ++i) {
+  for (std::size_t i = reader.files_.size(); i < std::clamp<std::size_t>(slices.size(), 1, kMaxOpenSlices); ++i) {
     const std::string& path = slices.empty() ? *tensor.storage.file : *slices[i].file;
     auto file = InputFile::open(path.c_str());
     if (!file) return file.error().in(path);
-    reader.files_.push_back(std::move(*file));
+    reader.files_.push_back(std::make_shared<const InputFile>(std::move(*file)));
   }
   return reader;
 }
@@ -145,7 +150,7 @@ Outcome TensorReader::read_from_file(std::size_t file, std::uint64_t first, std:
       const auto opened = InputFile::open(path.c_str());
       return opened ? opened->read_at(offset, into) : opened.error();
     };
-    if (const Outcome read = file < files_.size() ? files_[file].read_at(offset, into) : open_and_read(); !read)
+    if (const Outcome read = file < files_.size() ? files_[file]->read_at(offset, into) : open_and_read(); !read)
       return read.in(path);
   }
   if (bits < 8) unpack_codes(type_, packed, skipped, codes);

@@ -59,8 +59,8 @@ class TensorReader {
   const Storage* storage_;
   DataType type_;
   Layout layout_;
-  std::vector<InputFile> files_;          // of the first few slices; the others are opened for each read
-  std::shared_ptr<const Buffer> memory_;  // in place of them
+  std::vector<std::shared_ptr<const InputFile>> files_;  // of the first few slices; the others are opened for each read
+  std::shared_ptr<const Buffer> memory_;                 // in place of them
 };
 
 // Cuts the numbers below `total` into stripes, calls work(state, first, end) on a copy of `empty` for each, on as many

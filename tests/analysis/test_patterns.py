@@ -31,7 +31,7 @@ def changed(where, values):
         (X.clip(-10, 10), "saturated", "stopped at 10"),
         (np.where(X > 20, np.inf, X), "saturated", "overflowed to Inf"),
         (X + normal(4, 32, 32, seed=1), "scattered", "scattered"),
-        (normal(4, 32, 32, seed=1), "scattered", "scattered"),  # smaller, but no multiple
+        (normal(4, 32, 32, seed=1), "scattered", "too large for rounding"),  # smaller, but no multiple
     ],
 )
 def test_each_pattern(device, compare, output, pattern, words):

@@ -10,9 +10,18 @@
 namespace datadump::analysis {
 namespace {
 
-// Steps and models are analysed each by itself, so those that are not shown need not be read.
+// Steps and models that are not shown need not be read.
 bool is_analysed(const store::Dump& dump, const store::Filter& filter) {
   return store::Filter{.models = filter.models, .steps = filter.steps}.keeps(dump);
+}
+
+void drop_edges_from_other_steps(Dataflow& dataflow, const store::Filter& filter) {
+  if (filter.steps.empty()) return;
+  for (const store::Dump* dump : dataflow.order()) {
+    std::vector<Edge> edges(dataflow.edges_into(*dump).begin(), dataflow.edges_into(*dump).end());
+    if (std::erase_if(edges, [&](const Edge& edge) { return !is_analysed(*edge.source.dump, filter); }) > 0)
+      dataflow.set_edges(*dump, std::move(edges));
+  }
 }
 
 bool dumps_inputs(const store::Run& run) { return std::ranges::any_of(run.dumps, shows_inputs_are_dumped); }
@@ -28,6 +37,7 @@ ErrorFlow select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
   const store::Filter exclusion{.op_names = options.excluded};
   ErrorFlow flow;
   flow.has_own_tolerance = options.criteria.are_given();
+  flow.is_exact = options.criteria.are_exact();
   flow.rows.reserve(pairing.operators.size());
   std::size_t undumped_inputs = 0;
   std::size_t lone_incidentals = 0;
@@ -45,6 +55,7 @@ ErrorFlow select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
       row.pair.may_crop = options.crop;
       const store::Tensor* tensor = row.pair.subject().tensor;
       row.is_shown = op.is_shown && (tensor == nullptr || options.filter.keeps(*tensor));
+      row.is_shown &= !row.pair.is_inside_stretch;
       op.first_output += row.is(store::Role::input);
       if (tensor == nullptr || !tensor->problem.empty()) continue;
       if ((row.pair.actual.dump == nullptr || row.pair.golden.dump == nullptr) && dump.is_incidental())
@@ -70,6 +81,25 @@ ErrorFlow select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
         lone_incidentals));
   }
   return flow;
+}
+
+// A first trace shows what is worth a closer look. If anything is, the rules are asked again with what that shows.
+void trace_with_evidence(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules, const Rerun& rerun) {
+  std::vector<std::pair<std::size_t, bool>> untraced;
+  untraced.reserve(flow.rows.size());
+  for (const Row& row : flow.rows) untraced.emplace_back(row.trace.size(), row.is_tolerated);
+  const auto trace_again = [&] {
+    for (std::size_t i = 0; i < flow.rows.size(); ++i) {
+      flow.rows[i].trace.resize(untraced[i].first);
+      flow.rows[i].is_tolerated = untraced[i].second;
+    }
+    trace_errors(flow, dataflow, rules);
+  };
+  trace_errors(flow, dataflow, rules);
+  if (flow.is_exact) return;
+  if (stop_where_runs_part(flow)) trace_again();
+  const bool has_doubts = pool_scores(flow);
+  if (rerun_suspects(flow, rerun) || has_doubts) trace_again();
 }
 
 void note_masks(std::span<const Row> rows, std::vector<std::string>& notes) {
@@ -121,11 +151,13 @@ Comparison compare(const store::Run& actual, const store::Run& golden, const Com
   }
 
   const Rules rules;
+  drop_edges_from_other_steps(pairing.dataflow, options.filter);
   ErrorFlow flow = select_rows(pairing, dumps_inputs(actual), dumps_inputs(golden), options, comparison.notes);
   judge_rows(flow, pairing.dataflow, rules, options, comparison.notes);
   note_masks(flow.rows, comparison.notes);
   suggest_crop(flow.rows, comparison.notes);
-  trace_errors(flow, pairing.dataflow, rules);
+  trace_with_evidence(flow, pairing.dataflow, rules, options.rerun);
+  comparison.unjudged_steps = flow.unjudged_steps;
   assign_blame(std::move(flow), pairing.dataflow, rules, comparison);
 
   if (comparison.diagnosis && !actual.order_note.empty()) comparison.notes.push_back(actual.order_note);

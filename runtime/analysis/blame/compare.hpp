@@ -1,14 +1,22 @@
 // Where does a run leave the golden one, and why?
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "runtime/analysis/measure/pattern.hpp"
 #include "runtime/analysis/measure/row.hpp"
+#include "runtime/tensor/npy.hpp"
 
 namespace datadump::analysis {
+
+// Runs a call of a capture again, on its dumped inputs and with these arguments. It gives the values of `output` in a
+// wider type, and then the same with the noise of a sound kernel; or nothing, if it cannot. Unless the call
+// `is_accused`, it is only in doubt, and need not be run if that is costly.
+using Rerun = std::function<std::vector<Array>(const store::Dump& dump, const store::Tensor& output,
+                                               const Attributes& arguments, bool is_accused)>;
 
 struct CompareOptions {
   // It chooses what is shown. A fault elsewhere is still named if its error reaches an operator that is shown.
@@ -20,6 +28,7 @@ struct CompareOptions {
   bool allow_unpaired = false;             // a tensor without a partner is then no finding
   std::vector<std::string> excluded = {};  // patterns, as in Filter, of operators that are neither shown nor blamed
   bool crop = false;                       // where one tensor is larger on some axes, its start is compared
+  Rerun rerun = nullptr;
 };
 
 // An operator, by its tensor with the highest score.
@@ -78,11 +87,12 @@ struct Comparison {
   std::optional<Coverage> coverage = {};    // only if each operator was run again, in place of a golden run
   // The first row with only statistics whose hashes differ. It may be a match, since rounding changes a hash too.
   std::optional<std::size_t> first_other_bytes = {};
-  bool is_cut_short = false;  // one of the runs is
-  bool has_holes = false;     // one has lost dumps, not only at its end
+  bool is_cut_short = false;       // one of the runs is
+  std::size_t unjudged_steps = 0;  // after the runs chose differently, as between two tokens
+  bool has_holes = false;          // one has lost dumps, not only at its end
 
   [[nodiscard]] bool has_findings() const {
-    return first_mismatch || (!allow_unpaired && count(Verdict::unpaired) > 0);
+    return first_mismatch || unjudged_steps > 0 || (!allow_unpaired && count(Verdict::unpaired) > 0);
   }
   // Whether the command exits with status 0.
   [[nodiscard]] bool ok() const { return !has_findings() && errors.empty(); }

@@ -33,8 +33,16 @@ class Ranking {
     }
     answer_.is_quantised = std::ranges::any_of(flow_.errors, &ErrorBound::is_quantised);
     const Assessment* chosen = choose(shown);
-    mark_harmless_rows(chosen);
-    chosen != nullptr ? blame_on(*chosen) : explain_wrong_result();
+    if (!flow_.is_exact) mark_harmless_rows(chosen);
+    if (flow_.is_exact) {
+      blame_first_difference();
+    } else if (chosen != nullptr) {
+      blame_on(*chosen);
+    } else if (flow_.unjudged_steps > 0) {
+      diagnose(Cause::precision, assessment_of(*flow_.parting));
+    } else {
+      explain_wrong_result();
+    }
     rank_suspects();
     if (answer_.diagnosis) answer_.first_mismatch = first_mismatch();
     add_notes(choose(hidden));
@@ -62,13 +70,27 @@ class Ranking {
     return std::nullopt;
   }
 
+  void look_at_healer(HarmCase& asked) const {
+    const Row& healer = *asked.healed_by;
+    const std::vector<InputEdge>& edges = flow_.operators[healer.operator_index].edges;
+    const auto has_other_origin = [&](const InputEdge& edge) {
+      return is_tainted(edge.row) && flow_.errors[edge.row].origin != asked.error.origin;
+    };
+    asked.is_undone = healer.pair.stretch != nullptr || !healer.other_arguments.empty() ||
+                      std::ranges::any_of(edges, has_other_origin);
+    asked.is_selected = std::ranges::any_of(edges, [&](const InputEdge& edge) {
+      return rounding_unit(rows_[edge.row].pair.actual.tensor->data_type) == 0;
+    });
+  }
+
   void find_harmless(const Rules& rules) {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       if (!rows_[i].is_mismatch() && !(is_tainted(i) && rows_[i].judgement.deviation)) continue;
       const Assessment own = assessment_of(i);
       const Row* healer = reach(i).healed_by ? &rows_[*reach(i).healed_by] : nullptr;
-      is_harmless_[i] = is_harmless(
-          rules, rows_[i], {rows_[i], flow_.errors[i], own.cause, own.is_rounding, own.input_error, reach(i), healer});
+      HarmCase asked{rows_[i], flow_.errors[i], own.cause, own.is_rounding, own.input_error, reach(i), healer};
+      if (healer != nullptr) look_at_healer(asked);
+      is_harmless_[i] = is_harmless(rules, rows_[i], asked);
     }
   }
 
@@ -121,7 +143,9 @@ class Ranking {
       diagnosis.healed_by = rows_[*healer];
     const OperatorRows& op = operator_of(each.row);
     std::vector<InputEdge> edges = op.edges;
-    std::erase_if(edges, [](const InputEdge& edge) { return edge.is_guess; });
+    std::erase_if(edges, [&](const InputEdge& edge) {
+      return edge.is_guess || (rows_[each.row].pair.stretch != nullptr && rows_[edge.row].pair.is_inside_stretch);
+    });
     std::ranges::stable_sort(edges, std::greater(), [&](const InputEdge& edge) {
       return std::tuple(edge.row == each.row, edge.source.has_value(), rows_[edge.row].error());
     });
@@ -143,6 +167,15 @@ class Ranking {
     diagnose(*each.cause, each);
     const bool is_given = rows_[each.row].is(store::Role::input) || dump_of(each.row).is_call_of(CallKind::random);
     if (each.cause != Cause::input || !is_given) answer_.culprit = each.row;
+  }
+
+  void blame_first_difference() {
+    const auto first = first_row([&](std::size_t i) { return rows_[i].is_mismatch() && rows_[i].is_shown; });
+    if (!first) return;
+    Assessment own = assessment_of(*first);
+    if (!own.cause || own.cause == Cause::precision)
+      own.cause = rows_[*first].is(store::Role::output) ? Cause::made : Cause::input;
+    blame_on(own);
   }
 
   // No operator is at fault, but a result may still be past the tolerance.

@@ -16,6 +16,7 @@ struct Assessment {
   Certainty certainty = Certainty::measured;
   std::optional<Cause> cause = {};  // absent if rounding explains it
   bool is_rounding = false;
+  double first_input_error = 0;
 };
 
 // Of a row without a deviation, it settles only the inputs. A row that cannot be judged becomes unpaired.

@@ -185,7 +185,10 @@ class FaultFlow {
       output.is_from_outside = dataflow_.knows_inputs_of(*node.dump) && !has_inputs(*node.dump);
       for (const Value& input : inputs(node)) {
         if (!input.passes || !output.is_non_finite()) continue;
-        output.is_from_outside = input.is_from_outside;
+        // Once they have spread into other values, they are no longer the unused part of a buffer.
+        const bool has_spread =
+            inputs(node).size() > 1 && output.statistics->nans > input.statistics->nans && input.statistics->nans > 0;
+        output.is_from_outside = input.is_from_outside && !has_spread;
         output.was_reduced |= input.was_reduced || output.statistics->count < input.statistics->count;
       }
       ask(Stage::origin, node, i, slots_[i].trace);

@@ -10,12 +10,59 @@
 namespace datadump::analysis {
 namespace {
 
-using Heirs = std::vector<std::pair<Row*, Precision>>;
+using Measurements = std::vector<std::pair<Row*, Precision>>;
+
+// Equal for pairs that get the same verdict, since a pack stores their bytes once. Empty if that is not known.
+std::string identity_of(const Pair& pair, const Precision& precision) {
+  std::string identity;
+  const auto add = [&](const auto& value) { identity.append(text_of(std::as_bytes(std::span(&value, 1)))); };
+  for (const store::Tensor* tensor : {pair.actual.tensor, pair.golden.tensor}) {
+    if (tensor == nullptr || !tensor->hash || !tensor->problem.empty() || !tensor->storage.is_in_a_row()) return {};
+    const Geometry& geometry = tensor->geometry;
+    if (geometry.format != Format::nd || geometry.original_shape.value_or(geometry.shape) != geometry.shape) return {};
+    identity.append(*tensor->storage.file).push_back('\0');
+    add(tensor->storage.offset), add(tensor->data_type), add(geometry.shape.size());
+    std::ranges::for_each(geometry.shape, add);
+  }
+  add(pair.origin.has_value()), add(precision.relative), add(precision.floor), add(precision.largest);
+  return identity;
+}
+
+// To open a file takes longer than to measure one token's tensor.
+auto keep_open(const Measurements& wanted) {
+  constexpr std::size_t kMostOpen = 64;
+  std::unordered_map<const store::SharedFile*, Result<std::shared_ptr<const InputFile>>> files;
+  for (const auto& [row, precision] : wanted) {
+    for (const store::Tensor* tensor : {row->pair.actual.tensor, row->pair.golden.tensor}) {
+      const store::SharedFile* file = tensor != nullptr && tensor->hash ? tensor->storage.shared_file() : nullptr;
+      if (file != nullptr && files.size() < kMostOpen && !files.contains(file)) files.emplace(file, file->open());
+    }
+  }
+  return files;
+}
+
+// A weight is read in every step, and an output by several operators. Each is measured once.
+void measure(const Measurements& wanted, const CompareOptions& options, const char* activity) {
+  std::unordered_map<std::string, std::size_t> known;
+  std::vector<std::size_t> firsts(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    std::string identity = identity_of(wanted[i].first->pair, wanted[i].second);
+    firsts[i] = identity.empty() ? i : known.try_emplace(std::move(identity), i).first->second;
+  }
+  const auto packs = keep_open(wanted);
+  const auto judge_first = [&](std::size_t i) {
+    if (firsts[i] == i) wanted[i].first->judgement = judge(wanted[i].first->pair, wanted[i].second, options.criteria);
+  };
+  parallel_for(wanted.size(), judge_first, {options.progress, activity});
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (firsts[i] != i) wanted[i].first->judgement = wanted[firsts[i]].first->judgement;
+  }
+}
 
 // A tensor cannot be more exact than what it was made from. Returns the mismatches whose precision is coarser than that
 // of their types.
-Heirs pass_precision_on(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules) {
-  Heirs heirs;
+Measurements pass_precision_on(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules) {
+  Measurements heirs;
   std::unordered_map<const store::Tensor*, Precision> written;
   const auto precision_at = [&](const Edge& edge) {
     const auto found = written.find(edge.source.tensor);
@@ -76,16 +123,14 @@ std::unordered_map<const Row*, Deviation> largest_gradients(std::span<const Row>
 
 void judge_rows(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules, const CompareOptions& options,
                 std::vector<std::string>& notes) {
-  const auto measure = [&](Row& row, const Precision& precision) {
-    row.judgement = judge(row.pair, precision, options.criteria);
-  };
-  parallel_for(flow.rows.size(), [&](std::size_t i) { measure(flow.rows[i], precision_of(flow.rows[i].pair)); },
-               {options.progress, "comparing"});
+  Measurements all;
+  all.reserve(flow.rows.size());
+  for (Row& row : flow.rows) all.emplace_back(&row, precision_of(row.pair));
+  measure(all, options, "comparing");
   if (std::ranges::any_of(flow.rows, &Row::is_mismatch)) {
-    Heirs heirs = pass_precision_on(flow, dataflow, rules);
+    Measurements heirs = pass_precision_on(flow, dataflow, rules);
     if (flow.has_own_tolerance) heirs.clear();
-    parallel_for(heirs.size(), [&](std::size_t i) { measure(*heirs[i].first, heirs[i].second); },
-                 {options.progress, "allowing for rounding"});
+    measure(heirs, options, "allowing for rounding");
     if (const auto excused = std::ranges::count_if(heirs, [](const auto& heir) { return !heir.first->is_mismatch(); });
         excused > 0) {
       notes.push_back(fmt::format("for {}, the tolerance is that of a coarser or quantised one before it",

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <unordered_map>
 
 #include "runtime/store/tensor_reader.hpp"
 #include "runtime/tensor/codes.hpp"
@@ -68,6 +70,42 @@ std::optional<std::uint64_t> fingerprint_of(const store::Tensor& tensor) {
 
 bool is_whole(const store::Tensor& input, const store::Tensor& output) {
   return input.data_type == output.data_type && bytes_in_use(input) == bytes_in_use(output);
+}
+
+bool has_values_of(const store::Tensor& input, const store::Tensor& output) {
+  constexpr std::uint64_t kMostSought = 1 << 22;  // of a larger input, this many from its start
+  // Calls visit(bits) for the first `count` numbers.
+  const auto for_each_value = [](const store::Tensor& tensor, std::uint64_t count, auto visit) {
+    if (!tensor.storage.file || !tensor.problem.empty() || !store::has_values(tensor)) return false;
+    const auto reader = store::TensorReader::open(tensor, store::logical_layout(tensor).layout);
+    if (!reader) return false;
+    count = std::min(count, reader->layout().count());
+    Buffer codes;
+    std::vector<double> values;
+    for (std::uint64_t first = 0; first < count; first += reader->chunk_size()) {
+      if (!reader->read(first, std::min(reader->chunk_size(), count - first), codes)) return false;
+      const Numbers numbers(reader->type(), codes);
+      values.resize(numbers.size());
+      numbers.decode(0, values);
+      for (const double value : values) visit(std::bit_cast<std::uint64_t>(value));
+    }
+    return true;
+  };
+  struct Counts {
+    std::uint64_t read = 0, written = 0;
+  };
+  std::unordered_map<std::uint64_t, Counts> counts;
+  if (input.data_type != output.data_type ||
+      !for_each_value(input, kMostSought, [&](auto bits) { ++counts[bits].read; }))
+    return false;
+  const bool was_read = for_each_value(output, UINT64_MAX, [&](std::uint64_t bits) {
+    if (const auto found = counts.find(bits); found != counts.end()) ++found->second.written;
+  });
+  // A tensor of 16 bits holds most values somewhere, so it matters how often.
+  std::uint64_t repeats = UINT64_MAX;
+  for (const auto& [bits, each] : counts) repeats = std::min(repeats, each.read);
+  return was_read && std::ranges::all_of(
+                         counts, [&](const auto& each) { return each.second.read <= repeats * each.second.written; });
 }
 
 bool contradicts(const store::Tensor& input, const Statistics& of_input, const store::Tensor& output,

@@ -73,8 +73,11 @@ std::vector<const Dump*> Dataflow::between(const Dump& producer, const Dump& rea
   std::vector<const Dump*> found;
   const auto first = std::ranges::find(order_, &producer);
   const auto last = std::find(first, order_.end(), &reader);
-  std::copy_if(first, last, std::back_inserter(found),
-               [&](const Dump* dump) { return dump != &producer && dump->place == reader.place; });
+  std::copy_if(first, last, std::back_inserter(found), [&](const Dump* dump) {
+    const bool is_near = producer.place == reader.place ? dump->place == reader.place
+                                                        : series_of(*dump->place) == series_of(*reader.place);
+    return dump != &producer && is_near;
+  });
   return found;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -39,8 +40,16 @@ struct Edge {
 // unless the inputs were dumped beforehand in a file of their own.
 bool holds_result(const store::Dump& dump, const store::Tensor& input);
 
-// Edges stay within one step of one device. The evidence for one is, strongest first: the dump's own Call, the compiled
-// graph, the other run (see carry_over), addresses, and equal content. It points into the Run.
+// An output that a module returned, or that the backward pass handed to a parameter.
+struct Return {
+  const Returned* declared;
+  Operand source;
+  const store::Dump* before;  // the call that came next
+};
+
+// Edges stay within one device, and until follow_calls() within one step. The evidence for one is, strongest first: the
+// dump's own Call, the compiled graph, the other run (see carry_over), addresses, and equal content. It points into the
+// Run.
 class Dataflow {
  public:
   Dataflow() = default;
@@ -51,6 +60,15 @@ class Dataflow {
   // same model. `partners` has the output of `other` for each of ours that has one.
   using Partners = std::unordered_map<const store::Tensor*, Operand>;
   void carry_over(const Dataflow& other, const Partners& partners);
+
+  // Adds the edges from earlier steps that calls declare, and finds what their modules returned.
+  void follow_calls();
+  // In run order.
+  [[nodiscard]] std::span<const Return> returns() const { return returns_; }
+
+  // Gives an operator other edges. One that is new must then be put in its place by set_order().
+  void set_edges(const store::Dump& reader, std::vector<Edge> edges) { edges_[&reader] = std::move(edges); }
+  void set_order(std::vector<const store::Dump*> order) { order_ = std::move(order); }
 
   // Adds an operator that ran after all others. `edges` are all that it has, and point at those.
   void append(const store::Dump& dump, std::vector<Edge> edges);
@@ -65,7 +83,7 @@ class Dataflow {
   // Null if no dumped operator is known to have written `input`.
   [[nodiscard]] const Edge* edge_into(const store::Dump& reader, const store::Tensor& input) const;
 
-  // The operators of their step that ran after the one and before the other.
+  // The operators of their device that ran after the one and before the other.
   [[nodiscard]] std::vector<const store::Dump*> between(const store::Dump& producer, const store::Dump& reader) const;
 
  private:
@@ -75,7 +93,15 @@ class Dataflow {
   // By reader, in the order of its inputs. An entry, even an empty one, says that its inputs are known.
   std::unordered_map<const store::Dump*, std::vector<Edge>> edges_;
   std::unordered_set<const store::Place*> steps_with_inputs_;
+  std::vector<Return> returns_;
 };
+
+// What all steps of one model on one device have in common.
+inline auto series_of(const store::Place& place) {
+  return std::tuple<std::string_view, std::optional<std::uint64_t>, std::string_view, std::optional<std::uint64_t>>(
+      place.prefix, place.device, place.model, place.model_id);
+}
+using Series = decltype(series_of(std::declval<store::Place>()));
 
 std::span<const store::Tensor> tensors_of(const store::Dump& dump, store::Role role);
 bool has_inputs(const store::Dump& dump);

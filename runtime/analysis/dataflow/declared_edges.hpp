@@ -8,10 +8,12 @@
 
 namespace datadump::analysis {
 
+Edge declared_edge(const store::Dump& reader, const Producer& producer, Operand source);
+
 // Walks one step in order.
 class DeclaredEdges {
  public:
-  // `dump` must have a Call. A producer that was not dumped gives no edge.
+  // `dump` must have a Call. A producer that was not dumped, or is of an earlier step, gives no edge.
   std::vector<Edge> visit(const store::Dump& dump);
 
  private:

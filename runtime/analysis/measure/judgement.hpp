@@ -33,6 +33,7 @@ struct Criteria {
   bool with_distribution = false;  // the metrics that need a second pass
 
   [[nodiscard]] bool are_given() const { return relative || absolute; }
+  [[nodiscard]] bool are_exact() const { return are_given() && relative.value_or(0) == 0 && absolute.value_or(0) == 0; }
   // For a tensor whose golden elements are of about this size.
   [[nodiscard]] Tolerance tolerance(const Precision& precision, double golden_size) const;
 };

@@ -43,9 +43,13 @@ class PatternFinder {
     if (auto found = gain(kMost)) return *found;
     if (const auto part = find_garbage(profile_))
       return part->axis ? at_indices(*part->axis, {part->index}) : in_tail(part->index);
+    if (deviation_.misplaced > 0)
+      return {Pattern::scattered,
+              "NaN or Inf is scattered over the tensor: look for an invalid operation, such as 0 / 0."};
     return {Pattern::scattered,
-            deviation_.misplaced > 0
-                ? "NaN or Inf is scattered over the tensor: look for an invalid operation, such as 0 / 0."
+            deviation_.rms > kLargestSmallError
+                ? "The error is all over the tensor, and too large for rounding: look for another formula or other "
+                  "operands."
                 : "The error is scattered over the tensor: look for a narrow accumulator or an approximation."};
   }
 

@@ -30,14 +30,14 @@ class Prediction {
 
 // What the inputs bring to each element of a stretch of the output.
 struct InputErrors {
-  std::vector<double> absolute;
+  std::vector<double> absolute, relative;
   std::vector<bool> is_lost;  // rounding took half of an input's value or more, so any result may follow
 };
 
 // An input that is shorter than the output serves a row of it with each element.
 Result<InputErrors> input_errors(std::span<const PairReader> inputs, std::uint64_t total, std::uint64_t first,
                                  std::uint64_t count) {
-  InputErrors errors{std::vector<double>(count), std::vector<bool>(count)};
+  InputErrors errors{std::vector<double>(count), std::vector<double>(count), std::vector<bool>(count)};
   for (const PairReader& input : inputs) {
     const std::uint64_t row = total / input.count();
     const auto values = input.read(first / row, (first + count - 1) / row - first / row + 1);
@@ -47,6 +47,7 @@ Result<InputErrors> input_errors(std::span<const PairReader> inputs, std::uint64
       const double error = std::abs(values->actual[at] - values->golden[at]);
       if (!std::isfinite(error) || error == 0) continue;
       errors.absolute[i] += error;
+      errors.relative[i] += error / std::max(error, std::abs(values->golden[at]));
       if (2 * error >= std::abs(values->golden[at])) errors.is_lost[i] = true;
     }
   }
@@ -70,6 +71,7 @@ bool follows_element_by_element(const Row& output, std::span<const Row* const> i
 
   Prediction absolute;  // a sum, a difference or a cosine keeps the absolute error
   Prediction relative;  // an exponential turns it into a relative one
+  Prediction quotient;  // and a quotient of small values, as in Adam, a relative error into an absolute one
   double squares = 0;
   double kept_squares = 0;  // where no input is lost
   double kept_peak = 0;
@@ -91,6 +93,7 @@ bool follows_element_by_element(const Row& output, std::span<const Row* const> i
       peak = std::max(peak, error / (std::abs(values->golden[i]) + own.golden_rms));
       absolute.add(error, std::min(brought->absolute[i], 2 * own.golden_max_abs));
       relative.add(error, std::min(brought->absolute[i], 1.0) * std::abs(values->golden[i]));
+      quotient.add(error, brought->relative[i] * own.golden_rms);
     }
   }
   const double ordinary = std::pow(allowed * own.golden_rms, 2) * static_cast<double>(own.count);
@@ -100,7 +103,7 @@ bool follows_element_by_element(const Row& output, std::span<const Row* const> i
   const double ordinary_peak = kPeakOverAllowed * allowed;
   const bool is_gate =
       own.misplaced == 0 && lost_peak > ordinary_peak && kept_peak <= ordinary_peak && 4 * kept_squares <= ordinary;
-  return !is_gain && (is_gate || absolute.fits() || relative.fits());
+  return !is_gain && (is_gate || absolute.fits() || relative.fits() || quotient.fits());
 }
 
 }  // namespace datadump::analysis

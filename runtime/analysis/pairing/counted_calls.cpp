@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <unordered_set>
 
 #include "runtime/analysis/dataflow/declared_edges.hpp"
 #include "runtime/support/hash.hpp"
@@ -10,19 +11,15 @@
 namespace datadump::analysis {
 namespace {
 
-using Sides = std::array<std::vector<const store::Dump*>, 2>;  // the run's, and the golden one's
+using Sides = BySide<std::vector<const store::Dump*>>;
 
 template <class KeyOf>
 auto group_by(const Sides& calls, KeyOf key_of) {
-  std::map<decltype(key_of(*calls[0][0])), Sides> groups;
-  for (std::size_t side = 0; side < calls.size(); ++side) {
-    for (const store::Dump* dump : calls[side]) groups[key_of(*dump)][side].push_back(dump);
+  std::map<decltype(key_of(kActual, *calls[0][0])), Sides> groups;
+  for (const Side side : {kActual, kGolden}) {
+    for (const store::Dump* dump : calls[side]) groups[key_of(side, *dump)][side].push_back(dump);
   }
   return groups;
-}
-
-std::string_view name_without_count(const store::Dump& dump) {
-  return std::string_view(dump.op_name).substr(0, dump.op_name.rfind('.'));
 }
 
 // The file and the number of the line are left out: another machine has them elsewhere.
@@ -37,6 +34,29 @@ bool pair_in_order(const Sides& calls, CallPartners& partners) {
   if (calls[0].size() != calls[1].size()) return false;
   for (std::size_t i = 0; i < calls[0].size(); ++i) partners[calls[0][i]] = calls[1][i];
   return true;
+}
+
+void pair_by_code(const Sides& calls, CallPartners& partners) {
+  const auto key_of = [](Side, const store::Dump& dump) { return std::pair(dump.op_type, code_and_shapes(dump)); };
+  for (const auto& [key, alike] : group_by(calls, key_of)) pair_in_order(alike, partners);
+}
+
+// What a wrapper does is outside the bare model. And a capture that has no functions names a shared module by its first
+// path, and an optimiser's operators by no parameter.
+void pair_renamed(const Sides& calls, const Wrappers& wrappers, CallPartners& partners) {
+  const bool name_alike = calls[kActual][0]->call->function.empty() == calls[kGolden][0]->call->function.empty();
+  std::unordered_set<const store::Dump*> paired;
+  for (const store::Dump* dump : calls[kActual]) {
+    if (partners[dump] != nullptr) paired.insert({dump, partners[dump]});
+  }
+  Sides left;
+  for (const Side side : {kActual, kGolden}) {
+    std::ranges::copy_if(calls[side], std::back_inserter(left[side]), [&](const store::Dump* dump) {
+      return !paired.contains(dump) && !dump->is_call_of(CallKind::accumulation) &&
+             (!name_alike || wrappers.is_outside(side, dump->op_name) || dump->scope() == dump_data::kOutsideScope);
+    });
+  }
+  pair_by_code(left, partners);
 }
 
 // Autograd adds gradients as they arrive, and a cast that only one run has regroups them. So a sum is known by its
@@ -83,7 +103,7 @@ void pair_sums(const Sides& calls, CallPartners& partners) {
 }  // namespace
 
 void align_counted_calls(std::span<const store::Dump* const> actual, std::span<const store::Dump* const> golden,
-                         CallPartners& partners) {
+                         const Wrappers& wrappers, CallPartners& partners) {
   const Sides all{{{actual.begin(), actual.end()}, {golden.begin(), golden.end()}}};
   // A budget or a crash ends a step early. A side that is the start of the other has no extra call to look for.
   const auto ends = std::ranges::mismatch(actual, golden, [](const store::Dump* ours, const store::Dump* theirs) {
@@ -94,11 +114,16 @@ void align_counted_calls(std::span<const store::Dump* const> actual, std::span<c
     for (std::size_t i = 0; i < std::min(actual.size(), golden.size()); ++i) partners[actual[i]] = golden[i];
     return;
   }
+  const auto name_without_count = [&](Side side, const store::Dump& dump) {
+    const std::string_view name = wrappers.bare(side, dump.op_name);
+    return std::pair(name.substr(0, name.rfind('.')), wrappers.is_outside(side, dump.op_name));
+  };
   for (const auto& [name, namesakes] : group_by(all, name_without_count)) {
     const store::Dump& any = *namesakes[namesakes[0].empty() ? 1 : 0][0];
     if (any.is_call_of(CallKind::accumulation) || pair_in_order(namesakes, partners)) continue;
-    for (const auto& [place, alike] : group_by(namesakes, code_and_shapes)) pair_in_order(alike, partners);
+    pair_by_code(namesakes, partners);
   }
+  pair_renamed(all, wrappers, partners);
   pair_sums(all, partners);
 }
 

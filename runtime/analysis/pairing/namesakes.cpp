@@ -69,6 +69,7 @@ Namesakes::Namesakes(const Run& actual, const Run& golden, const Graph* graph)
       graph_(graph),
       actual_(comparable_dumps(actual)),
       golden_(comparable_dumps(golden)),
+      wrappers_({actual_, golden_}),
       two_files_(actual.is_file && golden.is_file && actual_.size() == 1 && golden_.size() == 1) {
   for (const Dump* dump : actual_) ++runs_of_name_[key(*dump, dump->op_name)].total;
   for (const Dump* dump : golden_) {
@@ -81,7 +82,10 @@ Namesakes::Namesakes(const Run& actual, const Run& golden, const Graph* graph)
     }
   }
   align_counted(std::mem_fn(&Dump::has_counted_name), align_calls);
-  align_counted([](const Dump& dump) { return dump.call != nullptr; }, align_counted_calls);
+  align_counted([](const Dump& dump) { return dump.call != nullptr; },
+                [&](const Dumps& ours, const Dumps& theirs, CallPartners& partners) {
+                  align_counted_calls(ours, theirs, wrappers_, partners);
+                });
 }
 
 std::string Namesakes::key(const Dump& near, std::string_view op_name) const {

@@ -7,6 +7,7 @@
 #include "runtime/analysis/dataflow/dataflow.hpp"
 #include "runtime/analysis/pairing/call_alignment.hpp"
 #include "runtime/analysis/pairing/place_keys.hpp"
+#include "runtime/analysis/pairing/wrappers.hpp"
 
 namespace datadump::analysis {
 
@@ -37,6 +38,10 @@ class Namesakes {
   [[nodiscard]] bool are_two_files() const { return two_files_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return keys_.notes(); }
 
+  [[nodiscard]] const Wrappers& wrappers() const { return wrappers_; }
+  // Equal for directories of the two runs that belong together.
+  [[nodiscard]] const std::string& key_of(const store::Place* place) const { return keys_.of(place); }
+
   // Call it once for each of actual(), in the order in which they ran.
   Namesake find(const store::Dump& dump);
   // In the golden operator of that name, or in one that it was fused into. `near` gives the step and the device.
@@ -62,6 +67,7 @@ class Namesakes {
   const Graph* graph_;
   const Dumps actual_;
   const Dumps golden_;
+  const Wrappers wrappers_;
   const bool two_files_;  // which pair whatever their names
   std::unordered_map<std::string, Dumps> by_name_;
   std::unordered_map<std::string, Dumps> by_file_name_;

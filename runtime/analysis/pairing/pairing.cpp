@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "runtime/analysis/measure/types.hpp"
-#include "runtime/analysis/pairing/namesakes.hpp"
 #include "runtime/analysis/pairing/origins.hpp"
+#include "runtime/analysis/pairing/pairs.hpp"
 #include "runtime/analysis/pairing/partner_types.hpp"
 #include "runtime/analysis/pairing/split_runs.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -18,25 +18,6 @@ using store::Dump;
 using store::Role;
 using store::Run;
 using store::Tensor;
-
-// What the strategies work on. Both lists are in the order of `dataflow`.
-struct Pairs {
-  Namesakes namesakes;
-  const Graph* graph;
-  Dataflow dataflow;
-  std::vector<Namesake> matches = {};
-  std::vector<PairedOperator> operators = {};
-
-  // Calls visit(match, pair) for each tensor that has no partner yet.
-  template <class Visit>
-  void for_each_alone(Visit visit) {
-    for (std::size_t i = 0; i < operators.size(); ++i) {
-      for (Pair& pair : operators[i].pairs) {
-        if (pair.actual.tensor != nullptr && pair.golden.dump == nullptr) visit(matches[i], pair);
-      }
-    }
-  }
-};
 
 bool dumps_inputs(const Namesakes::Dumps& dumps) {
   return std::ranges::any_of(dumps, [](const Dump* dump) { return shows_inputs_are_dumped(*dump); });
@@ -152,7 +133,7 @@ void by_edge(Pairs& pairs) {
 }
 
 // In order of trust. Each looks at the tensors that those before it have left alone.
-constexpr std::array kStrategies{by_slot, by_graph, by_origin, through_conversions, by_edge};
+constexpr std::array kStrategies{release_false_pairs, by_slot, by_graph, by_origin, through_conversions, by_edge};
 
 void say_why_alone(const Namesake& match, Pair& pair) {
   const Tensor& tensor = *pair.actual.tensor;
@@ -182,8 +163,10 @@ void take_golden_edges(Pairs& pairs) {
     pairs.operators[i] = std::move(by_dump[pairs.dataflow.order()[i]]);
 }
 
-void add_leftovers(const Namesakes::Dumps& golden, std::vector<PairedOperator>& operators) {
-  std::unordered_set<const void*> used;  // tensors; and dumps, since a damaged file accounts for a whole operator
+void add_leftovers(Pairs& pairs) {
+  std::vector<PairedOperator>& operators = pairs.operators;
+  // Tensors; and dumps, since a damaged file accounts for a whole operator.
+  std::unordered_set<const void*> used(pairs.golden_inside_stretches.begin(), pairs.golden_inside_stretches.end());
   std::unordered_map<std::string, const GraphOp*> fused_into;
   for (const PairedOperator& paired : operators) {
     for (const Pair& pair : paired.pairs)
@@ -192,7 +175,7 @@ void add_leftovers(const Namesakes::Dumps& golden, std::vector<PairedOperator>& 
     for (const std::string& original : paired.node->original_names)
       fused_into.emplace(flat_name(original), paired.node);
   }
-  for (const Dump* dump : golden) {
+  for (const Dump* dump : pairs.namesakes.golden()) {
     if (used.contains(dump)) continue;
     PairedOperator left;
     if (!dump->problem.empty()) left.pairs.push_back({{}, {dump, nullptr}});
@@ -209,9 +192,18 @@ void add_leftovers(const Namesakes::Dumps& golden, std::vector<PairedOperator>& 
   }
 }
 
+// Both sides must show what their operators read, and one must have an operator that the other has not.
+bool may_have_stretches(const Pairs& pairs) {
+  const Namesakes& namesakes = pairs.namesakes;
+  if (pairs.graph != nullptr || !dumps_inputs(namesakes.actual()) || !dumps_inputs(namesakes.golden())) return false;
+  return namesakes.actual().size() != namesakes.golden().size() ||
+         std::ranges::any_of(pairs.matches, [](const Namesake& match) { return !match.is_same || match.dump->call; });
+}
+
 Pairing pair_as_they_are(const Run& actual, const Run& golden, const Graph* graph, std::vector<std::string> notes) {
-  Pairs pairs{{actual, golden, graph}, graph, {}};
+  Pairs pairs{{actual, golden, graph}, graph};
   pairs.dataflow = Dataflow(pairs.namesakes.actual(), graph);
+  pairs.dataflow.follow_calls();
   for (const Dump* dump : pairs.dataflow.order()) {
     const Namesake& match = pairs.matches.emplace_back(pairs.namesakes.find(*dump));
     PairedOperator& paired = pairs.operators.emplace_back(PairedOperator{match.node, match.occurrence, {}});
@@ -220,13 +212,19 @@ Pairing pair_as_they_are(const Run& actual, const Run& golden, const Graph* grap
       if (tensor.is_operand()) paired.pairs.push_back({{dump, &tensor}, {}});
     }
   }
+  if (may_have_stretches(pairs)) {
+    pairs.golden_dataflow = Dataflow(pairs.namesakes.golden());
+    pairs.golden_dataflow.follow_calls();
+  }
   for (const auto strategy : kStrategies) strategy(pairs);
   pairs.for_each_alone(say_why_alone);
   take_golden_edges(pairs);
-  add_leftovers(pairs.namesakes.golden(), pairs.operators);
+  pair_stretches(pairs);
+  add_leftovers(pairs);
 
   std::ranges::copy(pairs.namesakes.notes(), std::back_inserter(notes));
-  Pairing pairing{std::move(pairs.operators), std::move(notes), std::move(pairs.dataflow)};
+  std::ranges::move(pairs.notes, std::back_inserter(notes));
+  Pairing pairing{std::move(pairs.operators), std::move(notes), std::move(pairs.dataflow), std::move(pairs.keep_alive)};
   actual.add_to(pairing.keep_alive);
   golden.add_to(pairing.keep_alive);
   if (graph != nullptr) graph->add_to(pairing.keep_alive);

@@ -13,13 +13,25 @@ namespace datadump::analysis {
 
 inline constexpr std::string_view kQuantisedAgainstFloat = "it is quantised, and the golden tensor is not";
 
+// What the runs compute by different operators, between tensors that pair. It is judged as one operator: a dump that
+// stands in for it has the tensor at its end as its output.
+struct Stretch {
+  std::vector<const store::Dump*> only_actual = {}, only_golden = {};  // in run order
+  const store::Dump* first = nullptr;                                  // of the run's operators, if it has any
+  std::size_t length = 0;                                              // how many those are
+  DataType coarsest = DataType::float64;                               // of the floats inside, on either side
+  bool is_quantised = false;
+};
+
 struct Pair {
   Operand actual;
   Operand golden;
   // What the graph says about both, if it made the pair.
   std::optional<GraphOutput> origin = {};
   std::string why_alone = {};
-  bool may_crop = false;  // one side is padded, and only what both have is compared
+  bool may_crop = false;             // one side is padded, and only what both have is compared
+  const Stretch* stretch = nullptr;  // that ends in it
+  bool is_inside_stretch = false;    // it needs no partner, since what is made from it has one
 
   // The run's, unless only the golden side has one.
   [[nodiscard]] const Operand& subject() const { return actual.dump != nullptr ? actual : golden; }
@@ -40,7 +52,7 @@ struct Pairing {
   KeepAlive keep_alive = {};
 };
 
-// By device, model, step, operator, occurrence and slot, and through fusion. `graph` may be null.
+// By device, model, step, operator, occurrence and slot, through fusion, and in stretches. `graph` may be null.
 // Where it joins a split run, or gives a bare file a type, the result points at copies of the dumps.
 Pairing pair_runs(const store::Run& actual, const store::Run& golden, const Graph* graph);
 

@@ -90,6 +90,7 @@ void write_answer(JsonWriter& json, const Comparison& comparison, Audience audie
       .field("headline", headline(comparison))
       .field("explanation", explanation(comparison))
       .field("cut_short", comparison.is_cut_short)
+      .field("unjudged_steps", comparison.unjudged_steps)
       .field("compared_by_statistics", comparison.paired_by_statistics());
   const std::optional<Diagnosis>& diagnosis = comparison.diagnosis;
   diagnosis ? json.field("cause", name(diagnosis->cause)) : json.key("cause").null();
@@ -114,13 +115,17 @@ void write_answer(JsonWriter& json, const Comparison& comparison, Audience audie
   });
 }
 
-void write_json_fields(JsonWriter& json, const Comparison& comparison) {
-  write_answer(json, comparison, Audience::user);
-  json.key("tensors").array([&] {
+void write_tensors(JsonWriter& json, const Comparison& comparison) {
+  json.array([&] {
     for (const Row& row : comparison.rows) {
       if (row.is_shown) write_row(json, row, Audience::user);
     }
   });
+}
+
+void write_json_fields(JsonWriter& json, const Comparison& comparison) {
+  write_answer(json, comparison, Audience::user);
+  write_tensors(json.key("tensors"), comparison);
   json.field("notes", comparison.notes).field("errors", comparison.errors);
 }
 

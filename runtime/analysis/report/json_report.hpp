@@ -14,4 +14,7 @@ void write_answer(JsonWriter& json, const Comparison& comparison, Audience audie
 // As an array.
 void write_worst_elements(JsonWriter& json, const Judgement& judgement);
 
+// The list of those that are shown.
+void write_tensors(JsonWriter& json, const Comparison& comparison);
+
 }  // namespace datadump::analysis

@@ -109,6 +109,13 @@ std::string explanation(const Fault& fault) {
                  ? "It made them: those in its inputs are harmless, as a mask is."
                  : "It made them: its inputs are finite.";
     case Cause::inherited:
+      if (const Producer* earlier = fault.dump->call ? fault.dump->call->producer_of(fault.input->index) : nullptr;
+          earlier != nullptr && earlier->step) {
+        return fmt::format("They came in its {}, which was last written in step {}.", fault.input->slot(),
+                           *earlier->step);
+      }
+      if (const std::string_view name = fault.dump->name_of(*fault.input); fault.producer == nullptr && !name.empty())
+        return fmt::format("They came in its {}, which is {}.", fault.input->slot(), name);
       if (fault.producer == nullptr && (fault.input->address != 0 || fault.dump->call)) {
         return fmt::format("They came in its {}, which no dumped operator wrote: it may be a weight.",
                            fault.input->slot());

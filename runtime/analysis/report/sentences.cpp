@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/analysis/measure/arguments.hpp"
 #include "runtime/analysis/measure/types.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/words.hpp"
@@ -18,8 +19,75 @@ bool is_input_of_model(const Diagnosis& diagnosis) {
          (diagnosis.sources.empty() || diagnosis.subject.row.pair.actual.dump->is_call_of(CallKind::random));
 }
 
+std::string names_text(const std::vector<const store::Dump*>& dumps) {
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::string_view> names;
+  for (const store::Dump* dump : std::span(dumps).last(std::min(dumps.size(), kMostNamed)))
+    names.push_back(dump->op_name);
+  const std::size_t more = dumps.size() - names.size();
+  return fmt::format("{}{}", fmt::join(names, ", "), more > 0 ? fmt::format(" and {} before those", more) : "");
+}
+
+std::string explain_stretch(const Stretch& stretch) {
+  std::string text = stretch.first == nullptr ? "The run lacks it, or launches it where no dump sees it."
+                     : stretch.length > 1
+                         ? fmt::format("It stands for {} from {} on, which the golden run computes in another way.",
+                                       counted(stretch.length, "operator"), stretch.first->op_name)
+                         : "The golden run computes this in another way.";
+  if (!stretch.only_actual.empty()) text += fmt::format(" Only the run has {}.", names_text(stretch.only_actual));
+  if (!stretch.only_golden.empty())
+    text += fmt::format(" Only the golden run has {}.", names_text(stretch.only_golden));
+  return text;
+}
+
+std::string explain_arguments(const Row& row) {
+  std::vector<std::string> parts;
+  for (const OtherArgument& each : row.other_arguments)
+    parts.push_back(
+        fmt::format("Its argument `{}` is {} here and {} in the golden run.", each.name, each.actual, each.golden));
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::string explain_weight(const Row& row) {
+  const std::string_view ours = row.pair.actual.dump->name_of(*row.pair.actual.tensor);
+  const std::string_view theirs = row.pair.golden.dump->name_of(*row.pair.golden.tensor);
+  if (have_other_names(row.pair))
+    return fmt::format("Its {} is {} here and {} in the golden run.", row.slot(), ours, theirs);
+  if (!ours.empty() || !theirs.empty())
+    return fmt::format("Its {}, the weight {}, differs from the golden run's.", row.slot(),
+                       ours.empty() ? theirs : ours);
+  return fmt::format(
+      "Nothing before it explains the error of its {}, and no dumped operator wrote that: it is a weight, or its "
+      "producer was left out.",
+      row.slot());
+}
+
+// For an output of indices that is sound and differs.
+std::string explain_choice(const Row& row) {
+  const auto text = [](const Number& number) {
+    return std::visit([](auto value) { return fmt::to_string(value); }, number);
+  };
+  if (row.judgement.worst.empty()) return "It chooses otherwise than the golden run, by a margin within rounding.";
+  const WorstElement& first = row.judgement.worst[0];
+  return fmt::format("It chooses {} here and {} in the golden run, by a margin within rounding.", text(first.actual),
+                     text(first.golden));
+}
+
+bool is_choice(const Diagnosis& diagnosis) {
+  return diagnosis.cause == Cause::precision && rounding_unit(diagnosis.subject.row.pair.actual.tensor->data_type) == 0;
+}
+
 std::string explain_made(const Diagnosis& diagnosis) {
   const Suspect& subject = diagnosis.subject;
+  if (subject.row.is(store::Role::input) && !diagnosis.sources.empty()) {
+    return fmt::format("Its {} holds what {} wrote, but the golden run reads other elements, or another tensor.",
+                       subject.row.slot(), diagnosis.sources[0].op_name());
+  }
+  if (subject.row.rerun_score > 1 && subject.input_error > 0) {
+    return fmt::format(
+        "Its output is off by {}. Run again on the same inputs as the golden run calls it, it gives another result.",
+        error_text(subject.output_error()));
+  }
   if (diagnosis.certainty == Certainty::unknown) return "Nothing before it differs; its inputs were not compared.";
   if (diagnosis.certainty == Certainty::measured && subject.input_error == 0)
     return "Its inputs agree and its output does not.";
@@ -91,18 +159,14 @@ std::string explain_cause(const Comparison& comparison) {
     case Cause::overwritten:
       return fmt::format("Its {} is not what {} wrote: it was overwritten. {}", subject.slot(),
                          diagnosis.sources[0].op_name(), between_text(diagnosis.between));
-    case Cause::weight:
-      return fmt::format(
-          "Nothing before it explains the error of its {}, and no dumped operator wrote that: it is a weight, or its "
-          "producer was left out.",
-          subject.slot());
+    case Cause::weight: return explain_weight(subject);
     case Cause::input:
       if (subject.is(store::Role::output) && subject.pair.actual.dump->is_call_of(CallKind::random))
         return "It draws random numbers, and the runs drew different ones. Seed them alike, or switch dropout off.";
       return is_input_of_model(diagnosis)
                  ? "It reads nothing, so the runs were given different inputs or constants."
                  : "It is an input of the model or a weight, or was changed by something that was not compared.";
-    case Cause::precision: return explain_precision(diagnosis);
+    case Cause::precision: return is_choice(diagnosis) ? explain_choice(subject) : explain_precision(diagnosis);
     case Cause::accumulated: return explain_accumulated(comparison);
     default: return explain_made(diagnosis);
   }
@@ -115,7 +179,10 @@ std::string verdict_text(const Comparison& comparison) {
     if (coverage && coverage->unchecked > 0) subject += "; " + coverage_text(*coverage);
     switch (diagnosis->cause) {
       case Cause::overwritten: return "Overwritten memory, first read by " + subject;
-      case Cause::precision: return "No operator is at fault, but rounding is amplified by " + subject;
+      case Cause::precision:
+        return (is_choice(*diagnosis) ? "No operator is at fault, but the runs choose differently at "
+                                      : "No operator is at fault, but rounding is amplified by ") +
+               subject;
       case Cause::accumulated: return "No operator is at fault, but rounding adds up past the tolerance at " + subject;
       case Cause::input:
         return (is_input_of_model(*diagnosis) ? "The runs already differ at "
@@ -162,10 +229,19 @@ std::string explanation(const Comparison& comparison) {
   };
   if (comparison.diagnosis) {
     sentences.push_back(explain_cause(comparison));
+    const Row& subject = comparison.diagnosis->subject.row;
+    if (subject.pair.stretch != nullptr && comparison.culprit)
+      sentences.push_back(explain_stretch(*subject.pair.stretch));
+    if (!subject.other_arguments.empty() && comparison.diagnosis->cause != Cause::accumulated)
+      sentences.push_back(explain_arguments(subject));
     if (const auto& healer = comparison.diagnosis->healed_by)
       sentences.push_back(fmt::format("With this input, the error is gone after {}.", healer->op_name()));
   } else if (const auto strays = std::ranges::count_if(comparison.rows, has_strayed); strays > 0) {
     sentences.push_back(fmt::format("Rounding explains {} outside the tolerance.", counted(strays, "tensor")));
+  }
+  if (comparison.unjudged_steps > 0) {
+    sentences.push_back(fmt::format("The runs go on with different tokens, so {} could not be judged.",
+                                    counted(comparison.unjudged_steps, "later step")));
   }
   if (const auto row = comparison.first_other_bytes; row && row < comparison.first_mismatch.value_or(SIZE_MAX)) {
     sentences.push_back(
@@ -201,7 +277,8 @@ std::vector<std::string> summary(const Comparison& comparison) {
   if (!comparison.diagnosis) return lines;
   const Row& subject = comparison.diagnosis->subject.row;
   if (const auto& source = subject.pair.actual.dump->source) lines.push_back("Called at " + *source);
-  if (const auto& pattern = comparison.diagnosis->pattern) lines.push_back(pattern->description);
+  if (const auto& pattern = comparison.diagnosis->pattern; pattern && !is_choice(*comparison.diagnosis))
+    lines.push_back(pattern->description);
   const Judgement& judgement = subject.judgement;
   lines.push_back(fmt::format("{} {} {}: {}", subject.slot(), store::type_label(subject.pair.actual.tensor->data_type),
                               shape_text(judgement.shape),

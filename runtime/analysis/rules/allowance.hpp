@@ -19,7 +19,9 @@ inline Assume estimated(ErrorBound inputs) {
 }
 
 inline ScoreEffect unread_nan(const ScoreCase& c) {
-  const auto is_otherwise_unbounded = [](const InputEdge& edge) { return edge.error->is_unbounded && !edge.has_nan; };
+  const auto is_otherwise_unbounded = [](const InputEdge& edge) {
+    return edge.error->is_unbounded && (!edge.has_nan || edge.is_computed);
+  };
   if (!c.inputs.is_unbounded || std::ranges::any_of(c.context.edges, is_otherwise_unbounded) ||
       any_output_is(c, [](const Deviation& each) { return each.has_nan_or_other_shape(); }))
     return {};
@@ -47,6 +49,18 @@ inline ScoreEffect unknown_inputs(const ScoreCase& c) {
   ErrorBound any = worst->only_relative();
   any.is_unbounded = worst->is_unbounded;
   return estimated(c.inputs.merged(any));
+}
+
+inline ScoreEffect stretch(const ScoreCase& c) {
+  const Stretch* whole = c.row.pair.stretch;
+  if (whole == nullptr) return {};
+  Assume assumed{c.inputs};
+  if (c.inputs.certainty == Certainty::estimated && !c.context.activations.empty())
+    assumed.inputs.certainty = Certainty::measured;
+  assumed.inputs.skipped = whole->is_quantised ? 0 : std::max<std::size_t>(1, std::lround(std::sqrt(whole->length)));
+  assumed.inputs.unit = std::max(c.inputs.unit, rounding_unit(whole->coarsest));
+  assumed.inputs.is_quantised |= whole->is_quantised;
+  return assumed;
 }
 
 inline ScoreEffect only_statistics(const ScoreCase& c) {
@@ -119,7 +133,9 @@ inline ScoreEffect measured_noise(const ScoreCase& c) {
   const Deviation& noise = c.context.noise;
   const double floor = c.error.golden_rms > 0 ? c.allowance.floor / c.error.golden_rms : 0;
   const double rms = kRerunRmsLimit * std::max(c.allowance.unit + floor, noise.rms);
-  const double chance = std::min(1.0, kChanceGain / std::sqrt(static_cast<double>(c.error.count)));
+  // The rounding of an element that holds much of the tensor is a gain.
+  const auto count = static_cast<double>(c.error.count);
+  const double chance = std::min(1.0, std::max(kChanceGain / std::sqrt(count), std::pow(crest_of(c.error), 2) / count));
   return Widen{
       .rms = rms,
       .mean = HUGE_VAL,

@@ -40,6 +40,7 @@ struct InputEdge {
   std::optional<std::size_t> source;  // that output, if a dumped operator wrote it
   bool is_guess = false;              // there is no edge; it is only the operator before
   bool has_nan = false;               // that only one side has
+  bool is_computed = false;           // its error stems from an operator that has inputs
   const ErrorBound* error = nullptr;
 };
 
@@ -48,6 +49,7 @@ struct StepHistory {
   std::optional<ErrorBound> worst = {};  // of all outputs
   ErrorBound usual = {};                 // of those that are not tainted
   bool has_narrowing = false;            // a tensor has 16 bits or fewer on one side only
+  bool has_other_choice = false;         // an index differs, and the program may have gone another way by it
 };
 
 // What is known around a tensor that is scored.
@@ -55,11 +57,14 @@ struct Context {
   ErrorBound inputs = {};
   StepHistory step = {};
   std::span<const InputEdge> edges = {};
-  std::vector<const Row*> activations = {};  // the inputs that were compared, but for weights
+  std::vector<const Row*> activations = {};   // the inputs that were compared, but for weights
+  std::optional<Deviation> first_input = {};  // as a rule, it is what the operator works on
   std::span<const Row> outputs = {};
   bool is_source = false;  // the operator is known to have no inputs
   // For an input, or a constant that holds a weight.
   bool is_weight = false, is_overwritten = false;
+  bool is_other_part = false;  // its producer wrote these values, but the golden run reads others
+  double chance = 1;           // the score that one of so many sound calls of this operator may have
   // For an operator that was run again: what it read, and the worst of the runs with a sound kernel's rounding.
   std::span<const store::Tensor* const> reads = {};
   Deviation noise = {};
@@ -121,6 +126,8 @@ struct HarmCase {
   double input_error;
   const Reach& reach;
   const Row* healed_by;
+  bool is_undone = false;    // where it heals, the runs differ in something else too
+  bool is_selected = false;  // there, flags or indices choose among the values
 };
 
 // A tensor of a scan. Its special values are NaN, Inf and float16's limit.

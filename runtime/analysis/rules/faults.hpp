@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "runtime/analysis/dataflow/contents.hpp"
+#include "runtime/analysis/measure/arguments.hpp"
 #include "runtime/analysis/measure/error_profile.hpp"
 #include "runtime/analysis/measure/pair_reader.hpp"
 #include "runtime/analysis/measure/sensitivity.hpp"
@@ -82,6 +84,39 @@ inline ScoreEffect truncation(const ScoreCase& c) {
   return Rescore{score, "its values are rounded towards zero, not to the nearest"};
 }
 
+// A doubled learning rate moves a weight by far less than the error of its gradient, and yet by more than its own.
+inline ScoreEffect other_argument(const ScoreCase& c) {
+  if (c.content != Content::real || !c.context.first_input ||
+      std::ranges::none_of(c.row.other_arguments, &OtherArgument::is_real))
+    return {};
+  return Rescore{
+      std::max(c.score.value, ratio(c.error.rms, kRmsLimit * (c.context.first_input->rms + rounding_unit(c.type))))};
+}
+
+// The rows that an embedding looks up are those that training has moved.
+inline ScoreEffect lookup(const ScoreCase& c) {
+  const auto is_table = [&](const Row* input) {
+    const Deviation& table = *input->judgement.deviation;
+    return table.count > c.error.count && table.absolute_max >= c.error.absolute_max && !table.is_from_statistics;
+  };
+  if (c.score.value <= 1 || c.content != Content::real || c.error.has_nan_or_other_shape() ||
+      c.context.activations.empty() || !is_table(c.context.activations[0]) ||
+      !has_values_of(*c.row.pair.actual.tensor, *c.context.activations[0]->pair.actual.tensor))
+    return {};
+  return Rescore{0};
+}
+
+inline ScoreEffect one_of_many(const ScoreCase& c) {
+  if (c.context.chance <= 1) return {};
+  return Rescore{c.score.value / c.context.chance};
+}
+
+// As the weights of another expert are.
+inline ScoreEffect after_other_choice(const ScoreCase& c) {
+  if (!c.context.step.has_other_choice || !(c.context.is_other_part || have_other_names(c.row.pair))) return {};
+  return Rescore{0};
+}
+
 inline ScoreEffect unbounded_input(const ScoreCase& c) {
   if (!c.inputs.is_unbounded) return {};
   return Rescore{0};
@@ -128,7 +163,7 @@ inline ScoreEffect undefined_nan(const ScoreCase& c) {
 inline ScoreEffect over_the_limit(const ScoreCase& c) {
   if (c.score.value <= 1) return {};
   if (c.context.is_weight) return Attribute{Cause::weight};
-  return Attribute{c.row.is(store::Role::output) ? Cause::made : Cause::input};
+  return Attribute{c.row.is(store::Role::output) || c.context.is_other_part ? Cause::made : Cause::input};
 }
 
 inline ScoreEffect overwritten(const ScoreCase& c) {
@@ -151,6 +186,10 @@ inline ScoreEffect cancelling_sum(const ScoreCase& c) {
   const Deviation& terms = *c.context.activations[0]->judgement.deviation;
   if (sum.has_nan_or_other_shape() || sum.count == 0 || terms.count < 2 * sum.count) return {};
   const double growth = std::sqrt(static_cast<double>(terms.count) / static_cast<double>(sum.count));
+  // One number may have several times its usual error by chance. No mean is larger than its terms, so this is a sum.
+  if (sum.count == 1 && sum.golden_rms > terms.golden_rms &&
+      sum.absolute_max <= kChanceGain * terms.absolute_rms * growth)
+    return sound_if(true);
   return sound_if(terms.golden_rms * growth >= kLeastCancellation * sum.golden_rms &&
                   sum.absolute_rms <= kSteepestSlope * terms.absolute_rms * growth &&
                   sum.absolute_max <= kSteepestSlope * terms.absolute_max * growth &&
@@ -188,6 +227,13 @@ inline ScoreEffect near_tie(const ScoreCase& c) {
   if (!c.error.is_from_statistics && share > kFlipsPerError * c.inputs.rms) return {};
   const Row* values = values_beside_indices(c);
   return Attribute{Cause::precision, 0, !c.inputs.is_tainted && values != nullptr && !values->is_mismatch()};
+}
+
+inline ScoreEffect run_again(const ScoreCase& c) {
+  const auto score = c.row.rerun_score;
+  if (score > 1) return Attribute{Cause::made, std::max(*score, c.score.value)};
+  if (!score || c.cause != Cause::made) return {};
+  return Attribute{Cause::precision, *score};
 }
 
 inline bool is_sound_mismatch(const ScoreCase& c) {

@@ -40,8 +40,23 @@ inline HarmEffect rounding_in_a_result(const HarmCase& c) {
 }
 
 inline HarmEffect reaches_nothing(const HarmCase& c) {
-  const bool is_computed = c.cause == Cause::made && !c.error.is_unbounded && c.healed_by != nullptr;
-  return harmless_if(c.cause && c.cause != Cause::overwritten && !c.reach.end && !is_computed);
+  if (!c.cause || c.cause == Cause::overwritten || c.reach.end) return {};
+  if (c.healed_by == nullptr || c.healed_by->operator_index == c.row.operator_index) return Harmless();
+  // A ReLU, a softmax or a norm only swallows these.
+  if (c.cause == Cause::weight) return {};
+  if (c.cause != Cause::made) return Harmless();
+  return harmless_if(c.row.judgement.deviation->has_nan ? c.is_selected : c.error.is_unbounded);
+}
+
+inline HarmEffect unwritten_memory(const HarmCase& c) {
+  return harmless_if(c.row.pair.actual.dump->name_of(*c.row.pair.actual.tensor) == dump_data::kUnwrittenName);
+}
+
+inline HarmEffect undone(const HarmCase& c) {
+  const bool is_programs =
+      c.row.is(store::Role::input) || c.row.pair.stretch != nullptr || !c.row.other_arguments.empty();
+  return harmless_if(c.cause && c.cause != Cause::overwritten && !c.reach.end && c.is_undone &&
+                     (is_programs || c.cause == Cause::weight));
 }
 
 // Wrong numbers that a kernel computed are still a bug if this input happens to hide them, as a ReLU or a norm can.

@@ -17,6 +17,10 @@ inline constexpr double kCertainMask = -1e9 * kMaskSlack;  // above it, a value 
 inline constexpr double kLargestScore = 1e3, kLargestTypicalScore = 100;  // of attention, beside a mask
 inline constexpr double kNearLimit = 0.25;  // of float16's; position biases stay below it, and so does a mask of -1e4
 
+inline constexpr double kLargestHalf = 65504 * kMaskSlack, kLargestEpsilon = 0x1p-7;  // of the types that models use
+
+inline constexpr double kAlike = 0.1;  // up to here, two tensors are taken for the same quantity
+
 // Statistics. A file has six digits, and its writer may have summed in float32.
 inline constexpr double kPrintedPrecision = 1e-5, kRecordedMeanPrecision = 2e-5, kExactMeanPrecision = 1e-9;
 inline constexpr double kSumOrder = 1e-6;  // the same numbers, summed in another order, agree within this
@@ -40,6 +44,12 @@ inline constexpr double kSpikyCrest = 80;         // so few elements hold the te
 inline constexpr double kNoiseAsGain = 0.35;      // the errors of a product are not independent
 inline constexpr double kChanceGain = 4;          // over the root of the count
 inline constexpr double kSumOrderGain = 1.0 / 8;  // of one rounding
+
+// Pooling the calls of one operator, in all layers and steps.
+inline constexpr std::size_t kFewestPooled = 16, kFewestRepeats = 3;  // the second is of one layer's
+inline constexpr double kUsualSpread = 0.5;      // of the logarithm of a sound score, where tensors are small
+inline constexpr double kUsualTrials = 1000;     // the limits of the score allow for so many outputs
+inline constexpr std::size_t kEnoughReruns = 4;  // after so many sound ones, only a higher score is run again
 
 // Quantised values and indices.
 inline constexpr double kFewestLevels = 8;  // of a quantiser; fewer are flags or classes

@@ -17,13 +17,15 @@ struct ErrorBound {
   double golden_rms = 0, golden_mean_abs = 0, golden_max_abs = 0, absolute_rms = 0;
   std::uint64_t count = 0;
 
-  double unit = 0;                            // of the coarsest type
-  double explained = 0;                       // the part of `rms` that rounding explains
-  std::size_t skipped = 0;                    // operators on the way whose error is not known
-  bool is_unbounded = false;                  // an Inf or an index differs, which can cause any error
-  bool is_quantised = false;                  // values were quantised, with a step that no dump records
-  bool is_tainted = false;                    // it stems from an error that has a Cause
-  Certainty certainty = Certainty::measured;  // merging keeps it
+  double unit = 0;            // of the coarsest type
+  double explained = 0;       // the part of `rms` that rounding explains
+  std::size_t skipped = 0;    // operators on the way whose error is not known
+  bool is_unbounded = false;  // an Inf or an index differs, which can cause any error
+  bool is_quantised = false;  // values were quantised, with a step that no dump records
+  bool is_tainted = false;    // it stems from an error that has a Cause
+  // Merging keeps these two.
+  Certainty certainty = Certainty::measured;
+  std::size_t origin = 0;  // if it is tainted: the row with that Cause
 
   static ErrorBound of(const Row& row, Content content);
   [[nodiscard]] ErrorBound only_relative() const { return {rms, peak, gain}; }

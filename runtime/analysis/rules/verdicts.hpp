@@ -28,6 +28,10 @@ inline PairEffect quantised_tensor(const PairCase& c) {
 }
 
 inline PairEffect coarser_source(const PairCase& c) {
+  if (const Stretch* stretch = c.row.pair.stretch) {
+    const Precision inside = coarser(precision_of(stretch->coarsest), stretch->is_quantised ? kQuantised : Precision());
+    return Coarsen{coarser(inside, c.source.value_or(Precision()))};
+  }
   if (!c.source) return {};
   return Coarsen{*c.source};
 }

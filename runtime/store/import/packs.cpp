@@ -46,7 +46,7 @@ Outcome read_packed_statistics(const pack::FileEntry& entry, Dump& dump) {
   return {};
 }
 
-Outcome read_packed_tensors(const pack::FileEntry& entry, Dump& dump) {
+Outcome read_packed_tensors(const std::shared_ptr<const SharedFile>& pack, const pack::FileEntry& entry, Dump& dump) {
   if (Outcome read = read_head(entry.head, dump); !read) return read;
   for (std::size_t i = 0; i < dump.tensors.size(); ++i) {
     Tensor& tensor = dump.tensors[i];
@@ -56,12 +56,13 @@ Outcome read_packed_tensors(const pack::FileEntry& entry, Dump& dump) {
     tensor.hash = pack::hash_of(part);
     if (part.size == 0) continue;
     tensor.storage.offset = *part.offset;
-    tensor.storage.checksums = {std::make_shared<const Checksum>(dump.file, *part.offset, part.size, *tensor.hash)};
+    tensor.storage.checksums = {std::make_shared<const Checksum>(pack, *part.offset, part.size, *tensor.hash)};
   }
   return {};
 }
 
-Dump dump_of_record(const std::string& path, const pack::FileEntry& entry) {
+Dump dump_of_record(const std::shared_ptr<const SharedFile>& pack, const pack::FileEntry& entry) {
+  const std::string& path = pack->path();
   const bool is_statistics = entry.content == pack::Content::statistics;
   std::string_view name = meant_name(entry);
   if (is_statistics) consume_suffix(name, kStatisticsSuffix);
@@ -69,7 +70,7 @@ Dump dump_of_record(const std::string& path, const pack::FileEntry& entry) {
   if (!dump) dump = Dump{.name = std::string(name), .op_name = std::string(name)};
   // Not shared with other records: by this pointer, tensors are known to have been written together.
   dump->file = std::make_shared<const std::string>(path);
-  const Outcome read = is_statistics ? read_packed_statistics(entry, *dump) : read_packed_tensors(entry, *dump);
+  const Outcome read = is_statistics ? read_packed_statistics(entry, *dump) : read_packed_tensors(pack, entry, *dump);
   if (!read) {
     dump->tensors.clear();
     dump->set_problem(read.in(name).of_file(path));
@@ -154,7 +155,8 @@ Counts PackedRecords::skip_if_allowed() {
 }
 
 Outcome PackedRecords::read(std::vector<Dump>& dumps) const {
-  return revisit([&](const pack::FileEntry& entry, pack::Extent) { dumps.push_back(dump_of_record(*pack_, entry)); });
+  const auto pack = std::make_shared<const SharedFile>(pack_);
+  return revisit([&](const pack::FileEntry& entry, pack::Extent) { dumps.push_back(dump_of_record(pack, entry)); });
 }
 
 Outcome PackedRecords::for_each_name(const std::function<void(std::string_view)>& visit) const {

@@ -190,10 +190,12 @@ bool is_header(const std::vector<std::string>& cells) {
 std::size_t skip_to_header(std::string_view& text) {
   constexpr std::size_t kMaxTitleLines = 10;
   std::string_view rest = text;
-  for (std::size_t line = 0; line <= kMaxTitleLines && !rest.empty(); ++line) {
+  for (std::size_t line = 0, attributes = 0; line <= kMaxTitleLines + attributes && !rest.empty(); ++line) {
     const std::size_t line_end = std::min(rest.find_first_of("\r\n"), rest.size() - 1);
     const std::size_t end = line_end + (rest.substr(line_end).starts_with("\r\n") ? 2 : 1);
-    if (is_header(CsvReader(rest.substr(0, end)).next().value_or({}))) return text = rest, line;
+    const bool is_attribute = rest.starts_with('#');  // a capture has any number of these
+    attributes += is_attribute;
+    if (!is_attribute && is_header(CsvReader(rest.substr(0, end)).next().value_or({}))) return text = rest, line;
     rest.remove_prefix(end);
   }
   return 0;

@@ -98,8 +98,8 @@ Storage storage_of_member(const FilePath& path, const ZipMember& member) {
   if (!member.is_stored) {
     storage.inflate = std::make_shared<const Storage::Inflate>([=] { return read_zip_member(*path, member); });
   } else if (member.crc) {
-    storage.checksums = {
-        std::make_shared<const Checksum>(path, member.offset, member.size, MemberCrc{*member.crc, member.name})};
+    storage.checksums = {std::make_shared<const Checksum>(std::make_shared<const SharedFile>(path), member.offset,
+                                                          member.size, MemberCrc{*member.crc, member.name})};
   }
   return storage;
 }

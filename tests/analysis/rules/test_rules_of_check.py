@@ -11,6 +11,7 @@ from helpers.rules import FINE, MADE, blame_of
 _native = pytest.importorskip("datadump._native", reason="this build has no Python module")
 
 X = normal(64, 64)
+CALL = _native.CallKind.compute, b"", [], b"", [], [], []
 
 
 @pytest.fixture
@@ -24,10 +25,10 @@ def check(rule):
         def ask(side):
             given, output, exact, *noise = kernel(side == "faulty")
             checking = _native.LiveChecking(b"", None, True)
-            checking.begin(b"op", b"Op", 0, (_native.CallKind.compute, b"", []), [strided(given)], [strided(output)])
+            checking.begin(b"op", b"Op", 0, CALL, [strided(given)], [strided(output)])
             checking.measure([(0, strided(exact), [*map(strided, noise)])])
             checking.end()
-            checking.begin(b"copy", b"Op", 1, (_native.CallKind.compute, b"", []), [strided(X)], [strided(X)])
+            checking.begin(b"copy", b"Op", 1, CALL, [strided(X)], [strided(X)])
             checking.measure([(0, strided(X), [])])
             checking.end()
             return json.loads(checking.finish([], b""))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import json
 import os
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 
 from datadump import _native
 from datadump._errors import warn_of
@@ -184,10 +186,21 @@ def _compare(
     crop: bool,
     types: Untyped,
 ) -> Comparison:
-    members = json.loads(
-        _native.compare(run, golden, native_filter(filters), *options, allow_unpaired, excluded, crop, types)
+    answer, tensors = _native.compare(
+        run, golden, native_filter(filters), *options, allow_unpaired, excluded, crop, types, _find_runner
     )
-    return load(Comparison, members, allow_unpaired=allow_unpaired)
+    return load(Comparison, json.loads(answer), allow_unpaired=allow_unpaired, tensors=tensors)
+
+
+def _find_runner(is_accused: bool) -> Callable[..., Any] | None:
+    """What runs a suspect again. PyTorch takes seconds to import, so a mere doubt does not do that."""
+    if sys.modules.get("torch") is None and not (is_accused and importlib.util.find_spec("torch")):
+        return None
+    try:
+        from datadump.torch._rerun import run_again
+    except (ImportError, OSError):  # a comparison needs no PyTorch, so it does without one that is broken
+        return None
+    return run_again
 
 
 def _paths_of(ranks: Iterable[AnyPath]) -> list[Path]:

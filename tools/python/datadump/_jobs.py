@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from datadump import _native
 from datadump._errors import printable
+from datadump._notebook import notebook_html
 from datadump._records import ComparedTensor, Fault, Operator, Placed, TensorStatistics
 from datadump._results import Comparison, Scan
 from datadump._tables import Column, Table
@@ -72,6 +73,13 @@ class Job(Table, Generic[RankResult]):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {printable(self.headline)}>"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _repr_html_(self) -> str:
+        rows = [(rank, result.headline) for rank, result in self._results() if not result.ok]
+        return notebook_html([self.headline], ("Rank", "Finding"), rows, self.errors)
 
     def _results(self) -> list[tuple[int, RankResult]]:
         return [(rank, result) for rank, result in enumerate(self.ranks) if result is not None]

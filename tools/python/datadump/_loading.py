@@ -2,11 +2,12 @@
 
 import dataclasses
 import functools
+import json
 import operator
 import types
 import typing
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Generic, SupportsBytes, TypeVar
 
 Record = TypeVar("Record")
 
@@ -15,6 +16,26 @@ def load(kind: type[Record], members: Mapping[str, Any], **given: object) -> Rec
     """A member that `kind` lacks is a KeyError: the two sides must not drift apart unnoticed."""
     readers = _readers(typing.cast(type, kind))
     return kind(**{name: None if value is None else readers[name](value) for name, value in members.items()}, **given)
+
+
+class OnFirstUse(Generic[Record]):
+    """A field of records that may be given as JSON, or as what bytes() makes JSON of."""
+
+    def __init__(self, kind: type[Record]) -> None:
+        self._kind = kind
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, result: object, value: SupportsBytes | tuple[Record, ...]) -> None:
+        vars(result)[self._name] = value
+
+    def __get__(self, result: object, _owner: type | None = None) -> tuple[Record, ...]:
+        if result is None:
+            raise AttributeError(self._name)  # which tells a dataclass that it has no default
+        if not isinstance(value := vars(result)[self._name], tuple):
+            value = vars(result)[self._name] = tuple(load(self._kind, each) for each in json.loads(bytes(value)))
+        return typing.cast(tuple[Record, ...], value)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 # Calls that return `str` return JSON, unless they say otherwise.
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, SupportsBytes, TypeAlias
 
 from typing_extensions import Buffer
 
@@ -10,6 +10,8 @@ _Values: TypeAlias = tuple[str, Sequence[int], object]
 _Reference: TypeAlias = tuple[int, str, int, _Values, Sequence[_Values]]
 
 version: str
+unwritten_name: str
+outside_scope: str
 
 def printable(text: bytes, /) -> str: ...  # text
 def flat_name(name: str, /) -> str: ...
@@ -35,8 +37,9 @@ def compare(
     excluded: Sequence[bytes],
     crop: bool,
     untyped: _Untyped,
+    find_runner: Callable[[bool], Any],
     /,
-) -> str: ...
+) -> tuple[str, SupportsBytes]: ...
 
 class Filter:
     def __init__(
@@ -140,7 +143,16 @@ class Reading:
 
 _Strided: TypeAlias = tuple[int, Sequence[int], Sequence[int], int]
 _Measured: TypeAlias = tuple[int, Sequence[int], Sequence[int], float | None, float | None, float | None, float | None]
-_Call: TypeAlias = tuple[CallKind, bytes, Sequence[tuple[int, int, int, Reading]]]
+_Producer: TypeAlias = tuple[int, int, int, Reading, int | None]
+_Call: TypeAlias = tuple[
+    CallKind,
+    bytes,
+    Sequence[_Producer],
+    bytes,
+    Sequence[tuple[str, str]],
+    Sequence[tuple[bool, int, bytes]],
+    Sequence[tuple[bytes, _Producer]],
+]
 _Operands: TypeAlias = Sequence[_Strided | _Measured]
 
 def torch_types() -> dict[str, int]: ...

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from datadump._errors import printable
+from datadump._loading import OnFirstUse
+from datadump._notebook import notebook_html
 from datadump._records import (
     ComparedTensor,
     Difference,
@@ -70,6 +73,14 @@ class Scan(Result):
     def __str__(self) -> str:
         return self._text(*self.summary)
 
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _repr_html_(self) -> str:
+        faults = [each for each in (*self.overwritten, *self.non_finite) if not each.harmless]
+        rows = [(each.step, each.op_name, each.cause, each.explanation) for each in faults]
+        return notebook_html(self.summary, ("Step", "Operator", "Cause", "Why"), rows, (*self.errors, *self.notes))
+
     def _columns(self) -> Iterator[Column]:
         faults = [fault for fault in self.non_finite for _ in fault.tensors]
         yield from columns_of(Placed, faults)
@@ -89,7 +100,8 @@ class Comparison(Result):
     counts: dict[Verdict, int]
     culprit: ComparedTensor | None
     first_mismatch: ComparedTensor | None  # the culprit, or something before it that no operator is blamed for
-    tensors: tuple[ComparedTensor, ...]  # in run order; then what only the golden side has
+    # In run order; then what only the golden side has.
+    tensors: tuple[ComparedTensor, ...] = cast(tuple[ComparedTensor, ...], OnFirstUse(ComparedTensor))  # noqa: RUF009
     allow_unpaired: bool
     cause: Difference | None = None  # None if the runs agree
     pattern: Pattern | None = None  # what the error looks like
@@ -97,11 +109,24 @@ class Comparison(Result):
     suspects: tuple[Suspect, ...] = ()  # up to ten: the culprit, other faults, and then by score
     first_other_bytes: ComparedTensor | None = None  # by the hashes beside statistics in packs; it may be a match
     cut_short: bool = False  # one of the runs is
+    unjudged_steps: int = 0  # after the runs chose different tokens
     compared_by_statistics: int = 0  # how many tensors had no elements on one side
     trace: tuple[TraceEntry, ...] = ()  # of the tensor that the headline is about, or else of the first suspect
 
     def __str__(self) -> str:
         return self._text(*self.summary)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _repr_html_(self) -> str:
+        header = "Step", "Suspect", "Input error", "Output error", "Score", "Cause"
+        rows = [
+            (each.step, each.op_name, each.input_error, each.output_error, each.score, each.cause or "rounding")
+            for each in self.suspects
+        ]
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count)
+        return notebook_html((*self.summary, f"Tensors: {counts}"), header, rows, (*self.errors, *self.notes))
 
     def _columns(self) -> Iterator[Column]:
         return columns_of(ComparedTensor, self.tensors)

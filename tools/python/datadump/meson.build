@@ -1,8 +1,8 @@
 package_files = [
   '__init__.py', '_addresses.py', '_analysis.py', '_check_command.py', '_commands.py', '_elements.py', '_errors.py',
-  '_filters.py', '_forks.py', '_jobs.py', '_launcher.py', '_loading.py', '_native.pyi', '_onnx_command.py',
-  '_private_files.py', '_ranks.py', '_recorder.py', '_recording.py', '_records.py', '_results.py', '_run.py',
-  '_steps.py', '_tables.py', 'py.typed',
+  '_filters.py', '_forks.py', '_jobs.py', '_launcher.py', '_loading.py', '_native.pyi', '_notebook.py',
+  '_onnx_command.py', '_private_files.py', '_ranks.py', '_recorder.py', '_recording.py', '_records.py', '_results.py',
+  '_run.py', '_steps.py', '_tables.py', 'py.typed',
 ]
 package_dir = packages_dir / 'datadump'
 foreach name : package_files

@@ -1,12 +1,14 @@
 // Scan and compare.
 #include "runtime/analysis/blame/order.hpp"
 #include "runtime/analysis/dataflow/collectives.hpp"
+#include "runtime/analysis/report/json_report.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/scan_report.hpp"
 #include "runtime/commands/compare_job.hpp"
 #include "runtime/commands/scan_job.hpp"
 #include "tools/python/native/boundary.hpp"
 #include "tools/python/native/opening.hpp"
+#include "tools/python/native/rerun.hpp"
 
 namespace datadump::python {
 namespace {
@@ -19,28 +21,48 @@ std::string scan(const Path& path, const store::Filter& filter, bool strict, con
   return json_of(value_of(analysis::run_job(job)));
 }
 
-std::string compare(const Path& actual, const Path& golden, const store::Filter& filter, std::string_view metrics,
-                    std::optional<double> rtol, std::optional<double> atol, const std::optional<Path>& graph,
-                    const std::optional<Path>& csv, const std::optional<Path>& html, bool allow_unpaired,
-                    const std::vector<std::string>& excluded, bool crop, const Untyped& untyped) {
+// To write and load them takes longer than to compare them, so Python does that only if it is asked for them.
+struct ComparedTensors {
+  std::shared_ptr<const analysis::Comparison> comparison;
+
+  [[nodiscard]] py::bytes json() const {
+    JsonWriter json;
+    write_tensors(json, *comparison);
+    return json.take();
+  }
+};
+
+std::pair<std::string, ComparedTensors> compare(const Path& actual, const Path& golden, const store::Filter& filter,
+                                                std::string_view metrics, std::optional<double> rtol,
+                                                std::optional<double> atol, const std::optional<Path>& graph,
+                                                const std::optional<Path>& csv, const std::optional<Path>& html,
+                                                bool allow_unpaired, const std::vector<std::string>& excluded,
+                                                bool crop, const Untyped& untyped, const py::function& find_runner) {
+  const py::gil_scoped_release without_gil;
   const store::OpenOptions types = open_options(untyped);
   const auto chosen = analysis::parse_metric_set(metrics);
   if (!chosen) throw py::value_error(chosen.error().in("metrics").reason());
-  const analysis::ComparedRuns compared = value_of(analysis::run_job({actual,
-                                                                      golden,
-                                                                      graph.value_or(""),
-                                                                      csv.value_or(""),
-                                                                      html.value_or(""),
-                                                                      *chosen,
-                                                                      {.filter = filter,
-                                                                       .criteria = {rtol, atol},
-                                                                       .progress = interruptible(),
-                                                                       .allow_unpaired = allow_unpaired,
-                                                                       .excluded = excluded,
-                                                                       .crop = crop},
-                                                                      types.data_type,
-                                                                      types.shape}));
-  return json_of(compared.comparison);
+  analysis::ComparedRuns compared = value_of(analysis::run_job({actual,
+                                                                golden,
+                                                                graph.value_or(""),
+                                                                csv.value_or(""),
+                                                                html.value_or(""),
+                                                                *chosen,
+                                                                {.filter = filter,
+                                                                 .criteria = {rtol, atol},
+                                                                 .progress = interruptible(),
+                                                                 .allow_unpaired = allow_unpaired,
+                                                                 .excluded = excluded,
+                                                                 .crop = crop,
+                                                                 .rerun = rerun_by(find_runner)},
+                                                                types.data_type,
+                                                                types.shape}));
+  const analysis::Comparison& comparison = compared.comparison;
+  const std::string answer = json_object([&](JsonWriter& json) {
+    write_answer(json.field("summary", summary(comparison)), comparison, analysis::Audience::user);
+    json.field("notes", comparison.notes).field("errors", comparison.errors);
+  });
+  return {answer, {std::make_shared<const analysis::Comparison>(std::move(compared.comparison))}};
 }
 
 // The rank, step, position, type, cause and score of a finding; whether it heals, and whether it is in an input.
@@ -67,8 +89,13 @@ std::vector<std::size_t> first_of_ranks(const std::vector<RankFinding>& findings
 }  // namespace
 
 void bind_analysis(py::module_& module) {
+  py::class_<ComparedTensors>(module, "ComparedTensors")
+      .def("__bytes__", &ComparedTensors::json)
+      .def("__reduce__", [](const ComparedTensors& tensors) {
+        return py::make_tuple(py::type::of(py::bytes()), py::make_tuple(tensors.json()));
+      });
   module.def("scan", scan, WithoutGil());
-  module.def("compare", compare, WithoutGil());
+  module.def("compare", compare);
   module.def("first_of", first_of_ranks);
   module.def("evidence_text", analysis::evidence_text);
   module.def("is_collective", analysis::is_collective);

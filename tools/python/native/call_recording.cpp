@@ -116,6 +116,8 @@ void bind_call_recording(py::module_& module) {
   for (const auto& row : dump_data::kCallKindRows) kinds.value(std::string(row.name).c_str(), row.value);
   py::enum_<Reading> readings(module, "Reading");
   for (const auto& row : dump_data::kReadingRows) readings.value(std::string(row.name).c_str(), row.value);
+  module.attr("outside_scope") = dump_data::kOutsideScope;
+  module.attr("unwritten_name") = dump_data::kUnwrittenName;
   module.def("torch_types", [] {
     std::map<std::string_view, int> numbers;
     for (const auto& row : store::kTorchTypeRows) {

@@ -68,14 +68,22 @@ class StridedTensor {
   const std::byte* const first_;
 };
 
-// The kind, the source line, and for each producer the input, the task, the output and the reading.
-using CallFields =
-    std::tuple<CallKind, std::string, std::vector<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, Reading>>>;
+// These have the members of Producer and Call, in their order.
+using ProducerFields = std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, Reading, std::optional<std::uint64_t>>;
+using CallFields = std::tuple<CallKind, std::string, std::vector<ProducerFields>, std::string, Attributes,
+                              std::vector<std::tuple<bool, std::uint32_t, std::string>>,
+                              std::vector<std::pair<std::string, ProducerFields>>>;
 
 inline Call call_of(const CallFields& fields) {
-  Call call{std::get<0>(fields), std::get<1>(fields)};
-  for (const auto& [input, task, output, reading] : std::get<2>(fields))
-    call.producers.push_back({input, task, output, reading});
+  const auto producer_of = [](const ProducerFields& each) {
+    const auto& [input, task, output, reading, step] = each;
+    return Producer{input, task, output, reading, step};
+  };
+  const auto& [kind, source, producers, function, arguments, names, returned] = fields;
+  Call call{kind, source, {}, function, arguments};
+  for (const ProducerFields& each : producers) call.producers.push_back(producer_of(each));
+  for (const auto& [is_output, index, name] : names) call.names.push_back({is_output, index, name});
+  for (const auto& [module, each] : returned) call.returned.push_back({module, producer_of(each)});
   return call;
 }
 

@@ -166,3 +166,31 @@ def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
     except (ValueError, IndexError, TypeError, onnx.checker.ValidationError) as error:
         raise Error(f"cannot read the model's sparse weight {sparse.values.name}: {error}") from None
     return numpy_helper.from_array(array, sparse.values.name)
+
+
+def steps_of_activation(node: onnx.NodeProto, opset: int) -> list[onnx.NodeProto]:
+    """The nodes by which the standard defines an element-wise function of one input, such as Gelu. Else none."""
+    if node.domain not in ("", "ai.onnx") or len(node.input) != 1 or not onnx.defs.has(node.op_type, opset):
+        return []
+    schema = onnx.defs.get_schema(node.op_type, opset)
+    body = onnx.FunctionProto()
+    if versions := [each for each in schema.context_dependent_function_opset_versions if each <= opset]:
+        real = onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None).SerializeToString()
+        text = schema.get_context_dependent_function_with_opset_version(max(versions), node.SerializeToString(), [real])
+        body.ParseFromString(text)
+    elif versions := [each for each in schema.function_opset_versions if each <= opset]:
+        body.ParseFromString(schema.get_function_with_opset_version(max(versions)))
+    if len(body.output) != 1 or any(each.op_type.startswith("Reduce") for each in body.node):
+        return []
+    given = {name: each.default_value for name, each in schema.attributes.items()}
+    given |= {each.name: each for each in node.attribute}
+    names = {body.input[0]: node.input[0], body.output[0]: node.output[0]}
+    for step in body.node:
+        for values in step.input, step.output:
+            values[:] = [names.get(each, f"{node.output[0]}#{each}") for each in values]
+        for attribute in step.attribute:
+            if attribute.ref_attr_name:
+                name = attribute.name
+                attribute.CopyFrom(given[attribute.ref_attr_name])
+                attribute.name = name
+    return list(body.node)

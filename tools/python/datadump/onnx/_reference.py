@@ -9,7 +9,7 @@ import numpy
 import onnx
 from numpy.typing import NDArray
 
-from datadump.onnx._graph import inner_nodes, is_random, rename_values, values_read_by
+from datadump.onnx._graph import inner_nodes, is_random, rename_values, steps_of_activation, values_read_by
 from datadump.onnx._model import HALVES, Model
 from datadump.onnx._session import Arrays, RefusedError, Session, described, model_of
 from datadump.onnx._weights import array_of
@@ -64,7 +64,8 @@ class Reference:
         """
         random = numpy.random.default_rng(seed)
         values = {name: _jittered(array, unit, random) for name, array in feed.items()}
-        for node in nodes:
+        # What an activation rounds inside is small beside its own result, but a product behind it may add that up.
+        for node in [*(part for each in nodes[:-1] for part in self._parts_of(each)), *nodes[-1:]]:
             outputs = [value for value in node.output if value]
             results = self.run([node], {value: values[value] for value in values_read_by(node)}, outputs)
             for value in outputs:
@@ -73,6 +74,10 @@ class Reference:
                 own = onnx.helper.tensor_dtype_to_np_dtype(code).name if is_inner_half else None
                 values[value] = rounded(rounded(results[value], own), half)
         return values
+
+    def _parts_of(self, node: onnx.NodeProto) -> Sequence[onnx.NodeProto]:
+        versions = {each.domain or "ai.onnx": each.version for each in self._model.proto.opset_import}
+        return steps_of_activation(node, versions.get("ai.onnx", 0)) or [node]
 
     def embed_weights(self, tensors: Iterable[onnx.TensorProto]) -> None:
         for tensor in tensors:

@@ -15,7 +15,7 @@ from datadump._recording import Config, RecorderReport, finish, pass_on_messages
 from datadump._run import AnyPath
 from datadump.torch import _tensors
 from datadump.torch._operators import Operator
-from datadump.torch._sites import name_of
+from datadump.torch._paths import name_of
 from datadump.torch._statistics import PendingStatistics, fetch
 from datadump.torch._tracer import Call, Tracer, rank, unobserved
 
@@ -162,6 +162,7 @@ class Capture:
         with self._tracer.lock:
             self._end_step()
             self._step, self._is_marked = number % 2**64, False
+            self._tracer.begin_step(self._step)
             self._recording.begin_step(self._step)
 
     def _end_step(self) -> None:

@@ -17,10 +17,10 @@ from datadump._results import Comparison
 from datadump._run import AnyPath
 from datadump.torch._custom import NO_OUTPUT, CustomCall, CustomKernels
 from datadump.torch._operators import Arguments, Operator
+from datadump.torch._paths import name_of
 from datadump.torch._quiet import quietly
 from datadump.torch._reference import CannotRunError, Reference, with_copies_of
 from datadump.torch._reproducer import Reproducer
-from datadump.torch._sites import name_of
 from datadump.torch._tensors import plain, strided
 from datadump.torch._tracer import Call, Tracer, rank, unobserved
 

@@ -44,6 +44,12 @@ def region_of(tensor: torch.Tensor) -> Region | None:
     return Region(tensor.untyped_storage(), start, start + extent * width, tensor.dtype, order, has_gaps, has_repeats)
 
 
+def plain_region_of(value: Any) -> Region | None:
+    """For anything that a program holds. Outside the dispatcher, a tensor may be a wrapper with no memory of its own."""
+    is_plain = type(value) in (torch.Tensor, torch.nn.Parameter) and torch._C._has_storage(value)
+    return region_of(value) if is_plain else None
+
+
 class _Write(NamedTuple):
     writer: Any
     output: int
@@ -52,6 +58,8 @@ class _Write(NamedTuple):
 
 
 class Memory(Generic[Writer]):
+    """It forgets a storage when that is freed, so it grows with the live tensors and not with the run."""
+
     def __init__(self) -> None:
         self._writes: weakref.WeakKeyDictionary[Any, deque[_Write]] = weakref.WeakKeyDictionary()
 

@@ -18,6 +18,8 @@ _IGNORE_FIRST = {
     *"copy copy_ fill fill_ zero_ _foreach_copy_ _foreach_zero_ new_full new_ones new_zeros".split(),
     *"bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_".split(),
 }
+# These replace some elements of their first argument, and leave the others, whatever those hold.
+_FILL_IN = {*"index_copy_ index_fill_ index_put_ _index_put_impl_ masked_fill_ masked_scatter_ put_ scatter_".split()}
 _COLLECTIVES = {"c10d", "_c10d_functional", "_c10d_functional_autograd"}  # namespaces
 # An operator that can draw random numbers draws none if one of these is 0 or False.
 _RANDOM_SWITCHES = ("dropout", "dropout_p", "train", "training")
@@ -50,6 +52,9 @@ class Operator:
         self.namespace: str = namespace
         self.type: str = name if self.namespace == "aten" else f"{self.namespace.strip('_')}_{name}"
         self.has_schema = schema is not None
+        self.qualified_name: bytes = function.name().encode()
+        # Each tensor of its lists is a problem of its own.
+        self.is_for_each = namespace == "aten" and name.startswith(("_foreach_", "_fused_ada", "_fused_sgd"))
         self.is_collective = self.namespace in _COLLECTIVES or (
             self.namespace != "aten" and _native.is_collective(name.encode())
         )
@@ -57,6 +62,8 @@ class Operator:
         self.computes_nothing = (
             (self.has_schema and function.is_view) or torch.Tag.inplace_view in tags or name in _ALLOCATE | _DESCRIBE
         )
+        self.allocates = name in _ALLOCATE
+        self.fills_in = name in _FILL_IN
         self._may_be_random = torch.Tag.nondeterministic_seeded in tags
 
         parameters = schema.arguments if schema else []
@@ -70,12 +77,15 @@ class Operator:
             self._written = names[:1]
             unread.update(names[:1] if "output" in names[0] or "recv" in name else ())
         self._read = [each for each in names if each not in unread]
+        self.is_read = {each.name: each.name in self._read for each in parameters}
         # Nor do those of the batch norms, which update their running statistics.
         updates = "batch_norm" in name and "backward" not in name and "functional" not in name
         running = [each for each in names if updates and each.startswith("running_") and each not in self._written]
         self._written_in_training = self._written + running if running else []
         returns = [str(each.type) for each in schema.returns] if schema else []
         self.gives_tensors = bool(self._written) or any("Tensor" in each for each in returns)
+        # They come before the outputs that are arguments.
+        self.new_outputs = sum(not each.alias_info for each in schema.returns) if schema else 0
         self._composite_on: dict[str, torch.DispatchKeySet | None] = {}
         self.may_be_composite = self.has_schema and function.has_kernel_for_dispatch_key(
             torch.DispatchKey.CompositeImplicitAutograd
@@ -110,6 +120,17 @@ class Operator:
         if not written:
             return returned
         return returned + [each for each in written if not any(each is other for other in returned)]
+
+    def parts(self, arguments: Arguments) -> list[Arguments]:
+        """Of one that `is_for_each`: the arguments for each place of its lists alone."""
+        if isinstance(self.argument("scalars", arguments), torch.Tensor):  # it is a list too
+            return [arguments]
+        count = len(arguments.args[0])
+
+        def part(value: Any, place: int) -> Any:
+            return value[place : place + 1] if isinstance(value, list | tuple) and len(value) == count else value
+
+        return [Arguments(tuple(part(each, at) for each in arguments.args), arguments.kwargs) for at in range(count)]
 
     def is_random(self, arguments: Arguments) -> bool:
         return self._may_be_random and all(self.argument(name, arguments) != 0 for name in _RANDOM_SWITCHES)

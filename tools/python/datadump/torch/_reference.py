@@ -115,7 +115,9 @@ class Reference:
             args, kwargs = with_copies_of(operator.written(changed := mapped(self._arguments, change)), changed)
         except Exception as error:  # and so may a conversion
             raise CannotRunError(failure(error)) from None
-        if (position := operator.position_of("half_to_float")) is not None:  # only CUDA's softmax can
+        if "half_to_float" in kwargs:  # only CUDA's softmax can
+            kwargs["half_to_float"] = False
+        elif (position := operator.position_of("half_to_float")) is not None:
             args = (*args[:position], False, *args[position + 1 :])
         outputs = self._runner(work)
         if isinstance(outputs, str):

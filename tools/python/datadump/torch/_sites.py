@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 
 import torch
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
-OUTSIDE = "outside"  # the scope of what runs in no module of the model, as a loss or an optimiser does
+from datadump import _native
+from datadump.torch._paths import joined, modules_in, path_for_call
 
-# They hold a module under a name of their own. Without it, a wrapped model pairs with a bare one.
-_WRAPPED = {"_orig_mod", "_checkpoint_wrapped_module", "_fsdp_wrapped_module"}
-_PARALLEL = torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
+OUTSIDE = _native.outside_scope  # the scope of what runs in no module of the model, as a loss does
 
 _TORCH = Path(torch.__file__).parent
 _NOT_THE_USERS = (f"{_TORCH}{os.sep}", f"{_TORCH}_npu{os.sep}", f"{Path(__file__).parent}{os.sep}")
@@ -31,49 +31,40 @@ class Site(NamedTuple):
     scope: str  # the start of its operators' names, such as "h.0.mlp" or "h.0.mlp.backward"
     source: bytes  # "file:line: code"
     is_backward: bool = False
+    parameter: str | None = None  # that it updates, in an optimiser's step
 
 
-def joined(*parts: str) -> str:
-    return ".".join(filter(None, parts))
-
-
-def paths_in(model: torch.nn.Module) -> dict[int, str]:
-    """The path of each module and parameter, by its id. One that is shared has the first of its paths."""
-    paths: dict[int, str] = {}
-
-    def visit(module: torch.nn.Module, path: str) -> None:
-        if paths.setdefault(id(module), path) != path:
-            return
-        for name, parameter in module.named_parameters(recurse=False):
-            paths.setdefault(id(parameter), joined(path, name))
-        for name, child in module.named_children():
-            visit(child, path if name in _WRAPPED or isinstance(module, _PARALLEL) else joined(path, name))
-
-    visit(model, "")
-    return paths
-
-
-def name_of(model: torch.nn.Module) -> str:
-    """The name of its class, inside any wrappers."""
-    paths = paths_in(model)
-    return [type(module).__name__ for module in model.modules() if not paths[id(module)]][-1]
+class _Running(NamedTuple):
+    module: torch.nn.Module
+    path: str
+    calls: dict[int, int]  # of the shared modules that it has called, by their ids
 
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.modules: list[torch.nn.Module] = []  # that are running, outermost first
+        self.modules: list[_Running] = []  # outermost first
         self.node: Site | None = None  # of the node of autograd's graph that began last
         self.modules_at_node = 0
+        self.optimizer: torch.optim.Optimizer | None = None  # whose step is running
 
 
 class Sites:
     """Follows the thread that makes it, and the threads on which autograd runs the backward pass."""
 
-    def __init__(self, model: torch.nn.Module | None, on_call: Callable[[bool], None]) -> None:
-        """`on_call` is told of each call of a module from outside the model, and whether it is of the whole model."""
+    def __init__(
+        self, model: torch.nn.Module | None, on_call: Callable[[bool], None], on_return: Callable[[str, Any], None]
+    ) -> None:
+        """`on_call` is told of each call of a module from outside the model, and whether it is of the whole model.
+        `on_return` gets a module's path and its result, or a parameter's path with ".grad" and its new gradient."""
         self._model = model  # it keeps the ids in use
-        self._paths = paths_in(model) if model is not None else {}
+        self._paths: dict[int, list[str]] = {}
+        self._parameters: dict[int, str] = {}
+        for path, module in modules_in(model) if model is not None else ():
+            self._paths.setdefault(id(module), []).append(path)
+            for name, parameter in module.named_parameters(recurse=False):
+                self._parameters.setdefault(id(parameter), joined(path, name))
         self._on_call = on_call
+        self._on_return = on_return
         self._owner = threading.get_ident()
         self._thread = _Thread()
         self._leaf_hooks: dict[str, Any] = {}
@@ -84,6 +75,8 @@ class Sites:
         with (
             register_module_forward_pre_hook(self._enter_module),
             register_module_forward_hook(self._leave_module, always_call=True),
+            register_optimizer_step_pre_hook(self._enter_optimizer),
+            register_optimizer_step_post_hook(self._leave_optimizer),
         ):
             try:
                 yield
@@ -95,8 +88,12 @@ class Sites:
         if node := self._running_node():
             return node
         modules = self._thread.modules
-        scope = self._paths[id(modules[-1])] if modules else OUTSIDE if self._model is not None else ""
+        scope = modules[-1].path if modules else OUTSIDE if self._model is not None else ""
         return Site(scope, _users_line())
+
+    def optimizer_at(self, site: Site) -> torch.optim.Optimizer | None:
+        """The one whose step runs the operator there, if any does."""
+        return self._thread.optimizer if site.scope == OUTSIDE else None
 
     def label(self, node: Any, site: Site) -> None:
         """Gives `site` to a node of autograd's graph, and to those behind it, as far as they have none yet."""
@@ -107,16 +104,18 @@ class Sites:
                 continue
             node.metadata[self] = True
             # A node that accumulates into a parameter may outlive the capture, and copies in one run and not another.
-            parameter = self._paths.get(id(node.variable)) if hasattr(node, "variable") else None
+            parameter = self._parameters.get(id(node.variable)) if hasattr(node, "variable") else None
             scope = joined(parameter, "grad") if parameter else joined(site.scope, "backward")
             hook = node.register_prehook(
-                functools.partial(self._enter_node, Site(scope, site.source, is_backward=True))
+                functools.partial(self._enter_node, Site(scope, site.source, is_backward=True), bool(parameter))
             )
             if parameter:
                 self._leaf_hooks[parameter] = hook
             waiting.extend(each for each, _ in node.next_functions)
 
-    def _enter_node(self, site: Site, _gradients: object) -> None:
+    def _enter_node(self, site: Site, is_leaf: bool, gradients: object) -> None:
+        if is_leaf:
+            self._on_return(site.scope, gradients)
         self._thread.node, self._thread.modules_at_node = site, len(self._thread.modules)
 
     def _running_node(self) -> Site | None:
@@ -129,17 +128,31 @@ class Sites:
         return thread.node
 
     def _enter_module(self, module: torch.nn.Module, _args: object) -> None:
-        path = self._paths.get(id(module))
-        if path is None:
+        paths, modules = self._paths.get(id(module)), self._thread.modules
+        if paths is None:
             return
-        if not self._thread.modules and threading.get_ident() == self._owner and not self._running_node():
+        path = paths[0]
+        if not modules and threading.get_ident() == self._owner and not self._running_node():
+            self._thread.optimizer = None  # its step may have raised
             self._on_call(not path)
-        self._thread.modules.append(module)
+        if modules and len(paths) > 1:
+            caller = modules[-1]
+            path = path_for_call(paths, caller.path, earlier := caller.calls.get(id(module), 0))
+            caller.calls[id(module)] = earlier + 1
+        modules.append(_Running(module, path, {}))
 
-    def _leave_module(self, module: torch.nn.Module, _args: object, _output: object) -> None:
+    def _leave_module(self, module: torch.nn.Module, _args: object, output: object) -> None:
         modules = self._thread.modules
-        if modules and modules[-1] is module:
-            modules.pop()
+        if modules and modules[-1].module is module:
+            path = modules.pop().path
+            if not modules or modules[-1].path != path:  # a wrapper has the same
+                self._on_return(path, output)
+
+    def _enter_optimizer(self, optimizer: torch.optim.Optimizer, *_: object) -> None:
+        self._thread.optimizer = optimizer
+
+    def _leave_optimizer(self, *_: object) -> None:
+        self._thread.optimizer = None
 
 
 def _frames() -> Iterator[FrameType]:

@@ -10,19 +10,25 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _pop_mode, _push_mode
 
-from datadump._native import CallKind, Reading
+from datadump._native import CallKind, Reading, unwritten_name
+from datadump.torch._arguments import spelled
 from datadump.torch._eager import running_eagerly
-from datadump.torch._memory import Memory, region_of
+from datadump.torch._memory import Memory, Region, plain_region_of, region_of
+from datadump.torch._names import Names
 from datadump.torch._operators import Arguments, Operator, operator_of, tensors_in
-from datadump.torch._sites import Site, Sites, joined
+from datadump.torch._paths import joined
+from datadump.torch._sites import Site, Sites
 from datadump.torch._threads import ThreadWatch
 
 _log = logging.getLogger("datadump")
+
+# An input; the task and the output that wrote it; how it is read; and the step, if that is an earlier one.
+Producer: TypeAlias = tuple[int, int, int, Reading, int | None]
 
 
 @dataclass(slots=True)
@@ -37,7 +43,9 @@ class Call:
     kind: CallKind
     inputs: list[torch.Tensor]
     written: list[torch.Tensor]  # the arguments that it changes
-    producers: list[tuple[int, int, int, Reading]]  # an input, and the task and the output that wrote it
+    producers: list[Producer]
+    names: list[tuple[bool, int, bytes]]  # whether it is an output, its number, and what the model calls it
+    returned: list[tuple[bytes, Producer]]  # by modules, since the call before
     outputs: list[torch.Tensor | None] = field(default_factory=list)
     kept: Any = None  # the observer's, from before() to after()
     also_written: list[torch.Tensor] = field(default_factory=list)  # against its schema, if the observer found any
@@ -48,8 +56,10 @@ class Call:
         return bool(self.written) or self.operator.is_collective
 
     @property
-    def declaration(self) -> tuple[CallKind, bytes, list[tuple[int, int, int, Reading]]]:
-        return self.kind, self.site.source, self.producers
+    def declaration(self) -> Any:
+        arguments = spelled(self.operator, self.arguments, self.written)
+        function = self.operator.qualified_name
+        return self.kind, self.site.source, self.producers, function, arguments, self.names, self.returned
 
     def present_outputs(self) -> list[torch.Tensor]:
         return [each for each in self.outputs if each is not None]
@@ -74,6 +84,7 @@ class Observer(Protocol):
 
 
 class _Writer(NamedTuple):
+    step: int
     task: int
     site: Site
 
@@ -99,11 +110,15 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._process = os.getpid()
         self._model = model
         self._observer = observer
-        self._sites = Sites(model, observer.module_called)
+        self._sites = Sites(model, observer.module_called, self._note_return)
+        self._names = Names(model)
+        self._has_new_names = True  # the model may, since they were last looked at
         self.thread_watch = ThreadWatch(model, observer.model_missed)
         self._memory: Memory[_Writer] = Memory()
+        self._allocated: weakref.WeakSet[Any] = weakref.WeakSet()  # storages that began with anything in them
         self._counts: Counter[str] = Counter()
-        self._tasks = 0
+        self._step = self._tasks = 0
+        self._returned: list[tuple[str, int, tuple[_Writer, int, Reading]]] = []  # for the next call to tell
         self._in_flight: list[tuple[Call, list[Any]]] = []  # collectives, with the storages that they write
         self._unlabelled: list[tuple[weakref.ref[torch.Tensor], Site]] = []  # the last operator's outputs
 
@@ -126,9 +141,12 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         for call, _ in self._in_flight:
             self._observer.after(call)
         self._in_flight.clear()
-        self._memory = Memory()
+
+    def begin_step(self, number: int) -> None:
+        if number <= self._step:  # a reader could not tell the earlier tasks from the new ones
+            self._memory, self._returned = Memory(), []
         self._counts.clear()
-        self._tasks = 0
+        self._step, self._tasks, self._has_new_names = number, 0, True
 
     def __torch_dispatch__(
         self, function: Any, types: tuple[Any, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -145,63 +163,119 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             self._label_last_outputs()
         if operator.computes_nothing:
             result = function(*args, **arguments.kwargs)
+            if operator.allocates and (region := plain_region_of(result)):
+                self._allocated.add(region.storage)
             if args and isinstance(args[0], torch.Tensor) and args[0].requires_grad:
-                self._last_write(args[0])
+                self._last_write(args[0], region_of(args[0]))
                 self._remember(tensors_in(result), self._sites.current())
             return result
         return self._run(operator, arguments)
 
     def _run(self, operator: Operator, arguments: Arguments) -> Any:
-        inputs, written, site = operator.read(arguments), operator.written(arguments), self._sites.current()
-        call = None
+        site = self._sites.current()
+        optimizer = self._sites.optimizer_at(site)
+        # An optimiser that updates all parameters at once is taken apart, so that it pairs with one that does not.
+        parts = operator.parts(arguments) if optimizer is not None and operator.is_for_each else [arguments]
         with self.lock:
-            self.thread_watch.note_operator(inputs)
-            if self._in_flight:
-                self._land_collectives(inputs + written)
-            is_distrusted = self._observer.distrusts(operator) and (inputs or operator.gives_tensors)
-            if written or operator.is_collective or is_distrusted:
-                call = self._new_call(operator, arguments, site, inputs, written)
-                self._observer.before(call)
+            if self._has_new_names:
+                self._has_new_names = False
+                self._names.look_at_model()
+            begun = [
+                self._begin(operator, part, site if optimizer is None else self._update_site(optimizer, part, site))
+                for part in parts
+            ]
 
         result = operator.function(*arguments.args, **arguments.kwargs)
 
-        outputs = operator.outputs(result, written)
-        present = [each for each in outputs if each is not None]
-        self._remember([] if written else present, site)
-        if call is None and _are_views(present, inputs):
-            return result
-        with self.lock:
-            call = call or self._new_call(operator, arguments, site, inputs, written)
-            call.outputs = outputs
-            self._end_call(call, present)
+        for place, (part, own_site, inputs, written, call) in enumerate(begun):
+            outputs = operator.outputs(result[place] if len(parts) > 1 and result else result, written)
+            present = [each for each in outputs if each is not None]
+            self._remember([] if written else present, site)
+            if call is None and _are_views(present, inputs):
+                continue
+            with self.lock:
+                ended = call or self._new_call(operator, part, own_site, inputs, written)
+                ended.outputs = outputs
+                self._end_call(ended, present)
         return result
+
+    def _begin(
+        self, operator: Operator, arguments: Arguments, site: Site
+    ) -> tuple[Arguments, Site, list[Any], list[Any], Call | None]:
+        """Also what it reads and writes, and its call if the observer must see that before it runs."""
+        inputs, written, call = operator.read(arguments), operator.written(arguments), None
+        self.thread_watch.note_operator(inputs)
+        if self._in_flight:
+            self._land_collectives(inputs + written)
+        is_distrusted = self._observer.distrusts(operator) and (inputs or operator.gives_tensors)
+        if written or operator.is_collective or is_distrusted:
+            call = self._new_call(operator, arguments, site, inputs, written)
+            self._observer.before(call)
+        return arguments, site, inputs, written, call
+
+    def _update_site(self, optimizer: torch.optim.Optimizer, arguments: Arguments, site: Site) -> Site:
+        """That of the parameter which all its tensors belong to, or were computed from, if there is one."""
+        regions = [*filter(None, map(region_of, tensors_in(arguments.args)))]
+
+        def parameter_of(region: Region) -> str | None:
+            if held := self._names.find(region):
+                return held.parameter
+            found = self._memory.last_write(region)
+            return found[0].site.parameter if found else None
+
+        if regions and not any(map(parameter_of, regions)):
+            self._names.look_at_optimizer(optimizer)
+        parameters = {*filter(None, map(parameter_of, regions))}
+        if len(parameters) != 1:
+            return site
+        self._names.look_at_optimizer(optimizer, parameter := parameters.pop())  # its state is made on the way
+        return Site(joined(parameter, "update"), site.source, parameter=parameter)
+
+    def _note_return(self, path: str, result: Any) -> None:
+        if os.getpid() != self._process:
+            return
+        with self.lock, torch._C.DisableTorchFunction():
+            for index, region in enumerate(map(plain_region_of, _values_in(result))):
+                if region and (found := self._memory.last_write(region)):
+                    self._returned.append((path, index, found))
+
+    def _producer(self, index: int, found: tuple[_Writer, int, Reading]) -> Producer:
+        writer, output, reading = found
+        return index, writer.task, output, reading, None if writer.step == self._step else writer.step
 
     def _new_call(
         self, operator: Operator, arguments: Arguments, site: Site, inputs: list[Any], written: list[Any]
     ) -> Call:
-        producers = []
+        producers, names = [], []
         for index, tensor in enumerate(inputs):
-            if found := self._last_write(tensor):
-                writer, output, reading = found
-                producers.append((index, writer.task, output, reading))
+            region = region_of(tensor)
+            if found := self._last_write(tensor, region):
+                producers.append(self._producer(index, found))
+            if region and (held := self._names.find(region)):
+                names.append((False, index, _encoded(held.name_for(region))))
+            elif operator.fills_in and index == 0 and not found and region and region.storage in self._allocated:
+                names.append((False, index, _encoded(unwritten_name)))
+        for index, region in enumerate(map(region_of, written), operator.new_outputs):
+            if region and (held := self._names.find(region)):
+                names.append((True, index, _encoded(held.name_for(region))))
+        returned = [(_encoded(path), self._producer(index, found)) for path, index, found in self._returned]
+        self._returned.clear()
 
         label = _conversion(operator, arguments)
         kind = CallKind.conversion if label else CallKind.random if operator.is_random(arguments) else CallKind.compute
         if site.is_backward and operator.type == "add" and len(inputs) == 2:
             label, kind = "accumulate", CallKind.accumulation
         stem = joined(site.scope, label or operator.type)
-        call = Call(
-            operator, arguments, f"{stem}.{self._counts[stem]}", site, self._tasks, kind, inputs, written, producers
-        )
+        name = f"{stem}.{self._counts[stem]}"
+        call = Call(operator, arguments, name, site, self._tasks, kind, inputs, written, producers, names, returned)
         self._counts[stem] += 1
         self._tasks += 1
         return call
 
-    def _last_write(self, tensor: torch.Tensor) -> tuple[_Writer, int, Reading] | None:
+    def _last_write(self, tensor: torch.Tensor, region: Region | None) -> tuple[_Writer, int, Reading] | None:
         """An operator that worked in place, or an autograd.Function, got its node too late, so this labels it."""
-        region = region_of(tensor)
         found = self._memory.last_write(region) if region else None
-        if found and tensor.requires_grad and torch.is_grad_enabled():
+        if found and found[0].step == self._step and tensor.requires_grad and torch.is_grad_enabled():
             self._sites.label(tensor.grad_fn, found[0].site)
         return found
 
@@ -210,7 +284,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         # What a collective or a non-blocking copy writes may arrive later.
         is_late = call.operator.is_collective or call.operator.argument("non_blocking", call.arguments)
         is_final = bool(call.inputs) and not is_late
-        writer, storages = _Writer(call.task, call.site), []
+        writer, storages = _Writer(self._step, call.task, call.site), []
         for index, tensor in enumerate(outputs):
             if region := region_of(tensor):
                 self._memory.write(region, writer, index, is_final)
@@ -241,6 +315,19 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         for reference, site in outputs:
             if (tensor := reference()) is not None and tensor.requires_grad:
                 self._sites.label(tensor.grad_fn, site)
+
+
+def _encoded(name: str) -> bytes:
+    return name.encode(errors="backslashreplace")
+
+
+def _values_in(result: Any) -> Iterator[Any]:
+    """Of a module, which may return tuples and dicts within each other."""
+    if not isinstance(result, list | tuple | dict):
+        yield result
+        return
+    for each in dict.values(result) if isinstance(result, dict) else result:
+        yield from _values_in(each)
 
 
 def _are_views(outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:

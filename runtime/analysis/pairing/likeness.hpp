@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/analysis/pairing/pairing.hpp"
+
+namespace datadump::analysis {
+
+// Whether two tensors hold the same quantity, give or take the rounding of a whole network. It reads only a sample.
+bool are_alike(const Operand& actual, const Operand& golden);
+
+}  // namespace datadump::analysis
