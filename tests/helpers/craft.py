@@ -70,6 +70,7 @@ def tensors(items):
 
 
 def classic(inputs=(), outputs=(), name=None, attribute=None, call=None):
+    """`call` has the attributes of a capture, without their prefix."""
     inputs, outputs = tensors(inputs), tensors(outputs)
     head = message(
         (1, "2.0"),
@@ -77,7 +78,7 @@ def classic(inputs=(), outputs=(), name=None, attribute=None, call=None):
         *((4, descriptor(each, False)) for each in inputs),
         (6, name),
         (7, attribute and message((1, "_sgt_json_info"), (2, attribute))),
-        (7, call and message((1, "datadump.call"), (2, call))),
+        *((7, message((1, f"datadump.{key}"), (2, value))) for key, value in (call or {}).items()),
     )
     return struct.pack("<Q", len(head)) + head + b"".join(each.data.tobytes() for each in inputs + outputs)
 

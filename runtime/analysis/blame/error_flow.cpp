@@ -188,7 +188,9 @@ class ForwardPass {
     const auto chance = flow_.chances.find(number);
     context.chance = chance != flow_.chances.end() ? chance->second : 1;
     const double first_input_error = context.first_input ? context.first_input->rms : 0;
-    output.other_arguments = other_arguments(output.pair, kRmsLimit * std::max(first_input_error, step.usual.unit));
+    // A program may compute an argument from a tensor, and so with that one's rounding.
+    const double slack = std::min(kLargestSmallError, kRmsLimit * std::max(first_input_error, step.usual.unit));
+    output.other_arguments = other_arguments(output.pair, slack);
     const bool is_compared = output.judgement.deviation.has_value();
     const Deviation own = output.judgement.deviation.value_or(Deviation());
     const Content content = content_of(output, context.inputs.golden_rms > 0, context.activations);

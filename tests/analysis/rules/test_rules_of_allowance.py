@@ -45,6 +45,21 @@ def test_unknown_inputs(rule):
     rule.compare(model, inputs=False)
 
 
+def test_stretch(rule):
+    """The run goes through bfloat16 by operators of its own, and ends in float32."""
+
+    def model(d):
+        x = d.called("x", [], X.copy())
+        if d.is_golden:
+            y = d.called("fused", [x], x * np.abs(x))
+        else:
+            size = d.called("abs", [x], bf16(np.abs(x)))
+            y = d.called("op", [x, size], d.spoil(x * size))
+        d.called("next", [y], y + 1)
+
+    rule.compare(model)
+
+
 def test_only_statistics(rule):
     def model(d):
         d.ran_with_statistics("rough", [1 if d.is_golden else 1.03], 2 if d.is_golden else 2.06)

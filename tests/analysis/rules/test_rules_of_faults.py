@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from helpers.device import bf16, f16, f32, normal
-from helpers.rules import ADDS_UP, AMPLIFIED
+from helpers.rules import ADDS_UP, AMPLIFIED, Side
 
 pytestmark = pytest.mark.sanitized
 
@@ -32,6 +32,74 @@ def test_garbage(rule, where):
         d.ran("op", [d.off_by(y, 0.04, bf16)], d.store(result, bf16))
 
     rule.compare(model)
+
+
+def test_other_argument(rule):
+    """The second input is rough, which would excuse the wrong epsilon."""
+
+    def model(d):
+        x, epsilon = d.called("x", [], d.store(X)), 0.007 if d.is_faulty else 1e-5
+        rough = d.called("rough", [], d.off_by(normal(4096, seed=1), 0.0015))
+        rough = d.called("rougher", [rough], d.off_by(normal(4096, seed=2), 0.005))
+        d.called("op", [x, rough], d.store(f32(x) + f32(rough) / 1000 + epsilon), eps=epsilon)
+
+    rule.compare(model)
+
+
+def test_lookup(rule):
+    def model(d):
+        table = normal(1024, 16)
+        table[:4] += (not d.is_golden) * normal(4, 16) / 100
+        table = d.ran("update", [d.off_by(X, 0.001)], d.store(table))
+        d.ran("op", [table], d.spoil(table[:4].copy()))
+
+    rule.compare(model)
+
+
+def test_one_of_many(rule):
+    """The sound calls scatter widely, and one is a little over the limit."""
+
+    def model(d):
+        for layer, error in enumerate(np.geomspace(0.0003, 0.0016, 40)):
+            d.ran(f"layer{layer}/op", [X], d.off_by(Y, error))
+        d.ran("layer40/op", [X], d.off_by(Y, 0.01 if d.is_faulty else 0.002))
+
+    rule.compare(model, faulty=(1, "made", "layer40/op"))
+
+
+def test_after_other_choice(rule):
+    def model(d):
+        expert = 1 if d.is_golden or d.is_faulty else 2
+        d.called("argmax", [f32([1, 5, 5, 2])], np.int64([expert]))
+        weight = normal(64, seed=expert)
+        x = d.called("x", [], X[:64].copy())
+        d.called("op", [x, weight], d.spoil(x * weight), names={1: f"experts.{expert}.weight"})
+
+    rule.compare(model, sound=ADDS_UP)
+
+
+def test_run_again(rule, tmp_path, monkeypatch):
+    """The operator is very steep, which only a second run can show. A NumPy kernel stands in for PyTorch's."""
+    datadump = pytest.importorskip("datadump", reason="this build has no Python module")
+
+    def kernel(x):
+        return np.sin(40 * x[:3000].astype("f8")[::-1])
+
+    def runner(function, arguments, inputs, outputs, output):
+        dtype, _, data = inputs[0]
+        return [(dtype, (3000,), kernel(np.frombuffer(data, "f4")).astype("f4").tobytes())]
+
+    def ask(name):
+        result = datadump.compare(tmp_path / name, tmp_path / "golden", rtol=1e-3)
+        trace = [{"rule": each.rule} for tensor in result.tensors for each in tensor.trace]
+        return {"answer": (result.cause, bool(result.culprit)), "trace": trace, "errors": [*result.errors]}
+
+    for name in "golden", "sound", "faulty":
+        d = Side(tmp_path, name)
+        x = d.called("x", [], f32(d.store(X)) if d.is_golden else d.off_by(X, 1e-5, f32))
+        d.called("op", [x], d.spoil(f32(kernel(x))))
+    monkeypatch.setattr("datadump._analysis._find_runner", lambda _: runner)
+    rule.holds(ask, lambda result: result["answer"], ("precision", False), ("made", True))
 
 
 def test_unbounded_input(rule):
@@ -142,7 +210,9 @@ def test_notable_growth(rule):
 def test_given_or_random(rule, is_random):
     def model(d):
         x = normal(64, seed=d.is_golden or d.is_faulty)
-        d.ran("x", [X] * is_random, x, call="random" if is_random else None)
-        d.ran("op", [x], d.spoil(x * 2))
+        if is_random:
+            d.called("op", [d.called("x", [X], x, kind="random")], d.spoil(x * 2))
+        else:
+            d.ran("op", [d.ran("x", [], x)], d.spoil(x * 2))
 
     rule.compare(model, sound=(1, "input", None if is_random else "x"))

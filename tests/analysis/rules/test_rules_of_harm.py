@@ -49,6 +49,27 @@ def test_reaches_nothing(rule):
     rule.compare(model)
 
 
+def test_unwritten_memory(rule):
+    def model(d):
+        rows, out = d.called("rows", [], X[:4].copy()), np.full(X.shape, 7 if d.is_golden else 9, "f4")
+        out = d.called("fill", [out, rows], np.concatenate([rows, out[4:]]), names={0: "torch.empty"})
+        whole = d.called("rest", [out, rows], np.concatenate([out[:4], rows, rows]))
+        d.called("op", [whole], d.spoil(whole * 2))
+
+    rule.compare(model)
+
+
+def test_undone(rule):
+    """The run keeps its weight doubled, and halves the product. The twin leaves it to a norm to hide that."""
+
+    def model(d):
+        x, weight = d.called("x", [], X.copy()), normal(16) * (1 if d.is_golden else 2)
+        y = d.called("op", [x, weight], x * weight, names={1: "weight"})
+        d.called("scale", [y], x * normal(16), other=1.0 if d.is_golden or d.is_faulty else 0.5)
+
+    rule.compare(model, faulty=(1, "weight", "op"))
+
+
 def test_cut_off(rule):
     def model(d):
         y = d.ran("op", [X], np.pad(d.spoil(X), [(0, 4), (0, 0)], constant_values=0 if d.is_golden else 3))

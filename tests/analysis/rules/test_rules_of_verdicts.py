@@ -57,8 +57,8 @@ def test_underflowed_scalar(rule):
 def test_vanishing_gradient(rule, name):
     def model(d):
         terms = d.store(normal(256, 8) - normal(256, 8).mean(0))
-        d.ran("key.backward.mm.0", [terms], d.store(normal(8, 8) * 16), call="compute")
-        d.ran(name, [terms], d.store(f32(terms).sum(0) + 5 * d.is_faulty), call="compute")
+        d.ran("key.backward.mm.0", [terms], d.store(normal(8, 8) * 16), call={"call": "compute"})
+        d.ran(name, [terms], d.store(f32(terms).sum(0) + 5 * d.is_faulty), call={"call": "compute"})
 
     rule.compare(model, faulty=(1, "made", name))
 

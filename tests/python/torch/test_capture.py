@@ -67,7 +67,7 @@ def test_the_backward_pass_has_the_modules_and_lines_of_the_forward_one(captured
     assert run.tensor("blocks.0.backward.threshold_backward.0", step=0).source == gradient.source
     assert run.tensor("backward.tanh_backward.0", step=1).source.endswith("tanh()")
     np.testing.assert_array_equal(run.tensor("blocks.0.up.bias.grad.add_.0").numpy(), model.blocks[0].up.bias.grad)
-    assert run.tensor("outside.add_.0").source.endswith("optimizer.step()")
+    assert run.tensor("blocks.0.up.bias.update.add_.0").source.endswith("optimizer.step()")
     assert names(directory, op="outside.*", step=0) == ["outside.sum.0", "outside.ones_like.0"]
 
 
