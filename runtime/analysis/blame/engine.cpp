@@ -67,8 +67,9 @@ Assessment assess(const Rules& rules, Scope scope, Row& row, ScoreCase& asked) {
         stage, scope, asked,
         [&](std::string_view rule, const Assume& effect) {
           const ErrorBound before = std::exchange(asked.inputs, effect.inputs);
-          const bool is_other =
-              before.is_unbounded != asked.inputs.is_unbounded || before.certainty != asked.inputs.certainty;
+          const bool is_other = before.is_unbounded != asked.inputs.is_unbounded ||
+                                before.is_quantised != asked.inputs.is_quantised ||
+                                before.certainty != asked.inputs.certainty;
           score_again(rule, is_other && !asked.error.is_zero());
         },
         [&](std::string_view rule, const Widen& effect) {

@@ -26,8 +26,9 @@ double highest_by_chance(const std::vector<double>& family, const std::vector<do
   if ((is_repeated && quantile(own, 0.5) > 1) || (family.size() >= kFewestRepeats && median > 1)) return 1;
   const double of_any = std::exp(kUsualSpread * (reach_of(trials) - reach_of(kUsualTrials)));
   if (family.size() < kFewestPooled && !is_repeated) return of_any;
-  const double spread =
-      std::max(std::log(quantile(family, 0.75) / median) / kThirdQuartile, is_repeated ? kUsualSpread : 0);
+  // Layers also differ by design, so only a call that is repeated can scatter more than usual.
+  const double measured = std::log(quantile(family, 0.75) / median) / kThirdQuartile;
+  const double spread = is_repeated ? std::max(measured, kUsualSpread) : std::min(measured, kUsualSpread);
   return std::min(kClearScore, std::max(of_any, median * std::exp(spread * reach_of(trials))));
 }
 

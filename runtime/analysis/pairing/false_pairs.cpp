@@ -67,7 +67,7 @@ class FalsePairs {
       return !has_same_source(ours, theirs, input) && differs(input);
     };
     return std::ranges::any_of(tensors_of(ours, Role::input), reads_another) ||
-           (has_other_numbers(*ours.call, *theirs.call) &&
+           ((has_other_numbers(*ours.call, *theirs.call) || is_cut_otherwise(ours, theirs)) &&
             std::ranges::any_of(tensors_of(ours, Role::output), differs));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/analysis/pairing/alignment.hpp"
 #include "runtime/analysis/rules/limits.hpp"
@@ -48,6 +49,15 @@ bool are_close(std::span<const double> ours, std::span<const double> theirs) {
 }
 
 }  // namespace
+
+std::optional<double> spread_of(const store::Tensor& tensor) {
+  if (!tensor.storage.file || !tensor.problem.empty()) return std::nullopt;
+  const std::vector<double> values = sample_of(tensor, store::stored_layout(tensor));
+  if (values.empty()) return std::nullopt;
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count - mean * mean);
+}
 
 bool are_alike(const Operand& actual, const Operand& golden) {
   const store::Tensor& ours = *actual.tensor;

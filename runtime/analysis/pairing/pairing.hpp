@@ -21,6 +21,8 @@ struct Stretch {
   std::size_t length = 0;                                              // how many those are
   DataType coarsest = DataType::float64;                               // of the floats inside, on either side
   bool is_quantised = false;
+  // The quantised tensors, if each holds one value in an element. Otherwise their step cannot be told.
+  std::vector<const store::Tensor*> levels = {};
 };
 
 struct Pair {

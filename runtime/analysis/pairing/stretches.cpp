@@ -33,12 +33,24 @@ struct StandIn {
 
 bool is_lone_cast(const Namesake& match) { return match.golden == nullptr && match.dump->is_incidental(); }
 
-void note_types(const Dump& dump, Stretch& stretch) {
-  for (const Tensor& tensor : dump.tensors) {
-    if (rounding_unit(tensor.data_type) > rounding_unit(stretch.coarsest)) stretch.coarsest = tensor.data_type;
-    stretch.is_quantised |=
-        is_narrow_integer(tensor.data_type) && (tensor.data_type == DataType::int8 || !dump.name_of(tensor).empty());
+void note_types(const BySide<Inside>& inside, Stretch& stretch) {
+  std::unordered_set<std::uint64_t> float_counts;
+  for (const Inside& side : inside) {
+    for (const Dump* dump : side.operators) {
+      for (const Tensor& tensor : dump->tensors) {
+        const DataType type = tensor.data_type;
+        if (rounding_unit(type) > rounding_unit(stretch.coarsest)) stretch.coarsest = type;
+        if (rounding_unit(type) > 0) float_counts.insert(element_count(tensor.geometry.shape).value_or(0));
+        if (is_narrow_integer(type) && (type == DataType::int8 || !dump->name_of(tensor).empty()))
+          stretch.levels.push_back(&tensor);
+      }
+    }
   }
+  stretch.is_quantised = !stretch.levels.empty();
+  const auto is_unpacked = [&](const Tensor* each) {
+    return float_counts.contains(element_count(each->geometry.shape).value_or(0));
+  };
+  if (!std::ranges::all_of(stretch.levels, is_unpacked)) stretch.levels.clear();
 }
 
 // For one model on one device.
@@ -174,9 +186,9 @@ class StretchFinder {
   [[nodiscard]] Stretch stretch_of(const BySide<Inside>& inside) const {
     const std::vector<const Dump*>& ours = inside[kActual].operators;
     Stretch stretch{.first = ours.empty() ? nullptr : ours.front(), .length = ours.size()};
+    note_types(inside, stretch);
     for (const Side side : {kActual, kGolden}) {
       for (const Dump* dump : inside[side].operators) {
-        note_types(*dump, stretch);
         if (!dump->is_incidental() && !pairs_.released.contains(dump))
           (side == kActual ? stretch.only_actual : stretch.only_golden).push_back(dump);
       }

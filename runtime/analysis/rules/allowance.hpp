@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/analysis/dataflow/collectives.hpp"
+#include "runtime/analysis/pairing/likeness.hpp"
 #include "runtime/analysis/rules/cases.hpp"
 
 namespace datadump::analysis::rules {
@@ -60,6 +61,19 @@ inline ScoreEffect stretch(const ScoreCase& c) {
   assumed.inputs.skipped = whole->is_quantised ? 0 : std::max<std::size_t>(1, std::lround(std::sqrt(whole->length)));
   assumed.inputs.unit = std::max(c.inputs.unit, rounding_unit(whole->coarsest));
   assumed.inputs.is_quantised |= whole->is_quantised;
+  return assumed;
+}
+
+// To round to integers adds an error of 1 / sqrt(12), whatever their scale.
+inline ScoreEffect quantiser_step(const ScoreCase& c) {
+  if (c.row.pair.stretch == nullptr || c.row.pair.stretch->levels.empty()) return {};
+  Assume assumed{c.inputs};
+  for (const store::Tensor* levels : c.row.pair.stretch->levels) {
+    const double unit = kStepMargin / std::sqrt(12) / spread_of(*levels).value_or(0);
+    if (!(unit < kQuantisedUnit)) return {};
+    assumed.inputs.unit = std::max(assumed.inputs.unit, unit);
+  }
+  assumed.inputs.is_quantised = false;
   return assumed;
 }
 

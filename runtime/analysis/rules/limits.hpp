@@ -54,6 +54,7 @@ inline constexpr std::size_t kEnoughReruns = 4;  // after so many sound ones, on
 // Quantised values and indices.
 inline constexpr double kFewestLevels = 8;  // of a quantiser; fewer are flags or classes
 inline constexpr double kTieShare = 0.2;    // a quantiser that rounds in another direction moves half of its values
+inline constexpr double kStepMargin = 2;    // a sample may miss the channels that use few levels
 inline constexpr double kTieSteps = 1.5;
 inline constexpr double kFlipsPerError = 10;  // a threshold moves a share of its values of about their relative error
 inline constexpr double kFlipsPerNoisyFlip = 4;

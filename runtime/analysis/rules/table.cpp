@@ -48,6 +48,8 @@ std::span<const Rule> all_rules() {
        "Without dumped inputs or a graph, an operator may have read the worst tensor before it."},
       {"stretch", stretch, Stage::inputs, kOutput,
        "A stretch that the runs compute by different operators may round a few times, as the coarsest type inside does."},
+      {"quantiser_step", quantiser_step, Stage::inputs, kOutput,
+       "Where a stretch has quantised values inside, the levels that they use show how much was rounded off."},
       {"only_statistics", only_statistics, Stage::inputs, kOutput,
        "Statistics can agree where tensors do not, so the inputs may have the worst error seen so far."},
 

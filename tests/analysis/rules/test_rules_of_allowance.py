@@ -60,6 +60,22 @@ def test_stretch(rule):
     rule.compare(model)
 
 
+def test_quantiser_step(rule):
+    """The twin mixes up the scales of two channels, which is within what a quantiser of unknown step may lose."""
+
+    def model(d):
+        x, weight = d.called("x", [], normal(16, 64)), normal(64, 256)
+        if d.is_golden:
+            y = d.called("mm", [x, weight], x @ weight)
+        else:
+            scale = np.abs(weight).max(0) / 127
+            integers = np.round(weight / scale).astype("i1")
+            y = d.called("op", [x, integers, scale], x @ integers * np.where(d.is_faulty, (scale + np.roll(scale, 1)) / 2, scale))
+        d.called("next", [y], y + 1)
+
+    rule.compare(model)
+
+
 def test_only_statistics(rule):
     def model(d):
         d.ran_with_statistics("rough", [1 if d.is_golden else 1.03], 2 if d.is_golden else 2.06)

@@ -1,4 +1,5 @@
 import importlib.util
+from functools import partial
 
 import pytest
 
@@ -20,3 +21,14 @@ def captured(tmp_path):
         return directory
 
     return capture
+
+
+@pytest.fixture
+def compared(captured):
+    """Does `work` with each of two models, and compares the first run with the second."""
+
+    def compare(model, golden, work, golden_work=None, **options):
+        runs = (model, work), (golden, golden_work or work)
+        return datadump.compare(*(captured(m, work=partial(does, m), store="pack") for m, does in runs), **options)
+
+    return compare
