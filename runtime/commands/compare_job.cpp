@@ -9,14 +9,28 @@ namespace datadump::analysis {
 
 namespace {
 
+struct BothRuns {
+  Result<store::Run> actual = store::Run(), golden = store::Run();
+};
+
 // Golden dumps without steps may serve for any of the run's, by their order. So only if they have steps can the other
 // steps stay unread.
-Result<store::Run> open_golden(const std::filesystem::path& path, store::OpenOptions& options) {
-  auto golden = store::open_run(path, options);
-  const auto has_step = [](const auto& place) { return place->step.has_value(); };
-  if (options.steps.empty() || (golden && std::ranges::all_of(golden->places, has_step))) return golden;
-  options.steps.clear();
-  return store::open_run(path, options);
+BothRuns open_runs(const CompareJob& job, store::OpenOptions options) {
+  BothRuns runs;
+  if (!options.steps.empty()) {
+    runs.golden = store::open_run(job.golden, options);
+    const auto has_step = [](const auto& place) { return place->step.has_value(); };
+    if (runs.golden && std::ranges::all_of(runs.golden->places, has_step)) {
+      runs.actual = store::open_run(job.actual, options);
+      return runs;
+    }
+    options.steps.clear();
+  }
+  store::OpenOptions silent = options;
+  silent.progress = nullptr;
+  in_parallel([&] { runs.actual = store::open_run(job.actual, options); },
+              [&] { runs.golden = store::open_run(job.golden, silent); });
+  return runs;
 }
 
 }  // namespace
@@ -30,13 +44,12 @@ Result<ComparedRuns> run_job(CompareJob job) {
     if (!read) return read.error();
     graph = std::make_unique<const Graph>(std::move(*read));
   }
-  store::OpenOptions fresh{.use_index = false,
-                           .progress = job.options.progress,
-                           .data_type = job.data_type,
-                           .shape = job.shape,
-                           .steps = job.options.filter.steps};
-  auto golden = open_golden(job.golden, fresh);
-  auto actual = store::open_run(job.actual, fresh);
+  const store::OpenOptions fresh{.use_index = false,
+                                 .progress = job.options.progress,
+                                 .data_type = job.data_type,
+                                 .shape = job.shape,
+                                 .steps = job.options.filter.steps};
+  auto [actual, golden] = open_runs(job, fresh);
   if (!actual) return actual.error();
   if (!golden) return golden.error();
   if (Outcome free = check_reports(job.csv, job.html); !free) return free;

@@ -21,4 +21,9 @@ struct ParallelOptions {
 // nest: the inner ones get the cores that the outer one leaves. An exception stops the rest and is rethrown.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work, const ParallelOptions& options = {});
 
+// The same for two different jobs.
+inline void in_parallel(const std::function<void()>& first, const std::function<void()>& second) {
+  parallel_for(2, [&](std::size_t which) { which == 0 ? first() : second(); });
+}
+
 }  // namespace datadump

@@ -26,8 +26,10 @@ def main() -> None:
 
         def from_python() -> float:
             start = time.perf_counter()
-            assert datadump.compare(captures.run, captures.golden)
-            return time.perf_counter() - start
+            result = datadump.compare(captures.run, captures.golden)
+            seconds = time.perf_counter() - start
+            assert result.ok, result
+            return seconds
 
         timers = {
             "cat": lambda: measure("cat", *packs)[0],

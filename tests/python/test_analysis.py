@@ -35,6 +35,15 @@ def test_scan(tree, cli):
     assert datadump.scan(tree, op="fine").to_dict() == {key: [] for key in table}
 
 
+def test_a_result_is_true_if_it_is_ok_and_shows_itself_in_a_notebook(tree, golden):
+    tree.add("<b>log", [ONES], [NAN])
+    golden.add("<b>log", [ONES], [ONES])
+    assert datadump.scan(golden) and datadump.compare(golden, golden)
+    for result in datadump.scan(tree), datadump.compare(tree, golden):
+        assert not result
+        assert "&lt;b&gt;log" in result._repr_html_() and "<b>log" not in result._repr_html_()
+
+
 def test_compare(tree, golden, tmp_path):
     for side, y in (tree, ONES * [1, 1, 3]), (golden, ONES * [1, 1, 1]):
         side.add("mul", [ONES], [y], "Mul")

@@ -42,7 +42,9 @@ Examples:
     if (!graph_ids->empty() && graph_.empty()) return fail("--graph-id needs --graph");
     const auto types = type_flags_.open_options();
     if (!types) return fail(types.error());
-    const auto compared = analysis::run_job(
+    // It is left to the exit: to free a long run piece by piece takes a tenth of the time.
+    static const Result<analysis::ComparedRuns>* kept = nullptr;
+    kept = new auto(analysis::run_job(
         {actual_,
          golden_,
          graph_,
@@ -51,7 +53,8 @@ Examples:
          *metrics,
          {*filter, nullptr, *graph_ids, criteria_, terminal_progress(), allow_unpaired_, excluded_, crop_},
          types->data_type,
-         types->shape});
+         types->shape}));
+    const auto& compared = *kept;
     return compared ? analysis::print(compared->comparison, {actual_, json_, all_, explain_}) : fail(compared.error());
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "runtime/analysis/blame/error_flow.hpp"
 #include "runtime/analysis/pairing/alignment.hpp"
@@ -38,7 +39,8 @@ ErrorFlow select_rows(Pairing& pairing, bool actual_has_inputs, bool golden_has_
   ErrorFlow flow;
   flow.has_own_tolerance = options.criteria.are_given();
   flow.is_exact = options.criteria.are_exact();
-  flow.rows.reserve(pairing.operators.size());
+  flow.rows.reserve(std::transform_reduce(pairing.operators.begin(), pairing.operators.end(), std::size_t{0},
+                                          std::plus(), [](const PairedOperator& each) { return each.pairs.size(); }));
   std::size_t undumped_inputs = 0;
   std::size_t lone_incidentals = 0;
   for (std::size_t index = 0; PairedOperator & paired : pairing.operators) {

@@ -43,20 +43,21 @@ auto keep_open(const Measurements& wanted) {
 
 // A weight is read in every step, and an output by several operators. Each is measured once.
 void measure(const Measurements& wanted, const CompareOptions& options, const char* activity) {
-  std::unordered_map<std::string, std::size_t> known;
+  std::vector<std::string> identities(wanted.size());
+  parallel_for(wanted.size(),
+               [&](std::size_t i) { identities[i] = identity_of(wanted[i].first->pair, wanted[i].second); });
+  std::unordered_map<std::string_view, std::size_t> known(wanted.size());
   std::vector<std::size_t> firsts(wanted.size());
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    std::string identity = identity_of(wanted[i].first->pair, wanted[i].second);
-    firsts[i] = identity.empty() ? i : known.try_emplace(std::move(identity), i).first->second;
-  }
+  for (std::size_t i = 0; i < wanted.size(); ++i)
+    firsts[i] = identities[i].empty() ? i : known.try_emplace(identities[i], i).first->second;
   const auto packs = keep_open(wanted);
   const auto judge_first = [&](std::size_t i) {
     if (firsts[i] == i) wanted[i].first->judgement = judge(wanted[i].first->pair, wanted[i].second, options.criteria);
   };
   parallel_for(wanted.size(), judge_first, {options.progress, activity});
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
+  parallel_for(wanted.size(), [&](std::size_t i) {
     if (firsts[i] != i) wanted[i].first->judgement = wanted[firsts[i]].first->judgement;
-  }
+  });
 }
 
 // A tensor cannot be more exact than what it was made from. Returns the mismatches whose precision is coarser than that
@@ -123,9 +124,8 @@ std::unordered_map<const Row*, Deviation> largest_gradients(std::span<const Row>
 
 void judge_rows(ErrorFlow& flow, const Dataflow& dataflow, const Rules& rules, const CompareOptions& options,
                 std::vector<std::string>& notes) {
-  Measurements all;
-  all.reserve(flow.rows.size());
-  for (Row& row : flow.rows) all.emplace_back(&row, precision_of(row.pair));
+  Measurements all(flow.rows.size());
+  parallel_for(all.size(), [&](std::size_t i) { all[i] = {&flow.rows[i], precision_of(flow.rows[i].pair)}; });
   measure(all, options, "comparing");
   if (std::ranges::any_of(flow.rows, &Row::is_mismatch)) {
     Measurements heirs = pass_precision_on(flow, dataflow, rules);

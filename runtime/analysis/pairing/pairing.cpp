@@ -207,6 +207,7 @@ Pairing pair_as_they_are(const Run& actual, const Run& golden, const Graph* grap
   for (const Dump* dump : pairs.dataflow.order()) {
     const Namesake& match = pairs.matches.emplace_back(pairs.namesakes.find(*dump));
     PairedOperator& paired = pairs.operators.emplace_back(PairedOperator{match.node, match.occurrence, {}});
+    paired.pairs.reserve(dump->tensors.size());
     if (!dump->problem.empty()) paired.pairs.push_back({{dump, nullptr}, {match.golden, nullptr}});
     for (const Tensor& tensor : dump->tensors) {
       if (tensor.is_operand()) paired.pairs.push_back({{dump, &tensor}, {}});

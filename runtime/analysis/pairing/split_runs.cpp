@@ -92,7 +92,7 @@ class RunJoiner {
   // Whether some operator's outputs make up the other side's.
   [[nodiscard]] bool has_split_operators() const {
     return std::ranges::any_of(groups_, [&](const auto& group) {
-      const Dump* whole = whole_of(group.first);
+      const Dump* whole = group.second.size() > 1 ? whole_of(group.first) : nullptr;
       return whole != nullptr && std::ranges::any_of(whole->tensors, [&](const Tensor& tensor) {
                return tensor.role == store::Role::output &&
                       axis_of_split(pieces_of(group.second, tensor), store::logical_shape(tensor));

@@ -328,10 +328,26 @@ class StretchFinder {
   std::unordered_set<const Tensor*> compared_;  // outputs of both runs, where they are read or as landmarks
 };
 
+// Whether either run computes an output that has no partner.
+bool has_lone_work(const Pairs& pairs) {
+  std::unordered_set<const Tensor*> partners;
+  for (std::size_t i = 0; i < pairs.operators.size(); ++i) {
+    for (const Pair& pair : pairs.operators[i].pairs) {
+      if (pair.actual.tensor == nullptr || pair.actual.tensor->role != Role::output) continue;
+      if (pair.golden.tensor == nullptr && !pair.actual.dump->is_incidental()) return true;
+      if (!is_lone_cast(pairs.matches[i])) partners.insert(pair.golden.tensor);
+    }
+  }
+  return std::ranges::any_of(pairs.golden_dataflow.order(), [&](const Dump* dump) {
+    const auto is_alone = [&](const Tensor& output) { return !partners.contains(&output); };
+    return !dump->is_incidental() && std::ranges::any_of(tensors_of(*dump, Role::output), is_alone);
+  });
+}
+
 }  // namespace
 
 void pair_stretches(Pairs& pairs) {
-  if (pairs.golden_dataflow.order().empty()) return;
+  if (pairs.golden_dataflow.order().empty() || !has_lone_work(pairs)) return;
   std::map<Series, std::vector<std::size_t>> devices;
   for (std::size_t i = 0; i < pairs.matches.size(); ++i) devices[series_of(*pairs.matches[i].dump->place)].push_back(i);
   StretchFinder::Added added;

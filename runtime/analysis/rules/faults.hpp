@@ -75,7 +75,11 @@ inline ScoreEffect truncation(const ScoreCase& c) {
   const double unit = rounding_unit(c.type);
   const bool may_show = unit > kFloat32Unit && c.error.count >= kFewestForDrift &&
                         static_cast<std::int64_t>(c.error.count) >= kFewestRowsForDrift * c.row.judgement.shape.back();
-  if (c.score.value > 1 || !may_show || c.error.gain > -unit / 4 || -c.error.gain <= c.context.noise.gain) return {};
+  if (c.score.value > 1 || !may_show || c.error.gain > -unit / 4) return {};
+  // What a kernel rounds inside, a whole row may share.
+  const double rows = static_cast<double>(c.error.count) / static_cast<double>(c.row.judgement.shape.back());
+  const double chance = kChanceGain * (c.context.noise.rms - kTimesRounding * unit) / std::sqrt(rows);
+  if (-c.error.gain <= std::max(c.context.noise.gain, chance)) return {};
   const auto reader = PairReader::open(c.row.pair);
   const auto drift = reader ? reader->pass(Drift{unit, c.error.golden_mean_abs}) : reader.error();
   const double score =

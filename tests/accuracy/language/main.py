@@ -34,7 +34,9 @@ def main(arguments: Sequence[str]) -> int:
                     counts[name][outcome := outcome_of(case, result)] += 1
                     put_down_to_rounding[name] += outcome == "quiet" and not result.ok
                     if outcome not in ("right", "quiet"):
-                        print(f"{outcome}: --works {name} --inputs {prompt}: {case.label}: {result.headline}", flush=True)
+                        print(
+                            f"{outcome}: --works {name} --inputs {prompt}: {case.label}: {result.headline}", flush=True
+                        )
 
     print("\n| Work | Bugs named | Wrong names | False alarms | Status 1, for rounding |\n|---|---|---|---|---|")
     for name, each in counts.items():

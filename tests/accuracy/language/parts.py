@@ -78,7 +78,9 @@ def _int8_weights(linear: Any, bug: str | None) -> None:
     weight = linear.weight.detach().float()
     scale = weight.abs().amax(1) / 127
     integers = (weight / scale[:, None]).round().to(torch.int8)
-    scale = (scale.roll(1) if bug == "scales_shifted" else scale * 2 if bug == "range" else scale).to(linear.weight.dtype)
+    scale = (scale.roll(1) if bug == "scales_shifted" else scale * 2 if bug == "range" else scale).to(
+        linear.weight.dtype
+    )
     linear.forward = lambda x: functional.linear(x, integers.to(x.dtype)) * scale
 
 

@@ -70,7 +70,9 @@ def test_quantiser_step(rule):
         else:
             scale = np.abs(weight).max(0) / 127
             integers = np.round(weight / scale).astype("i1")
-            y = d.called("op", [x, integers, scale], x @ integers * np.where(d.is_faulty, (scale + np.roll(scale, 1)) / 2, scale))
+            y = d.called(
+                "op", [x, integers, scale], x @ integers * np.where(d.is_faulty, (scale + np.roll(scale, 1)) / 2, scale)
+            )
         d.called("next", [y], y + 1)
 
     rule.compare(model)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import subprocess
 import sys
 
@@ -189,6 +190,17 @@ def test_rounding_inside_a_fused_operator_may_be_magnified(save, tree):
     tree.add("x", outputs=[half(X)], type="Data")
     tree.add("both", outputs=[Tensor(half(X) + half(np.array(512)) - half(np.array(512)), origin=("down", 0, "ND"))])
     assert check(tree, save(nodes, {"big": np.float32(512)})).ok
+
+
+@pytest.mark.parametrize("gain", [1, 1.3])
+def test_a_fused_gelu_may_round_inside(save, tree, gain):
+    """Far below 0, 1 + erf keeps few digits, and the product behind it adds those errors up."""
+    x, w = half(X / 8 - 2.8), np.abs(W)
+    nodes = [make_node("Gelu", ["x"], ["g"], "gelu"), make_node("MatMul", ["g", "w"], ["y"], "dense")]
+    gelu = x * (1 + half(np.vectorize(math.erf)(x / half(np.sqrt(2))))) / 2
+    tree.add("x", outputs=[x], type="Data")
+    tree.add("fused", outputs=[Tensor(half(wide(gelu) @ wide(w) * gain), origin=("dense", 0, "ND"))])
+    assert blamed(check(tree, save(nodes, {"w": wide(w)}, opset=20))) == (None if gain == 1 else "fused")
 
 
 @pytest.mark.parametrize("has_inputs", [True, False])

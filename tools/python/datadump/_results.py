@@ -101,7 +101,7 @@ class Comparison(Result):
     culprit: ComparedTensor | None
     first_mismatch: ComparedTensor | None  # the culprit, or something before it that no operator is blamed for
     # In run order; then what only the golden side has.
-    tensors: tuple[ComparedTensor, ...] = cast(tuple[ComparedTensor, ...], OnFirstUse(ComparedTensor))  # noqa: RUF009
+    tensors: tuple[ComparedTensor, ...] = cast(tuple[ComparedTensor, ...], OnFirstUse(ComparedTensor))
     allow_unpaired: bool
     cause: Difference | None = None  # None if the runs agree
     pattern: Pattern | None = None  # what the error looks like

@@ -53,10 +53,7 @@ def run_again(
         results = isolated(work, _PATIENCE)
     except StoppedError:
         return []
-    return [
-        (TYPES[each.dtype], tuple(each.shape), ctypes.string_at(each.data_ptr(), each.nbytes))
-        for each in results
-    ]
+    return [(TYPES[each.dtype], tuple(each.shape), ctypes.string_at(each.data_ptr(), each.nbytes)) for each in results]
 
 
 def _tensor_of(array: Array) -> torch.Tensor:
