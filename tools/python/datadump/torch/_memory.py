@@ -45,7 +45,7 @@ def region_of(tensor: torch.Tensor) -> Region | None:
 
 
 def plain_region_of(value: Any) -> Region | None:
-    """For anything that a program holds. Outside the dispatcher, a tensor may be a wrapper with no memory of its own."""
+    """For anything that a program holds. Outside the dispatcher, a tensor may be a wrapper without memory."""
     is_plain = type(value) in (torch.Tensor, torch.nn.Parameter) and torch._C._has_storage(value)
     return region_of(value) if is_plain else None
 
