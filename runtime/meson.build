@@ -67,8 +67,9 @@ folders = {
     'graph', 'memory_map', 'task_sequence',
   ],
   'analysis/pairing': [
-    'alignment', 'call_alignment', 'copies', 'counted_calls', 'false_pairs', 'landmarks', 'likeness', 'namesakes',
-    'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs', 'stretches', 'value_alignment', 'wrappers',
+    'alignment', 'call_alignment', 'copies', 'counted_calls', 'false_pairs', 'landmarks', 'likeness', 'lines',
+    'namesakes', 'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs', 'stretches', 'value_alignment',
+    'wrappers',
   ],
   'analysis/measure': [
     'arguments', 'error_profile', 'facts', 'judgement', 'masks', 'pair_reader', 'pattern', 'run_statistics',
@@ -79,9 +80,13 @@ folders = {
     'check', 'choices', 'compare', 'diagnosis', 'engine', 'error_flow', 'fault_flow', 'order', 'pooling', 'reruns',
     'scan', 'verdicts',
   ],
+  'analysis/following': [
+    'answer', 'culprit', 'follower', 'ledger', 'matching', 'prospects', 'sheets', 'value', 'weights',
+  ],
   'analysis/report': [
-    'comparison_text', 'csv_report', 'discretion', 'explain', 'histograms', 'html_report', 'json_report',
-    'metric_columns', 'page', 'scan_html', 'scan_report', 'scan_text', 'sentences', 'tensor_text', 'terminal', 'words',
+    'comparison_text', 'csv_report', 'discretion', 'explain', 'followed_report', 'histograms', 'html_report',
+    'json_report', 'metric_columns', 'page', 'scan_html', 'scan_report', 'scan_text', 'sentences', 'tensor_text',
+    'terminal', 'words',
   ],
   'commands': [
     'check_job', 'compare_job', 'convert', 'live_check', 'long_scan', 'merge_views', 'pack_files', 'scan_job',

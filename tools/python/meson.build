@@ -9,7 +9,7 @@ endif
 product += fs.copyfile('datadump-onnx.py', install: true, install_dir: dirs['libdir'] / 'datadump')
 native_sources = files(
   'native/analysis.cpp', 'native/array_recording.cpp', 'native/call_recording.cpp', 'native/checking.cpp',
-  'native/confinement.cpp', 'native/isolation.cpp', 'native/live_checking.cpp', 'native/module.cpp',
-  'native/recording.cpp', 'native/tensors.cpp',
+  'native/confinement.cpp', 'native/following.cpp', 'native/isolation.cpp', 'native/live_checking.cpp',
+  'native/module.cpp', 'native/recording.cpp', 'native/tensors.cpp',
 )
 subdir('datadump')

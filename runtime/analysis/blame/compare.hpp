@@ -66,6 +66,41 @@ struct Coverage {
   std::string unseen = {};         // what of the model ran out of sight, if any did
 };
 
+// What a reference has shown by following a run.
+struct Followed {
+  struct Call {
+    std::string name, source;
+  };
+  struct Loss {
+    Suspect suspect;
+    std::string name;  // in the reference
+    double effect = 0;
+  };
+  struct Layer {
+    std::string name;
+    std::vector<double> scores = {};  // by token; negative where nothing paired
+  };
+
+  std::size_t tensors = 0;                                    // that the run computed
+  std::vector<std::pair<std::string, std::size_t>> unpaired;  // of those, by type; the commonest first
+  std::size_t values = 0, paired_values = 0;                  // of the reference
+  std::string missing_result;                                 // its operator, if the run lacks one
+  std::vector<Layer> layers;
+
+  std::vector<Call> ours, theirs;  // from the culprit to the sign of its fault, and what the reference has for it
+  std::optional<Suspect> sign;
+  bool is_gross = false;  // the culprit itself pairs with nothing
+  bool is_on_any_device = false;
+  std::optional<std::pair<std::int64_t, std::int64_t>> wrong_token;  // the first, by sequence and position
+  std::optional<std::int64_t> lacking_token;
+  std::string weight;  // the reference's, if the run has another
+
+  // Relative errors of the result: the run's, and what the fault or one quantised operator alone would give.
+  double final_error = 0;
+  std::optional<double> effect;
+  std::vector<Loss> losses;  // the largest first
+};
+
 // It stays valid when the Runs and the Graph have gone.
 struct Comparison {
   // In run order; then what only the golden side has. They are those that the filters show, and the two below.
@@ -85,6 +120,7 @@ struct Comparison {
   std::vector<Suspect> suspects = {};       // up to ten: the culprit, other faults, and then by score
   bool is_quantised = false;                // against floats; without a culprit, suspects then go by added error
   std::optional<Coverage> coverage = {};    // only if each operator was run again, in place of a golden run
+  std::optional<Followed> followed = {};    // only if a reference followed the run
   // The first row with only statistics whose hashes differ. It may be a match, since rounding changes a hash too.
   std::optional<std::size_t> first_other_bytes = {};
   bool is_cut_short = false;       // one of the runs is
@@ -92,7 +128,8 @@ struct Comparison {
   bool has_holes = false;          // one has lost dumps, not only at its end
 
   [[nodiscard]] bool has_findings() const {
-    return first_mismatch || unjudged_steps > 0 || (!allow_unpaired && count(Verdict::unpaired) > 0);
+    const bool lacks_partners = count(Verdict::unpaired) > 0 || (followed && !followed->missing_result.empty());
+    return first_mismatch || unjudged_steps > 0 || (!allow_unpaired && lacks_partners) || (followed && paired() == 0);
   }
   // Whether the command exits with status 0.
   [[nodiscard]] bool ok() const { return !has_findings() && errors.empty(); }

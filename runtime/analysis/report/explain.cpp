@@ -28,6 +28,7 @@ std::vector<std::string_view> commands_of(const Rule& rule) {
   std::vector<std::string_view> commands;
   if ((rule.scope & (kOutput | kInput)) != 0) commands.emplace_back("compare");
   if ((rule.scope & kRerun) != 0) commands.emplace_back("check");
+  if ((rule.scope & kFollowed) != 0) commands.emplace_back("check_run");
   if ((rule.scope & (kScanInput | kScanOutput)) != 0) commands.emplace_back("scan");
   return commands;
 }

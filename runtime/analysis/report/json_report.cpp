@@ -2,6 +2,7 @@
 
 #include "runtime/analysis/report/discretion.hpp"
 #include "runtime/analysis/report/explain.hpp"
+#include "runtime/analysis/report/followed_report.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/store/dump_json.hpp"
 
@@ -108,6 +109,7 @@ void write_answer(JsonWriter& json, const Comparison& comparison, Audience audie
     json.key(key);
     row ? write_row(json, comparison.rows[*row], audience) : static_cast<void>(json.null());
   }
+  if (comparison.followed) write_followed(json.key("followed"), *comparison.followed, audience);
   const Row* explained = explained_row(comparison);
   write_trace(json, explained != nullptr ? explained->trace : Trace());
   json.key("suspects").array([&] {

@@ -4,6 +4,7 @@
 
 #include "runtime/analysis/measure/arguments.hpp"
 #include "runtime/analysis/measure/types.hpp"
+#include "runtime/analysis/report/followed_report.hpp"
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/analysis/report/words.hpp"
 #include "runtime/analysis/rules/limits.hpp"
@@ -188,13 +189,16 @@ std::string verdict_text(const Comparison& comparison) {
         return (is_input_of_model(*diagnosis) ? "The runs already differ at "
                                               : "The runs already differ at an input of ") +
                subject;
-      default: return "First operator at fault: " + subject;
+      default:
+        const bool is_unseen = comparison.followed && diagnosis->subject.row.is(store::Role::input);
+        return (is_unseen ? "First fault: an input of " : "First operator at fault: ") + subject;
     }
   }
   if (coverage && !coverage->unseen.empty())
     return static_cast<char>(std::toupper(coverage->unseen[0])) + coverage->unseen.substr(1);
   if (comparison.has_holes) return "A run is incomplete; no fault was found in what is there";
   if (comparison.is_cut_short) return "A run is cut short; no fault was found before that";
+  if (comparison.followed) return followed_verdict(comparison);
   if (coverage && coverage->unchecked > 0)
     return (comparison.paired() > 0 ? "No fault was found, but " : "") + coverage_text(*coverage);
   if (coverage) return fmt::format("{} checked, and each is sound", counted(coverage->checked, "operator"));
@@ -223,6 +227,7 @@ std::string headline(const Comparison& comparison) {
 }
 
 std::string explanation(const Comparison& comparison) {
+  if (comparison.followed) return followed_explanation(comparison);
   std::vector<std::string> sentences;
   const auto has_strayed = [](const Row& row) {
     return row.judgement.verdict == Verdict::mismatch && !row.is_harmless;

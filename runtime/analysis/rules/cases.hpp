@@ -4,6 +4,7 @@
 #include <span>
 #include <variant>
 
+#include "runtime/analysis/measure/misfit.hpp"
 #include "runtime/analysis/rules/score.hpp"
 
 namespace datadump::analysis {
@@ -69,6 +70,14 @@ struct Context {
   std::span<const store::Tensor* const> reads = {};
   Deviation noise = {};
   std::uint64_t noisy_flips = 0;
+
+  // For a tensor that a reference has followed.
+  struct {
+    Misfit misfit = {};
+    bool is_accused = false;
+    bool is_confirmed = false;  // it is a result, or the run went on from it as the reference would
+    bool is_lossy = false;      // it was made from quantised values
+  } followed = {};
 };
 
 struct Assume {

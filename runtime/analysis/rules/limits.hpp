@@ -85,6 +85,18 @@ inline constexpr double kTimesRounding = 3;     // what is no larger than so man
 inline constexpr double kNormOverError = 0.05;  // a permutation changes the norm by less than this of the squared error
 inline constexpr double kLostShare = 0.25;  // a quotient that an Inf zeroes matters if it could be this of the largest
 
+// Following a run. A misfit is an error over the noise of its element; that of a sound one is 0.8 on average.
+inline constexpr double kJitter = 0.75;  // of one rounding; even noise up to this is as large as that of rounding
+inline constexpr double kMeanMisfit = 1.7, kPeakMisfit = 16,
+                        kChanceMisfit = 2;    // the last is over the root of the count
+inline constexpr double kLineSlack = 2;       // the score that one line of a sound tensor may have
+inline constexpr double kNear = 0.35;         // the distance up to which two lines may be the same quantity
+inline constexpr double kNearer = 1.001;      // a later value must be nearer by this factor to take an accusation over
+inline constexpr double kLeastEvidence = 25;  // the squared misfits between two lanes, to tell which the run follows
+inline constexpr double kLargestLoss = 0.5;   // that quantising may cause in one tensor
+inline constexpr std::uint32_t kShortestPiece = 32;  // of a line
+inline constexpr std::size_t kLongestStretch = 64;
+
 // Patterns, in shares of the squared error that the operator added.
 inline constexpr double kNearlyAll = 0.9, kMost = 0.6;
 inline constexpr double kStandsOut = 8;  // times the squared error elsewhere

@@ -13,7 +13,7 @@ enum class Stage { tolerance, verdict, inputs, allowance, detection, doubt, caus
 inline constexpr std::size_t kStageCount = static_cast<std::size_t>(Stage::absorption) + 1;
 
 // The tensors that a rule is asked about. kInput is one that no dumped operator explains, and kRerun any of a check.
-enum Scope : unsigned { kOutput = 1, kInput = 2, kRerun = 4, kScanInput = 8, kScanOutput = 16 };
+enum Scope : unsigned { kOutput = 1, kInput = 2, kRerun = 4, kScanInput = 8, kScanOutput = 16, kFollowed = 32 };
 
 struct Rule {
   std::string_view id;

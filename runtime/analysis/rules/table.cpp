@@ -6,6 +6,7 @@
 
 #include "runtime/analysis/rules/allowance.hpp"
 #include "runtime/analysis/rules/faults.hpp"
+#include "runtime/analysis/rules/followed.hpp"
 #include "runtime/analysis/rules/harm.hpp"
 #include "runtime/analysis/rules/rules.hpp"
 #include "runtime/analysis/rules/special_values.hpp"
@@ -74,6 +75,8 @@ std::span<const Rule> all_rules() {
       {"measured_noise", measured_noise, Stage::allowance, kRerun,
        "An operator that is run again may be off by four times its rounding, or the noise that was measured."},
 
+      {"beyond_the_noise", beyond_the_noise, Stage::detection, kFollowed,
+       "A tensor that the reference has followed may be off by about twice the noise that was measured at each element."},
       {"nan_or_shape", nan_or_shape, Stage::detection, kAll,
        "NaN or Inf on one side only, or another shape, is certain."},
       {"wrong_index", wrong_index, Stage::detection, kAll,
@@ -95,6 +98,10 @@ std::span<const Rule> all_rules() {
        "Inputs that are far off may be amplified further than the formula assumes."},
       {"hidden_rounding", hidden_rounding, Stage::doubt, kOutput,
        "Statistics without a norm may have missed the 16-bit rounding of the inputs."},
+      {"false_pair", false_pair, Stage::doubt, kFollowed,
+       "A likeness is no fault unless the run goes on from that tensor as the reference would."},
+      {"quantisation_loss", quantisation_loss, Stage::doubt, kFollowed,
+       "What is made from quantised values may lose up to half of its size. It is ranked, and not blamed."},
       {"lookup", lookup, Stage::doubt, kOutput,
        "Values that are taken from a larger table may be its worst, and no worse."},
       {"one_of_many", one_of_many, Stage::doubt, kOutput,
@@ -106,7 +113,7 @@ std::span<const Rule> all_rules() {
       {"undefined_nan", undefined_nan, Stage::doubt, kRerun,
        "Other NaN or Inf cannot be judged if the inputs hold some, or if noise gives some too."},
 
-      {"over_the_limit", over_the_limit, Stage::cause, kAll,
+      {"over_the_limit", over_the_limit, Stage::cause, kAll | kFollowed,
        "A score above 1 is a fault: `made` in an output, and `weight` or `input` in an input."},
       {"overwritten", overwritten, Stage::cause, kInput | kRerun,
        "An input that is not what its producer wrote was overwritten."},

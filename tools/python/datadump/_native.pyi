@@ -177,6 +177,40 @@ class Ending:
 
 def run_isolated(work: Callable[[], object], result: int, seconds: float, /) -> Ending: ...
 
+lanes: int
+_Lanes: TypeAlias = tuple[int, int, Sequence[int], Sequence[int]]
+_Part: TypeAlias = tuple[int, bytearray, bytearray]
+
+class Following:
+    def __init__(self, run: Path, types: _Untyped, /) -> None: ...
+    def begin_batch(self, sequences: int, length: int, first: int, /) -> None: ...
+    def offer(
+        self,
+        name: bytes,
+        type: bytes,
+        source: bytes,
+        parents: Sequence[int],
+        lanes: _Lanes,
+        reads_matrix: bool,
+        rounds: bool,
+        is_noisy: bool,
+        /,
+    ) -> tuple[int, bool]: ...
+    def note_result(self, value: int, lanes: _Lanes, is_required: bool, /) -> None: ...
+    def show(self, stage: str, done: int, total: int, /) -> None: ...
+    def unit(self) -> float: ...
+    def questions(self) -> tuple[list[int], list[list[_Part]], list[_Part]]: ...
+    def finish(
+        self,
+        weights: Sequence[tuple[bytes, _Lanes]],
+        final_error: float,
+        effects: Sequence[float],
+        allow_unpaired: bool,
+        errors: Sequence[bytes],
+        html: Path | None,
+        /,
+    ) -> str: ...
+
 class LiveChecking:
     def __init__(self, model: bytes, rank: int | None, allow_unpaired: bool, /) -> None: ...
     def begin(

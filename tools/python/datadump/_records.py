@@ -210,3 +210,50 @@ class Suspect(Placed):
     score: float  # above 1, the error is more than a sound operator adds
     cause: Difference | None  # None if rounding explains it
     heals: bool  # further on, the error is gone
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallSite:
+    op_name: str
+    source: str  # "file:line: code", if that is known
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnpairedType:
+    op_type: str
+    count: int  # of tensors
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """What quantising one operator costs."""
+
+    op_name: str
+    in_reference: str
+    share: float  # the error that it alone gives the result, over the run's
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerScores:
+    name: str  # in the reference
+    scores: tuple[float, ...]  # the highest for each token; negative where nothing paired
+
+
+@dataclass(frozen=True, kw_only=True)
+class Followed:
+    """What a reference has shown by following a run."""
+
+    tensors: int  # that the run computed
+    paired_tensors: int
+    values: int  # that the reference computed
+    paired_values: int
+    unpaired: tuple[UnpairedType, ...]  # of the run; the commonest first
+    in_run: tuple[CallSite, ...]  # from the culprit to where its fault shows
+    in_reference: tuple[CallSite, ...]  # what the reference has for the culprit
+    losses: tuple[Loss, ...]  # the largest first; only if there is no culprit
+    layers: tuple[LayerScores, ...]
+    sequence: int | None = None  # these two of the first token that is wrong
+    token: int | None = None
+    weight: str | None = None  # the reference's name for one that differs
+    final_error: float | None = None  # relative, of the run's result
+    share: float | None = None  # the error that the culprit alone gives the result, over that

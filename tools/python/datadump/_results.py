@@ -12,6 +12,7 @@ from datadump._records import (
     Difference,
     Fault,
     FlaggedTensor,
+    Followed,
     Overflow,
     Pattern,
     Placed,
@@ -112,6 +113,7 @@ class Comparison(Result):
     unjudged_steps: int = 0  # after the runs chose different tokens
     compared_by_statistics: int = 0  # how many tensors had no elements on one side
     trace: tuple[TraceEntry, ...] = ()  # of the tensor that the headline is about, or else of the first suspect
+    followed: Followed | None = None  # only from datadump.torch's check_run() and following()
 
     def __str__(self) -> str:
         return self._text(*self.summary)

@@ -54,6 +54,7 @@ void bind_recording(py::module_& module);
 void bind_array_recording(py::module_& module);
 void bind_call_recording(py::module_& module);
 void bind_live_checking(py::module_& module);
+void bind_following(py::module_& module);
 void bind_isolation(py::module_& module);
 
 }  // namespace datadump::python

@@ -42,5 +42,6 @@ PYBIND11_MODULE(_native, module) {
   bind_array_recording(module);
   bind_call_recording(module);
   bind_live_checking(module);
+  bind_following(module);
   bind_isolation(module);
 }

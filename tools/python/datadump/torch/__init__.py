@@ -4,9 +4,11 @@ with datadump.torch.capture(model, "dumps", data="tensor"):
     model(x).sum().backward()
 
 print(datadump.torch.check(model, x))
+print(datadump.torch.check_run("npu_dumps", model, x))
 """
 
 from datadump.torch._capture import Capture, capture
 from datadump.torch._check import Checking, CheckResult, check, checking
+from datadump.torch._following import Following, check_run, following
 
-__all__ = ["Capture", "CheckResult", "Checking", "capture", "check", "checking"]
+__all__ = ["Capture", "CheckResult", "Checking", "Following", "capture", "check", "check_run", "checking", "following"]

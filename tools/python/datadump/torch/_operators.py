@@ -42,6 +42,24 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
     return [each for each in leaves(value) if isinstance(each, torch.Tensor)]
 
 
+def values_in(result: Any) -> Iterator[Any]:
+    """Of a module, which may return tuples and dicts within each other."""
+    if not isinstance(result, list | tuple | dict):
+        yield result
+        return
+    for each in dict.values(result) if isinstance(result, dict) else result:
+        yield from values_in(each)
+
+
+def are_views(outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
+    """Also true if there are no outputs, as of item()."""
+    storages = [each.untyped_storage() for each in inputs if each.layout == torch.strided]
+    return all(
+        output.layout == torch.strided and any(output.untyped_storage() is each for each in storages)
+        for output in outputs
+    )
+
+
 class Operator:
     """One overload, such as aten::add.Tensor. A higher-order operator has no schema, and is taken to only read."""
 

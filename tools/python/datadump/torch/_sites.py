@@ -8,6 +8,7 @@ import linecache
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FrameType
@@ -68,6 +69,7 @@ class Sites:
         self._owner = threading.get_ident()
         self._thread = _Thread()
         self._leaf_hooks: dict[str, Any] = {}
+        self._unlabelled: list[tuple[weakref.ref[torch.Tensor], Site]] = []  # the last operator's outputs
 
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
@@ -112,6 +114,17 @@ class Sites:
             if parameter:
                 self._leaf_hooks[parameter] = hook
             waiting.extend(each for each, _ in node.next_functions)
+
+    def remember(self, outputs: list[torch.Tensor], site: Site | None = None) -> None:
+        """Autograd gives an output its node only after a dispatch mode has returned it, so the next operator looks."""
+        own = site or self.current()
+        self._unlabelled = [(weakref.ref(each), own) for each in outputs]
+
+    def label_last_outputs(self) -> None:
+        outputs, self._unlabelled = self._unlabelled, []
+        for reference, site in outputs:
+            if (tensor := reference()) is not None and tensor.requires_grad:
+                self.label(tensor.grad_fn, site)
 
     def _enter_node(self, site: Site, is_leaf: bool, gradients: object) -> None:
         if is_leaf:

@@ -20,7 +20,7 @@ from datadump.torch._arguments import spelled
 from datadump.torch._eager import running_eagerly
 from datadump.torch._memory import Memory, Region, plain_region_of, region_of
 from datadump.torch._names import Names
-from datadump.torch._operators import Arguments, Operator, operator_of, tensors_in
+from datadump.torch._operators import Arguments, Operator, are_views, operator_of, tensors_in, values_in
 from datadump.torch._paths import joined
 from datadump.torch._sites import Site, Sites
 from datadump.torch._threads import ThreadWatch
@@ -120,7 +120,6 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._step = self._tasks = 0
         self._returned: list[tuple[str, int, tuple[_Writer, int, Reading]]] = []  # for the next call to tell
         self._in_flight: list[tuple[Call, list[Any]]] = []  # collectives, with the storages that they write
-        self._unlabelled: list[tuple[weakref.ref[torch.Tensor], Site]] = []  # the last operator's outputs
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
@@ -159,15 +158,14 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if operator.may_be_composite and (keys := operator.composite_keys(arguments)) is not None:
             with self:
                 return operator.run_in_parts(keys, arguments)
-        if self._unlabelled:
-            self._label_last_outputs()
+        self._sites.label_last_outputs()
         if operator.computes_nothing:
             result = function(*args, **arguments.kwargs)
             if operator.allocates and (region := plain_region_of(result)):
                 self._allocated.add(region.storage)
             if args and isinstance(args[0], torch.Tensor) and args[0].requires_grad:
                 self._last_write(args[0], region_of(args[0]))
-                self._remember(tensors_in(result), self._sites.current())
+                self._sites.remember(tensors_in(result))
             return result
         return self._run(operator, arguments)
 
@@ -190,8 +188,8 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         for place, (part, own_site, inputs, written, call) in enumerate(begun):
             outputs = operator.outputs(result[place] if len(parts) > 1 and result else result, written)
             present = [each for each in outputs if each is not None]
-            self._remember([] if written else present, site)
-            if call is None and _are_views(present, inputs):
+            self._sites.remember([] if written else present, site)
+            if call is None and are_views(present, inputs):
                 continue
             with self.lock:
                 ended = call or self._new_call(operator, part, own_site, inputs, written)
@@ -235,7 +233,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if os.getpid() != self._process:
             return
         with self.lock, torch._C.DisableTorchFunction():
-            for index, region in enumerate(map(plain_region_of, _values_in(result))):
+            for index, region in enumerate(map(plain_region_of, values_in(result))):
                 if region and (found := self._memory.last_write(region)):
                     self._returned.append((path, index, found))
 
@@ -306,37 +304,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             else:
                 self._observer.after(call)
 
-    def _remember(self, outputs: list[torch.Tensor], site: Site) -> None:
-        """Autograd gives an output its node only after we have returned it, so the next operator looks."""
-        self._unlabelled = [(weakref.ref(each), site) for each in outputs]
-
-    def _label_last_outputs(self) -> None:
-        outputs, self._unlabelled = self._unlabelled, []
-        for reference, site in outputs:
-            if (tensor := reference()) is not None and tensor.requires_grad:
-                self._sites.label(tensor.grad_fn, site)
-
 
 def _encoded(name: str) -> bytes:
     return name.encode(errors="backslashreplace")
-
-
-def _values_in(result: Any) -> Iterator[Any]:
-    """Of a module, which may return tuples and dicts within each other."""
-    if not isinstance(result, list | tuple | dict):
-        yield result
-        return
-    for each in dict.values(result) if isinstance(result, dict) else result:
-        yield from _values_in(each)
-
-
-def _are_views(outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
-    """Also true if there are no outputs, as of item()."""
-    storages = [each.untyped_storage() for each in inputs if each.layout == torch.strided]
-    return all(
-        output.layout == torch.strided and any(output.untyped_storage() is each for each in storages)
-        for output in outputs
-    )
 
 
 def _conversion(operator: Operator, arguments: Arguments) -> str | None:

@@ -1,7 +1,8 @@
 torch_files = [
-  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_custom.py', '_eager.py', '_isolation.py', '_memory.py',
-  '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py', '_reproduce.py', '_reproducer.py',
-  '_rerun.py', '_sites.py', '_statistics.py', '_tensors.py', '_threads.py', '_tracer.py',
+  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_custom.py', '_eager.py', '_following.py',
+  '_isolation.py', '_lanes.py', '_memory.py', '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py',
+  '_reproduce.py', '_reproducer.py', '_rerun.py', '_sites.py', '_statistics.py', '_tape.py', '_tensors.py',
+  '_threads.py', '_tracer.py',
 ]
 foreach name : torch_files
   product += fs.copyfile(name)

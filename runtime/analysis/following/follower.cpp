@@ -1,0 +1,43 @@
+#include "runtime/analysis/following/follower.hpp"
+
+#include "runtime/analysis/following/matching.hpp"
+#include "runtime/analysis/measure/types.hpp"
+
+namespace datadump::analysis::following {
+
+Follower::Follower(store::Run run, const Progress& progress)
+    : run_(std::move(run)), ledger_{Sheets::of(run_, progress)}, jitter_(unit()) {}
+
+double Follower::unit() const { return rounding_unit(ledger_.sheets.coarsest); }
+
+Id Follower::offer(Value value, const Lanes& lanes, bool rounds) {
+  constexpr std::size_t kMostPending = 64;  // the oldest ones are those that can be the first fault
+  for (const Id parent : value.parents)
+    std::ranges::copy(ledger_.values[parent].pending, std::back_inserter(value.pending));
+  std::ranges::sort(value.pending);
+  value.pending.erase(std::unique(value.pending.begin(), value.pending.end()), value.pending.end());
+  if (value.pending.size() > 2 * kMostPending)
+    value.pending.erase(value.pending.begin() + kMostPending, value.pending.end() - kMostPending);
+  value.width = line_width(lanes.shape);
+  const auto number = static_cast<Id>(ledger_.values.size());
+  Value& added = ledger_.values.emplace_back(std::move(value));
+
+  const Form form(lanes, Form::axes_of(lanes.shape)[0]);
+  for (std::size_t twin = kTwin; twin < kLanes && rounds && added.is_noisy; ++twin)
+    form.for_each([&, values = lanes.lane(twin)](std::int64_t at) { values[at] = jitter_(values[at]); });
+  if (added.width >= kWindow) match_value(ledger_, number, lanes, added.is_noisy ? &jitter_ : nullptr);
+
+  bool differs = false;
+  if (!added.pending.empty())
+    form.for_each([&](std::int64_t at) { differs |= lanes.lane(kOwn)[at] != lanes.lane(kLed)[at]; });
+  if (!differs) added.pending.clear();
+  return number;
+}
+
+void Follower::note_result(Id value, const Lanes& lanes, bool is_required) {
+  Value& result = ledger_.values[value];
+  if (!std::exchange(result.is_result, true) && result.width < kWindow) match_short_result(ledger_, value, lanes);
+  result.is_required |= is_required;
+}
+
+}  // namespace datadump::analysis::following

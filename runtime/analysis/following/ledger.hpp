@@ -1,0 +1,121 @@
+// What is known so far of a run that is being followed.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "runtime/analysis/following/sheets.hpp"
+#include "runtime/analysis/following/value.hpp"
+#include "runtime/analysis/measure/judgement.hpp"
+
+namespace datadump::analysis::following {
+
+// An operator of the reference, by one of its results.
+struct Value {
+  std::string name, type, source;
+  std::vector<Id> parents = {};  // the values that it read
+  bool reads_matrix = false;     // as a weight
+  bool is_noisy =
+      false;  // it stems from a weight or an input; a sound run keeps the rest, such as rotary angles, in float32
+
+  std::uint64_t width = 0;
+  std::vector<Id> matches = {};
+  std::vector<Id> pending = {};  // the accusations that have led its lanes apart
+  bool is_result = false;
+  bool is_required = false;  // a result that the run must have
+};
+
+// Some elements of a line of the run, and the same of a line of a value.
+struct Segment {
+  Id line;  // an original
+  Id start, length;
+  Id row, from;  // in the value's Form
+  float score = 0;
+};
+
+// What a sheet and a value have in common.
+struct Match {
+  enum Kind : std::uint8_t {
+    sound,
+    followed,  // it is sound, given the accused values before it
+    lossy,     // it is near, and was made from quantised values
+    accused,
+  };
+
+  Kind kind;
+  Id sheet, value;
+  std::shared_ptr<const Form> form;
+  std::vector<Segment> segments = {};
+  Misfit misfit = {};
+  double distance = 0;       // from the lane kOwn
+  std::size_t windows = 0;   // of the run, for which it is the best word so far
+  Judgement judgement = {};  // if it has any
+  // Of one that is lossy or accused: what the reference has in the place of the segments.
+  std::vector<float> expected = {};
+  // Of an accusation: whether the run went on from these values as the reference does, once that has shown.
+  std::optional<bool> is_confirmed = {};
+};
+
+// A line of all sheets of a group.
+struct Owner {
+  Id group, line;
+  const store::Place* place;
+
+  bool operator==(const Owner& other) const { return group == other.group && line == other.line; }
+};
+
+// Which lines of the run are which row of the reference's values. It goes by the latest that paired, so another request
+// that has the same token owns its row only until their contexts differ.
+class Owners {
+ public:
+  explicit Owners(std::size_t groups) : owned_(groups) {}
+
+  // For values with so many rows.
+  [[nodiscard]] std::span<const Owner> of(std::size_t height, Id row) const;
+  void add(std::size_t height, Id row, const Owner& owner);
+  void drop(std::size_t height, Id row, const Owner& owner);
+  // Whether it has ever owned a row: of any values, or of those with so many.
+  [[nodiscard]] bool knows(Id group) const { return !owned_[group].empty(); }
+  [[nodiscard]] bool knows(Id group, std::size_t height) const { return heights_.contains({group, height}); }
+  // Whether it owns one now, and so is neither padding nor another request's.
+  [[nodiscard]] bool is_ours(Id group, Id line) const { return line < owned_[group].size() && owned_[group][line] > 0; }
+  [[nodiscard]] bool has_any(const store::Place* place) const {
+    return by_place_.contains(place) && by_place_.at(place) > 0;
+  }
+  [[nodiscard]] bool is_empty() const { return heights_.empty(); }
+
+ private:
+  std::unordered_map<std::size_t, std::vector<std::vector<Owner>>> rows_;
+  std::vector<std::vector<std::uint32_t>> owned_;  // by group and line: how many rows
+  std::set<std::pair<Id, std::size_t>> heights_;
+  std::unordered_map<const store::Place*, std::size_t> by_place_;
+};
+
+struct Ledger {
+  Sheets sheets;
+  std::vector<Value> values = {};
+  std::vector<Match> matches = {};
+  Owners owners{sheets.groups};
+  // For each window of the run, the best of its matches.
+  std::vector<Id> windows = std::vector<Id>(sheets.lines.windows(), LineIndex::kNone);
+  std::map<Token, Owner> tokens = {};  // where each was first found
+  std::uint64_t paired_windows = 0;
+
+  [[nodiscard]] std::span<Id> windows_of(const Segment& segment) {
+    return std::span(windows).subspan(sheets.lines.line(segment.line).first_window + segment.start / kWindow,
+                                      windows_in(segment.length));
+  }
+  [[nodiscard]] Floats values_of(const Segment& segment) const {
+    return sheets.lines.values(segment.line).subspan(segment.start, segment.length);
+  }
+  // Whether nothing in a window, by its entry above, is in doubt.
+  [[nodiscard]] bool is_settled(Id match) const {
+    return match != LineIndex::kNone && (matches[match].kind != Match::accused || matches[match].is_confirmed == false);
+  }
+  // Whether that holds for all of its lines that are ours. Another request's are never looked at.
+  [[nodiscard]] bool is_sound(const Sheet& sheet) const;
+  // `start` and the sheets behind it in its step, as far as the nearest sound ones, in run order.
+  [[nodiscard]] std::vector<Id> stretch_to(Id start, std::size_t most = SIZE_MAX) const;
+};
+
+}  // namespace datadump::analysis::following

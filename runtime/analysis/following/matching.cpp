@@ -1,0 +1,325 @@
+#include "runtime/analysis/following/matching.hpp"
+
+#include "runtime/analysis/following/prospects.hpp"
+#include "runtime/analysis/measure/types.hpp"
+
+namespace datadump::analysis::following {
+namespace {
+
+using Chosen = std::vector<const Prospect*>;
+
+// One value in one form.
+class Matcher {
+ public:
+  Matcher(Ledger& ledger, Id number, const Lanes& lanes, std::shared_ptr<const Form> form, const Prospects& prospects)
+      : ledger_(ledger),
+        sheets_(ledger.sheets),
+        number_(number),
+        lanes_(lanes),
+        form_(std::move(form)),
+        prospects_(prospects),
+        height_(form_->lines.size()) {}
+
+  void run(Jitter* jitter) {
+    std::map<Id, Chosen> by_sheet;
+    for (const Prospect& each : prospects_.all()) by_sheet[sheet_of(each)].push_back(&each);
+    Chosen doubtful;
+    for (auto& [sheet, rest] : by_sheet) {
+      add_match(Match::sound, sheet, take_fitting(rest, kOwn));
+      add_match(Match::followed, sheet, take_fitting(rest, kLed));
+      std::ranges::copy(rest, std::back_inserter(doubtful));
+    }
+    note_owners();
+    accuse(std::move(doubtful));
+    test_accusations();
+    hand_over(jitter);
+  }
+
+ private:
+  struct Taken {
+    const Prospect* prospect;
+    Match::Kind kind;
+  };
+
+  [[nodiscard]] Id sheet_of(const Prospect& prospect) const { return sheets_.lines.line(prospect.segment.line).sheet; }
+
+  [[nodiscard]] const Match* accusation_of(const Segment& segment) const {
+    for (const Id match : ledger_.windows_of(segment)) {
+      if (match != LineIndex::kNone && ledger_.matches[match].kind == Match::accused) return &ledger_.matches[match];
+    }
+    return nullptr;
+  }
+
+  // One line scatters more than a sheet. So it has some slack, if the best ones for the sheet fit together.
+  Chosen take_fitting(Chosen& rest, Lane lane) const {
+    // The led lane has an accused value from the run itself, and so cannot clear it.
+    const auto may_fit = [&](const Prospect* each) {
+      return each->score(lane) <= kLineSlack && (lane == kOwn || accusation_of(each->segment) == nullptr);
+    };
+    std::ranges::stable_sort(rest, {}, [&](const Prospect* each) { return each->score(lane); });
+    std::set<std::pair<Id, Id>> served;
+    std::set<const Prospect*> best;
+    Misfit together;
+    for (const Prospect* each : rest) {
+      if (!may_fit(each) || !served.emplace(each->segment.line, each->segment.start).second) continue;
+      best.insert(each);
+      together.merge(each->misfits[lane]);
+    }
+    Chosen fitting;
+    std::erase_if(rest, [&](const Prospect* each) {
+      const bool fits = may_fit(each) && (each->score(lane) <= 1 || (best.contains(each) && together.score() <= 1));
+      if (fits) fitting.push_back(each);
+      return fits;
+    });
+    return fitting;
+  }
+
+  // The lane that an error is measured against.
+  [[nodiscard]] Lane lane_for(const Prospect& prospect, Match::Kind kind) const {
+    const bool is_led = kind != Match::sound && prospect.score(kLed) < prospect.score(kOwn);
+    return is_led && accusation_of(prospect.segment) == nullptr ? kLed : kOwn;
+  }
+
+  void add_match(Match::Kind kind, Id sheet, Chosen chosen) {
+    if (chosen.empty()) return;
+    std::ranges::sort(chosen, {}, [](const Prospect* each) {
+      return std::tuple(each->segment.line, each->segment.start, each->segment.row);
+    });
+    Match match{kind, sheet, number_, form_};
+    for (const Prospect* each : chosen) {
+      const Lane lane = lane_for(*each, kind);
+      const Segment& segment = each->segment;
+      match.segments.emplace_back(segment).score = static_cast<float>(each->score(lane));
+      match.misfit.merge(each->misfits[lane]);
+      match.distance += each->distances[kOwn] / static_cast<double>(chosen.size());
+      const Floats expected = prospects_.expectation(segment.row).lane(lane).subspan(segment.from, segment.length);
+      match.expected.insert(match.expected.end(), expected.begin(), expected.end());
+    }
+    const auto number = static_cast<Id>(ledger_.matches.size());
+    Match& added = ledger_.matches.emplace_back(std::move(match));
+    ledger_.values[number_].matches.push_back(number);
+    claim_windows(number);
+    if (added.windows > 0) added.judgement = judgement_of(added);
+    if (kind == Match::accused && is_lossy(added)) added.kind = kind = Match::lossy;
+    if (kind == Match::sound || kind == Match::followed) added.expected = std::vector<float>();
+    for (const Prospect* each : chosen) taken_.push_back({each, kind});
+  }
+
+  void claim_windows(Id number) {
+    Match& match = ledger_.matches[number];
+    for (const Segment& segment : match.segments) {
+      for (Id& best : ledger_.windows_of(segment)) {
+        if (best == number || (best != LineIndex::kNone && ledger_.matches[best].kind != Match::accused)) continue;
+        best != LineIndex::kNone ? --ledger_.matches[best].windows : ++ledger_.paired_windows;
+        best = number;
+        ++match.windows;
+      }
+    }
+  }
+
+  [[nodiscard]] Judgement judgement_of(const Match& match) const {
+    const auto [actual, expected] = as_tensors(ledger_, match, match.expected);
+    const store::Dump* dump = sheets_[match.sheet].operand.dump;
+    const Criteria criteria{.relative =
+                                match.kind == Match::accused ? kRerunPeakLimit * rounding_unit(sheets_.coarsest) : 1};
+    return judge({{dump, &actual}, {dump, &expected}}, precision_of(sheets_.coarsest), criteria);
+  }
+
+  [[nodiscard]] bool is_lossy(const Match& match) const {
+    return match.judgement.deviation && match.judgement.deviation->error() <= kLargestLoss &&
+           std::ranges::any_of(ledger_.stretch_to(match.sheet, kLongestStretch),
+                               [&](Id each) { return sheets_[each].is_quantised; });
+  }
+
+  [[nodiscard]] Owner owner_of(Id line) const {
+    const Sheet& sheet = sheets_.of_line(line);
+    return {sheet.group, line - sheet.first_line, sheet.place()};
+  }
+
+  void add_owners(const Segment& segment) {
+    for (Id line = segment.line; line != LineIndex::kNone; line = sheets_.lines.line(line).next_copy)
+      ledger_.owners.add(height_, segment.row, owner_of(line));
+    if (!form_->tokens.empty()) ledger_.tokens.try_emplace(form_->tokens[segment.row], owner_of(segment.line));
+  }
+
+  // An owner whose line of the same operator does not fit, while another's does, only had the same token.
+  void note_owners() {
+    std::map<Id, std::set<Id>> lines;  // by row
+    for (const Taken& each : taken_) lines[each.prospect->segment.row].insert(each.prospect->segment.line);
+    for (const auto& [row, fitting] : lines) {
+      const auto known = ledger_.owners.of(height_, row);
+      for (const Owner& owner : std::vector(known.begin(), known.end())) {
+        const auto is_outdone_by = [&, &fitting = fitting](Id line) {
+          const Sheet* own = sheets_.find(owner.place, sheets_.of_line(line).name);
+          return own != nullptr && own->group == owner.group && own->device == sheets_.of_line(line).device &&
+                 !fitting.contains(sheets_.lines.line(own->first_line + owner.line).original);
+        };
+        if (std::ranges::any_of(fitting, is_outdone_by)) ledger_.owners.drop(height_, row, owner);
+      }
+    }
+    for (const Taken& each : taken_) {
+      if (!each.prospect->is_forced) add_owners(each.prospect->segment);
+    }
+  }
+
+  // The values of different tokens and requests may be alike, so likeness alone accuses nothing.
+  [[nodiscard]] bool is_in_place(const Prospect& prospect) const {
+    const Owners& owners = ledger_.owners;
+    const Owner own = owner_of(prospect.segment.line);
+    if (prospect.is_forced) return true;
+    if (owners.knows(own.group, height_)) return std::ranges::count(owners.of(height_, prospect.segment.row), own) > 0;
+    return owners.knows(own.group) ? owners.is_ours(own.group, own.line)
+                                   : owners.has_any(own.place) || owners.is_empty();
+  }
+
+  void accuse(Chosen doubtful) {
+    // By device, row and window of the value: whether it has a partner.
+    std::map<std::pair<Id, Id>, std::vector<bool>> served;
+    const auto serve = [&](const Prospect& prospect) {
+      const Segment& segment = prospect.segment;
+      std::vector<bool>& row = served[{sheets_[sheet_of(prospect)].device, segment.row}];
+      row.resize(windows_in(form_->elements.size()));
+      const auto first = row.begin() + segment.from / kWindow;
+      const auto open = static_cast<Id>(std::count(first, first + windows_in(segment.length), false));
+      std::fill_n(first, windows_in(segment.length), true);
+      return open;
+    };
+    if (doubtful.empty()) return;
+    for (const Taken& each : taken_) serve(*each.prospect);
+
+    std::ranges::stable_sort(doubtful, {}, &Prospect::least_distance);
+    std::set<std::pair<Id, Id>> used;
+    std::map<Id, Chosen> by_sheet;
+    for (const Prospect* each : doubtful) {
+      const Segment& segment = each->segment;
+      const auto is_open = [&](Id match) {
+        return match == LineIndex::kNone || (ledger_.matches[match].kind == Match::accused &&
+                                             ledger_.matches[match].distance > each->distances[kOwn] * kNearer);
+      };
+      if (each->is_piece || !is_in_place(*each) || std::ranges::none_of(ledger_.windows_of(segment), is_open) ||
+          used.contains({segment.line, segment.start}) || serve(*each) == 0)
+        continue;
+      used.emplace(segment.line, segment.start);
+      by_sheet[sheet_of(*each)].push_back(each);
+    }
+    for (auto& [sheet, chosen] : by_sheet) {
+      for (const Prospect* each : chosen) {
+        if (!each->is_forced) add_owners(each->segment);
+      }
+      add_match(Match::accused, sheet, std::move(chosen));
+    }
+  }
+
+  // Two values may be alike and yet not the same quantity, as when queries are scaled early. So see which lane the run
+  // goes on with: `along` over `apart` is 1 for the led one, and 0 for the other.
+  void test_accusations() {
+    struct Evidence {
+      double along = 0, apart = 0;
+      bool fits_own_lane = true;
+    };
+    std::vector<Id>& pending = ledger_.values[number_].pending;
+    std::map<std::optional<std::uint64_t>, Evidence> steps;
+    for (const auto& [prospect, kind] : taken_) {
+      const Segment& segment = prospect->segment;
+      const Expectation& expected = prospects_.expectation(segment.row);
+      if (!expected.has_parted || is_retried(*prospect, pending)) continue;
+      Evidence& evidence = steps[sheets_[sheet_of(*prospect)].place()->step];
+      evidence.fits_own_lane &= kind == Match::sound;
+      for (std::size_t i = segment.from; const float actual : ledger_.values_of(segment)) {
+        const double led = (double{expected.led[i]} - expected.own[i]) / expected.noise[i];
+        const double run = (double{actual} - expected.own[i]) / expected.noise[i];
+        const bool is_broken = !std::isfinite(expected.led[i]) && std::isfinite(expected.own[i]);
+        if (is_broken) evidence.apart += kCertainScore, evidence.along += std::isfinite(actual) ? 0 : kCertainScore;
+        if (std::isfinite(led * run) && !are_masks(actual, expected.own[i]))
+          evidence.apart += led * led, evidence.along += led * run;
+        ++i;
+      }
+    }
+    for (const Id number : pending) {
+      Match& accusation = ledger_.matches[number];
+      const auto found = steps.find(sheets_[accusation.sheet].place()->step);
+      if (found == steps.end() || found->second.apart < kLeastEvidence) continue;
+      const double share = found->second.along / found->second.apart;
+      if (!accusation.is_confirmed) accusation.is_confirmed = share > 0.5;
+      if (share < 0.25 && found->second.fits_own_lane) accusation.is_confirmed = false;
+    }
+    for (const Id number : ledger_.values[number_].matches) {
+      if (ledger_.matches[number].kind == Match::accused) pending.push_back(number);
+    }
+  }
+
+  // Whether its sheet is one that the led lane has taken already, and so is no witness.
+  [[nodiscard]] bool is_retried(const Prospect& prospect, std::span<const Id> pending) const {
+    return std::ranges::any_of(pending, [&](Id each) { return ledger_.matches[each].sheet == sheet_of(prospect); });
+  }
+
+  // The best comes last. The led lane prefers what only it explains, since another device may have made no fault.
+  void hand_over(Jitter* jitter) {
+    std::ranges::stable_sort(taken_, {}, [](const Taken& each) {
+      return std::pair(each.kind, -each.prospect->score(each.kind == Match::sound ? kOwn : kLed));
+    });
+    for (const auto& [prospect, kind] : taken_) {
+      const Segment& segment = prospect->segment;
+      const bool is_for_all = kind == Match::sound || kind == Match::lossy;
+      for (std::size_t i = segment.from; const float actual : ledger_.values_of(segment)) {
+        const std::int64_t at = form_->lines[segment.row] + form_->elements[i++];
+        if (are_masks(actual, lanes_.lane(kOwn)[at])) continue;
+        lanes_.lane(kLed)[at] = actual;
+        if (!is_for_all) continue;
+        lanes_.lane(kOwn)[at] = actual;
+        for (std::size_t twin = kTwin; twin < kLanes; ++twin)
+          lanes_.lane(twin)[at] = jitter != nullptr ? (*jitter)(actual) : actual;
+      }
+    }
+  }
+
+  Ledger& ledger_;
+  const Sheets& sheets_;
+  const Id number_;
+  const Lanes& lanes_;
+  const std::shared_ptr<const Form> form_;
+  const Prospects& prospects_;
+  const std::size_t height_;
+  std::vector<Taken> taken_;
+};
+
+}  // namespace
+
+void match_value(Ledger& ledger, Id number, const Lanes& lanes, Jitter* jitter) {
+  for (bool is_first = true; const std::size_t axis : Form::axes_of(lanes.shape)) {
+    const auto form = std::make_shared<const Form>(lanes, axis);
+    const Prospects prospects(ledger, lanes, *form, std::exchange(is_first, false));
+    if (!prospects.all().empty()) Matcher(ledger, number, lanes, form, prospects).run(jitter);
+    const auto is_sound = [&](Id match) { return ledger.matches[match].kind != Match::accused; };
+    if (std::ranges::any_of(ledger.values[number].matches, is_sound)) return;
+  }
+}
+
+void match_short_result(Ledger& ledger, Id number, const Lanes& lanes) {
+  const auto form = std::make_shared<const Form>(lanes, Form::axes_of(lanes.shape)[0]);
+  Prospects prospects(ledger, lanes, *form, /*is_thorough=*/false);
+  prospects.add_short_sheets();
+  Matcher(ledger, number, lanes, form, prospects).run(nullptr);
+}
+
+store::Tensor tensor_in_memory(Floats values, Shape shape) {
+  static const auto kLabel = std::make_shared<const std::string>("the reference");
+  const Bytes bytes = std::as_bytes(values);
+  return {.data_type = DataType::float32,
+          .geometry = {.shape = std::move(shape)},
+          .size = bytes.size(),
+          .storage = {.file = kLabel, .memory = std::make_shared<const Buffer>(bytes.begin(), bytes.end())}};
+}
+
+std::array<store::Tensor, 2> as_tensors(const Ledger& ledger, const Match& match, Floats expected) {
+  std::vector<float> actual;
+  actual.reserve(expected.size());
+  for (const Segment& each : match.segments) std::ranges::copy(ledger.values_of(each), std::back_inserter(actual));
+  const auto count = static_cast<std::int64_t>(actual.size());
+  const std::int64_t width = match.segments[0].length;
+  const bool has_rows = std::ranges::all_of(match.segments, [&](const Segment& each) { return each.length == width; });
+  const Shape shape = has_rows ? Shape{count / width, width} : Shape{count};
+  return {tensor_in_memory(actual, shape), tensor_in_memory(expected, shape)};
+}
+
+}  // namespace datadump::analysis::following

@@ -1,0 +1,133 @@
+#include "runtime/analysis/following/prospects.hpp"
+
+namespace datadump::analysis::following {
+
+Prospects::Prospects(const Ledger& ledger, const Lanes& value, const Form& form, bool is_thorough)
+    : ledger_(ledger), value_(value), form_(form) {
+  constexpr Id kLinesProbed = 16;
+  const auto height = static_cast<Id>(form.lines.size());
+  for (Id row = 0; row < height && !is_thorough; row += height / kLinesProbed + 1)
+    is_thorough = std::ranges::any_of(hits_for(row), [&](const LineIndex::Hit& hit) {
+      const Floats theirs = ledger.sheets.lines.values(hit.line);
+      const std::size_t from = std::max<std::int64_t>(-hit.shift, 0), start = std::max<std::int64_t>(hit.shift, 0);
+      const std::size_t length = std::min(own_.size() - from, theirs.size() - start);
+      return length == std::min(own_.size(), theirs.size()) &&
+             distance(theirs.subspan(start, length), Floats(own_).subspan(from, length)) <= kAlike;
+    });
+  if (!is_thorough) return;
+  expectations_.resize(height);
+  for (Id row = 0; row < height; ++row) {
+    for (const LineIndex::Hit& hit : hits_for(row)) add(row, hit, /*is_forced=*/false);
+  }
+  add_by_owners();
+}
+
+std::vector<LineIndex::Hit> Prospects::hits_for(Id row) {
+  std::vector<LineIndex::Hit> hits;
+  form_.read(value_.lane(kOwn), row, own_);
+  form_.read(value_.lane(kLed), row, led_);
+  ledger_.sheets.lines.find(own_, hits);
+  if (led_ != own_) ledger_.sheets.lines.find(led_, hits);
+  std::ranges::sort(hits);
+  hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
+  return hits;
+}
+
+Prospect Prospects::measured(const Segment& segment) const {
+  const Expectation& expected = expectation(segment.row);
+  const Floats actual = ledger_.values_of(segment);
+  Prospect prospect{segment};
+  for (const Lane lane : {kOwn, kLed}) {
+    const bool is_known = lane == kLed && !expected.has_parted;
+    prospect.misfits[lane] = is_known ? prospect.misfits[kOwn] : expected.misfit(actual, lane, segment.from);
+    prospect.distances[lane] =
+        is_known ? prospect.distances[kOwn] : distance(actual, expected.lane(lane).subspan(segment.from));
+  }
+  return prospect;
+}
+
+void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
+  const auto from = static_cast<Id>(std::max<std::int64_t>(-hit.shift, 0));
+  const auto start = static_cast<Id>(std::max<std::int64_t>(hit.shift, 0));
+  const Id width = ledger_.sheets.of_line(hit.line).width;
+  if (start >= width) return;
+  const Segment segment{hit.line, start, std::min(static_cast<Id>(form_.elements.size()) - from, width - start), row,
+                        from};
+  // Two lines may overlap in a window or two by chance.
+  if (segment.length < std::min({kShortestPiece, width, static_cast<Id>(form_.elements.size())})) return;
+  if (!expectations_[row]) expectations_[row].emplace(value_, form_, row, ledger_.sheets.coarsest);
+
+  Prospect whole = measured(segment);
+  whole.is_forced = is_forced;
+  if (whole.is_close() || is_forced || whole.least_distance() <= kNear) all_.push_back(whole);
+  if (whole.is_close() || is_forced) return;
+  add_pieces(whole, kOwn);
+  if (expectation(row).has_parted) add_pieces(whole, kLed);
+}
+
+// Either side may have fused, or sharded, what the other has not. A piece ends where the values become unrelated.
+void Prospects::add_pieces(const Prospect& whole, Lane lane) {
+  const Segment& all = whole.segment;
+  const Expectation& expected = expectation(all.row);
+  const Floats actual = ledger_.values_of(all);
+  for (Id first = 0, end = 0; first + kShortestPiece <= all.length; first = end + kWindow) {
+    for (end = first; end < all.length; end += kWindow) {
+      const Floats window = actual.subspan(end, std::min(kWindow, all.length - end));
+      if (expected.misfit(window, lane, all.from + end).score() > kLineSlack) break;
+    }
+    const Id length = std::min(end, all.length) - first;
+    if (length < kShortestPiece) continue;
+    const auto is_related = [&](Id start, Id stop) {
+      return stop > start &&
+             distance(actual.subspan(start, stop - start), expected.lane(lane).subspan(all.from + start)) <= kNear;
+    };
+    if (is_related(first - std::min(first, kShortestPiece), first) ||
+        is_related(first + length, std::min(all.length, first + length + kShortestPiece)))
+      continue;
+    Prospect& piece = all_.emplace_back(measured({all.line, all.start + first, length, all.row, all.from + first}));
+    piece.is_piece = true;
+  }
+}
+
+// Where some rows of an operator fit, the others pair too, however wrong they are.
+void Prospects::add_by_owners() {
+  const Sheets& sheets = ledger_.sheets;
+  std::map<Id, std::set<std::int64_t>> shifts;  // by name
+  std::set<std::tuple<Id, Id, Id>> served;      // a row, a name and a device
+  std::set<std::pair<Id, LineIndex::Hit>> tried;
+  for (const Prospect& each : all_) {
+    const Segment& segment = each.segment;
+    const std::int64_t shift = std::int64_t{segment.start} - segment.from;
+    if (!each.is_piece) tried.insert({segment.row, {segment.line, shift}});
+    if (!each.is_close() || each.is_piece) continue;
+    const Sheet& sheet = sheets.of_line(segment.line);
+    shifts[sheet.name].insert(shift);
+    served.emplace(segment.row, sheet.name, sheet.device);
+  }
+  for (Id row = 0; row < form_.lines.size() && !shifts.empty(); ++row) {
+    for (const Owner& owner : ledger_.owners.of(form_.lines.size(), row)) {
+      for (const auto& [name, known] : shifts) {
+        const Sheet* sheet = sheets.find(owner.place, name);
+        if (sheet == nullptr || sheet->group != owner.group || served.contains({row, name, sheet->device})) continue;
+        for (const std::int64_t shift : known) {
+          const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
+          if (tried.insert({row, hit}).second) add(row, hit, /*is_forced=*/true);
+        }
+      }
+    }
+  }
+}
+
+void Prospects::add_short_sheets() {
+  const Sheets& sheets = ledger_.sheets;
+  const auto is_paired = [&](Id parent) { return ledger_.is_sound(sheets[parent]); };
+  expectations_.resize(form_.lines.size());
+  for (const Sheet& sheet : sheets.all) {
+    if (sheet.width != form_.elements.size()) continue;
+    const std::vector<Id> before = ledger_.stretch_to(sheets.lines.line(sheet.first_line).sheet, kLongestStretch);
+    if (std::ranges::any_of(before, [&](Id each) { return std::ranges::any_of(sheets[each].parents, is_paired); }))
+      add(0, {sheets.lines.line(sheet.first_line).original, 0}, /*is_forced=*/false);
+  }
+}
+
+}  // namespace datadump::analysis::following

@@ -1,0 +1,125 @@
+#include "runtime/analysis/following/value.hpp"
+
+#include <cfloat>
+#include <cstring>
+#include <random>
+
+#include "runtime/analysis/measure/types.hpp"
+#include "runtime/tensor/tolerance.hpp"
+
+namespace datadump::analysis::following {
+namespace {
+
+// Each offset so far, followed by one for each step along an axis.
+void spread_along(std::vector<std::int64_t>& offsets, std::int64_t length, std::int64_t stride) {
+  std::vector<std::int64_t> spread;
+  spread.reserve(offsets.size() * length);
+  for (const std::int64_t start : offsets) {
+    for (std::int64_t i = 0; i < length; ++i) spread.push_back(start + i * stride);
+  }
+  offsets = std::move(spread);
+}
+
+// `axes` are the lengths of those that count lines. Heads come before tokens, or in the last axis, so the search is
+// from the end.
+std::vector<Token> tokens_of(const Shape& axes, const Batch& batch, std::size_t lines) {
+  const std::int64_t all = batch.sequences * batch.length;
+  std::int64_t inner = 1;
+  std::size_t axis = axes.size();
+  while (all > 1 && axis > 0 && (axes[axis - 1] == 1 || (axes[axis - 1] != batch.length && axes[axis - 1] != all)))
+    inner *= axes[--axis];
+  if (all == 0 || (all > 1 && axis == 0)) return {};
+  const bool is_flat = all == 1 || axes[axis - 1] == all;
+  std::vector<Token> tokens;
+  for (std::int64_t line = 0; std::cmp_less(line, lines); ++line) {
+    const std::int64_t sequence =
+        is_flat ? line / inner % all / batch.length : line * batch.sequences / static_cast<std::int64_t>(lines);
+    tokens.push_back({sequence, batch.first_position + line / inner % batch.length});
+  }
+  return tokens;
+}
+
+}  // namespace
+
+Form::Form(const Lanes& value, std::size_t last_axis) : lines{0}, elements{0} {
+  Shape shape = value.shape;
+  Shape strides = value.strides;
+  for (Shape* each : {&shape, &strides}) {
+    if (last_axis < each->size())
+      std::rotate(&(*each)[last_axis], &(*each)[last_axis] + 1, each->data() + each->size());
+  }
+  const std::uint64_t width = line_width(shape);
+  const std::uint64_t height = *element_count(shape) / width;
+  Shape leading;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (lines.size() < height) leading.push_back(shape[axis]);
+    spread_along(lines.size() < height ? lines : elements, shape[axis], strides[axis]);
+  }
+  if (last_axis + 1 == shape.size() && std::cmp_equal(width, shape.back()))
+    tokens = tokens_of(leading, value.batch, height);
+}
+
+std::vector<std::size_t> Form::axes_of(const Shape& shape) {
+  std::vector<std::size_t> axes{std::max<std::size_t>(shape.size(), 1) - 1};
+  for (std::size_t axis = axes[0]; axis-- > 0;) {
+    if (shape[axis] > 1 && element_count(Shape(&shape[axis] + 1, shape.data() + shape.size())) > 1)
+      axes.push_back(axis);
+  }
+  return axes;
+}
+
+void Form::read(const float* lane, std::size_t line, std::vector<float>& values) const {
+  values.resize(elements.size());
+  const float* start = lane + lines[line];
+  std::ranges::transform(elements, values.begin(), [start](std::int64_t offset) { return start[offset]; });
+}
+
+Jitter::Jitter(double unit) : factors_(kCount) {
+  std::minstd_rand random;  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed): the same each time
+  for (float& each : factors_)
+    each = static_cast<float>(1 + kJitter * unit * (2 * static_cast<double>(random()) / std::minstd_rand::max() - 1));
+}
+
+// Three twins say little about one element, so the mean of its line is added, and one rounding of its own.
+Expectation::Expectation(const Lanes& value, const Form& form, std::size_t line, DataType rounding) {
+  constexpr float kTwins = kLanes - kTwin;
+  form.read(value.lane(kOwn), line, own);
+  form.read(value.lane(kLed), line, led);
+  has_parted = std::memcmp(own.data(), led.data(), own.size() * sizeof(float)) != 0;
+  const auto is_data = [](float each) { return std::isfinite(each) && each > kMildestMask; };
+  const double half_unit = rounding_unit(rounding) / 2;
+  std::vector<double> squares(own.size());
+  double usual = 0;
+  for (std::size_t lane = kTwin; lane < kLanes; ++lane) {
+    form.read(value.lane(lane), line, noise);
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (!is_data(own[i]) || !is_data(noise[i])) continue;
+      const double moved = noise[i] - own[i];
+      squares[i] += moved * moved;
+      usual += std::max(std::abs(moved), half_unit / 4 * std::abs(own[i]));
+    }
+  }
+  usual = std::max(usual / kTwins / static_cast<double>(own.size()), precision_of(rounding).floor);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const double last = is_data(own[i]) ? half_unit * own[i] : 0;
+    noise[i] = std::max(static_cast<float>(std::sqrt(squares[i] / kTwins + usual * usual + last * last)), FLT_MIN);
+  }
+}
+
+Misfit Expectation::misfit(Floats actual, Lane which, std::size_t first) const {
+  const Floats expected = lane(which).subspan(first);
+  Misfit total{.count = actual.size()};
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    double error = std::abs(actual[i] - expected[i]) / noise[first + i];
+    if (!(error < 1)) {
+      const bool is_same = actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]));
+      const bool is_hidden = are_masks(actual[i], expected[i]) && std::min(actual[i], expected[i]) < -kLargestHalf;
+      error = is_same || is_hidden ? 0 : error < kCertainScore ? error : kCertainScore;
+    }
+    total.sum += error;
+    total.peak = std::max(total.peak, error);
+  }
+  return total;
+}
+
+}  // namespace datadump::analysis::following

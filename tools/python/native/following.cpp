@@ -1,0 +1,127 @@
+// `datadump.torch.check_run`: a run against a reference that is running.
+
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include "runtime/analysis/following/follower.hpp"
+#include "runtime/analysis/report/report.hpp"
+#include "runtime/analysis/report/terminal.hpp"
+#include "tools/python/native/boundary.hpp"
+#include "tools/python/native/opening.hpp"
+#include "tools/python/native/strided_tensor.hpp"
+
+namespace datadump::python {
+namespace {
+
+namespace following = analysis::following;
+
+// The address of float32 values, the stride from one lane to the next, the shape and the other strides.
+using LaneFields = std::tuple<std::uint64_t, std::int64_t, Shape, Shape>;
+// A value, offsets as int64 and numbers as float32.
+using PartFields = std::tuple<following::Id, py::bytearray, py::bytearray>;
+
+following::Lanes lanes_of(const LaneFields& fields, const following::Batch& batch = {}) {
+  const auto& [address, lane_stride, shape, strides] = fields;
+  return {pointer_to<float>(address), lane_stride, shape, strides, batch};
+}
+
+std::vector<PartFields> fields_of(const std::vector<following::Part>& parts) {
+  const auto bytes = [](const auto& values) {
+    const std::string_view text = text_of(std::as_bytes(std::span(values)));
+    return py::bytearray(text.data(), text.size());
+  };
+  std::vector<PartFields> fields;
+  fields.reserve(parts.size());
+  for (const following::Part& each : parts) fields.emplace_back(each.value, bytes(each.offsets), bytes(each.numbers));
+  return fields;
+}
+
+following::Follower follower_of(const std::filesystem::path& path, const Untyped& untyped, const Progress& show) {
+  store::OpenOptions options = open_options(untyped);
+  options.use_index = false;
+  store::Run run = value_of(store::open_run(path, options));
+  const auto has_elements = [](const store::Dump& dump) {
+    return !dump.problem.empty() ||
+           std::ranges::any_of(dump.tensors, [](const store::Tensor& each) { return each.storage.file != nullptr; });
+  };
+  if (std::ranges::none_of(run.dumps, has_elements))
+    throw Error(path.native() + " has only statistics, and pairing by value needs tensors");
+  return {std::move(run), [&](std::string_view stage, std::uint64_t done, std::uint64_t total) {
+            options.progress(stage, done, total);
+            if (show) show(stage, done, total);
+          }};
+}
+
+// For one thread at a time.
+class Following {
+ public:
+  Following(const std::filesystem::path& path, const Untyped& untyped)
+      : follower_(follower_of(path, untyped, progress_)) {}
+
+  void begin_batch(std::int64_t sequences, std::int64_t length, std::int64_t first) {
+    batch_ = {sequences, length, first};
+  }
+
+  std::pair<following::Id, bool> offer(std::string name, std::string type, std::string source,
+                                       std::vector<following::Id> parents, const LaneFields& lanes, bool reads_matrix,
+                                       bool rounds, bool is_noisy) {
+    const following::Id number = follower_.offer(
+        {std::move(name), std::move(type), std::move(source), std::move(parents), reads_matrix, is_noisy},
+        lanes_of(lanes, batch_), rounds);
+    const auto [done, total] = follower_.progress();
+    show("following the run", done, total);
+    return {number, follower_.has_parted(number)};
+  }
+
+  void note_result(following::Id value, const LaneFields& lanes, bool is_required) {
+    follower_.note_result(value, lanes_of(lanes), is_required);
+  }
+
+  void show(std::string_view stage, std::uint64_t done, std::uint64_t total) const {
+    if (progress_) progress_(stage, done, total);
+  }
+
+  [[nodiscard]] double unit() const { return follower_.unit(); }
+
+  [[nodiscard]] auto questions() const {
+    show("following the run", 1, 1);
+    const following::Questions asked = follower_.questions();
+    std::vector<std::vector<PartFields>> errors;
+    std::ranges::transform(asked.errors, std::back_inserter(errors), fields_of);
+    return std::tuple(asked.stretch, errors, fields_of(asked.results));
+  }
+
+  [[nodiscard]] std::string finish(const std::vector<std::pair<std::string, LaneFields>>& weights, double final_error,
+                                   std::vector<double> effects, bool allow_unpaired,
+                                   const std::vector<std::string>& errors,
+                                   const std::optional<std::filesystem::path>& html) const {
+    following::Answers answers{{}, final_error, std::move(effects)};
+    for (const auto& [name, values] : weights) answers.weights.push_back({name, lanes_of(values)});
+    analysis::Comparison comparison = follower_.finish(answers, allow_unpaired);
+    std::ranges::copy(errors, std::back_inserter(comparison.errors));
+    analysis::write_reports(comparison, {}, {}, html.value_or(""), follower_.run(), {.path = "the reference"});
+    return json_of(comparison);
+  }
+
+ private:
+  Progress progress_ = terminal_progress();
+  following::Follower follower_;
+  following::Batch batch_;
+};
+
+}  // namespace
+
+void bind_following(py::module_& module) {
+  module.attr("lanes") = static_cast<std::size_t>(following::kLanes);
+  py::class_<Following>(module, "Following")
+      .def(py::init<std::filesystem::path, Untyped>(), WithoutGil())
+      .def("begin_batch", &Following::begin_batch)
+      .def("offer", &Following::offer)
+      .def("note_result", &Following::note_result)
+      .def("show", &Following::show)
+      .def("unit", &Following::unit)
+      .def("questions", &Following::questions)
+      .def("finish", &Following::finish, WithoutGil());
+}
+
+}  // namespace datadump::python
