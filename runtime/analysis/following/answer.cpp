@@ -133,7 +133,7 @@ class Answerer {
     std::map<std::string, std::size_t> alone;
     for (Id number = 0; number < sheets_.all.size(); ++number) {
       const Sheet& sheet = sheets_[number];
-      if (sheet.is_move() || sheet.is_short() || sheet.is_sum) continue;
+      if (!sheet.has_news || sheet.is_short() || sheet.is_sum) continue;
       ++followed_.tensors;
       if (!rows_.contains(number))
         ++alone[sheet.operand.dump->op_type.empty() ? sheet.operand.dump->op_name : sheet.operand.dump->op_type];

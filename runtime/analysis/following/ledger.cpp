@@ -2,23 +2,26 @@
 
 namespace datadump::analysis::following {
 
-std::span<const Owner> Owners::of(std::size_t height, Id row) const {
-  const auto found = rows_.find(height);
+std::span<const Owner> Owners::of(Rows rows, Id row) const {
+  const auto found = rows_.find(rows);
   return found != rows_.end() ? std::span<const Owner>(found->second[row]) : std::span<const Owner>();
 }
 
-void Owners::add(std::size_t height, Id row, const Owner& owner) {
-  std::vector<Owner>& known = rows_.try_emplace(height, height).first->second[row];
-  if (std::ranges::find(known, owner) != known.end()) return;
+void Owners::add(Rows rows, Id row, const Owner& owner) {
+  std::vector<Owner>& known = rows_.try_emplace(rows, rows.height).first->second[row];
+  if (const auto found = std::ranges::find(known, owner); found != known.end()) {
+    *found = owner;
+    return;
+  }
   known.push_back(owner);
   std::vector<std::uint32_t>& lines = owned_[owner.group];
   lines.resize(std::max<std::size_t>(lines.size(), owner.line + 1));
   ++lines[owner.line], ++by_place_[owner.place];
-  heights_.emplace(owner.group, height);
+  seen_.emplace(owner.group, rows);
 }
 
-void Owners::drop(std::size_t height, Id row, const Owner& owner) {
-  if (std::erase(rows_.at(height)[row], owner) > 0) --owned_[owner.group][owner.line], --by_place_[owner.place];
+void Owners::drop(Rows rows, Id row, const Owner& owner) {
+  if (std::erase(rows_.at(rows)[row], owner) > 0) --owned_[owner.group][owner.line], --by_place_[owner.place];
 }
 
 bool Ledger::is_sound(const Sheet& sheet) const {

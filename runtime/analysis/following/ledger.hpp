@@ -60,8 +60,19 @@ struct Match {
 struct Owner {
   Id group, line;
   const store::Place* place;
+  // Where the row began in the line when they last paired, and how long that was. Heads lie side by side in one.
+  std::int64_t shift = 0;
+  Id width = 0;
 
   bool operator==(const Owner& other) const { return group == other.group && line == other.line; }
+};
+
+// The values of one call of the model that have so many rows.
+struct Rows {
+  std::uint64_t call;
+  std::size_t height;
+
+  auto operator<=>(const Rows&) const = default;
 };
 
 // Which lines of the run are which row of the reference's values. It goes by the latest that paired, so another request
@@ -70,24 +81,23 @@ class Owners {
  public:
   explicit Owners(std::size_t groups) : owned_(groups) {}
 
-  // For values with so many rows.
-  [[nodiscard]] std::span<const Owner> of(std::size_t height, Id row) const;
-  void add(std::size_t height, Id row, const Owner& owner);
-  void drop(std::size_t height, Id row, const Owner& owner);
-  // Whether it has ever owned a row: of any values, or of those with so many.
+  [[nodiscard]] std::span<const Owner> of(Rows rows, Id row) const;
+  void add(Rows rows, Id row, const Owner& owner);
+  void drop(Rows rows, Id row, const Owner& owner);
+  // Whether it has ever owned a row: of any values, or of these.
   [[nodiscard]] bool knows(Id group) const { return !owned_[group].empty(); }
-  [[nodiscard]] bool knows(Id group, std::size_t height) const { return heights_.contains({group, height}); }
+  [[nodiscard]] bool knows(Id group, Rows rows) const { return seen_.contains({group, rows}); }
   // Whether it owns one now, and so is neither padding nor another request's.
   [[nodiscard]] bool is_ours(Id group, Id line) const { return line < owned_[group].size() && owned_[group][line] > 0; }
   [[nodiscard]] bool has_any(const store::Place* place) const {
     return by_place_.contains(place) && by_place_.at(place) > 0;
   }
-  [[nodiscard]] bool is_empty() const { return heights_.empty(); }
+  [[nodiscard]] bool is_empty() const { return seen_.empty(); }
 
  private:
-  std::unordered_map<std::size_t, std::vector<std::vector<Owner>>> rows_;
+  std::map<Rows, std::vector<std::vector<Owner>>> rows_;
   std::vector<std::vector<std::uint32_t>> owned_;  // by group and line: how many rows
-  std::set<std::pair<Id, std::size_t>> heights_;
+  std::set<std::pair<Id, Rows>> seen_;
   std::unordered_map<const store::Place*, std::size_t> by_place_;
 };
 

@@ -18,7 +18,7 @@ class Matcher {
         lanes_(lanes),
         form_(std::move(form)),
         prospects_(prospects),
-        height_(form_->lines.size()) {}
+        rows_{lanes.batch.call, form_->lines.size()} {}
 
   void run(Jitter* jitter) {
     std::map<Id, Chosen> by_sheet;
@@ -137,26 +137,42 @@ class Matcher {
   }
 
   void add_owners(const Segment& segment) {
-    for (Id line = segment.line; line != LineIndex::kNone; line = sheets_.lines.line(line).next_copy)
-      ledger_.owners.add(height_, segment.row, owner_of(line));
+    for (Id line = segment.line; line != LineIndex::kNone; line = sheets_.lines.line(line).next_copy) {
+      Owner owner = owner_of(line);
+      owner.width = sheets_.of_line(line).width;
+      owner.shift = std::int64_t{segment.start} - segment.from;
+      ledger_.owners.add(rows_, segment.row, owner);
+    }
     if (!form_->tokens.empty()) ledger_.tokens.try_emplace(form_->tokens[segment.row], owner_of(segment.line));
   }
 
   // An owner whose line of the same operator does not fit, while another's does, only had the same token.
-  void note_owners() {
-    std::map<Id, std::set<Id>> lines;  // by row
-    for (const Taken& each : taken_) lines[each.prospect->segment.row].insert(each.prospect->segment.line);
-    for (const auto& [row, fitting] : lines) {
-      const auto known = ledger_.owners.of(height_, row);
-      for (const Owner& owner : std::vector(known.begin(), known.end())) {
-        const auto is_outdone_by = [&, &fitting = fitting](Id line) {
-          const Sheet* own = sheets_.find(owner.place, sheets_.of_line(line).name);
-          return own != nullptr && own->group == owner.group && own->device == sheets_.of_line(line).device &&
-                 !fitting.contains(sheets_.lines.line(own->first_line + owner.line).original);
-        };
-        if (std::ranges::any_of(fitting, is_outdone_by)) ledger_.owners.drop(height_, row, owner);
-      }
+  void drop_outdone_owners(Rows rows, Id row, const std::set<Id>& fitting) {
+    const auto known = ledger_.owners.of(rows, row);
+    for (const Owner& owner : std::vector(known.begin(), known.end())) {
+      const auto is_outdone_by = [&](Id line) {
+        const Sheet* own = sheets_.find(owner.place, sheets_.of_line(line).name);
+        return own != nullptr && own->group == owner.group && own->device == sheets_.of_line(line).device &&
+               !fitting.contains(sheets_.lines.line(own->first_line + owner.line).original);
+      };
+      if (std::ranges::any_of(fitting, is_outdone_by)) ledger_.owners.drop(rows, row, owner);
     }
+  }
+
+  void note_owners() {
+    const Batch& batch = lanes_.batch;
+    const Rows of_tokens{batch.call, static_cast<std::size_t>(batch.sequences * batch.length)};
+    std::map<Id, std::set<Id>> by_row, by_token;
+    for (const Taken& each : taken_) {
+      const Segment& segment = each.prospect->segment;
+      by_row[segment.row].insert(segment.line);
+      if (form_->tokens.empty() || rows_ == of_tokens) continue;
+      const Token& token = form_->tokens[segment.row];
+      by_token[static_cast<Id>(token.sequence * batch.length + token.position - batch.first_position)].insert(
+          segment.line);
+    }
+    for (const auto& [row, fitting] : by_row) drop_outdone_owners(rows_, row, fitting);
+    for (const auto& [row, fitting] : by_token) drop_outdone_owners(of_tokens, row, fitting);
     for (const Taken& each : taken_) {
       if (!each.prospect->is_forced) add_owners(each.prospect->segment);
     }
@@ -167,7 +183,7 @@ class Matcher {
     const Owners& owners = ledger_.owners;
     const Owner own = owner_of(prospect.segment.line);
     if (prospect.is_forced) return true;
-    if (owners.knows(own.group, height_)) return std::ranges::count(owners.of(height_, prospect.segment.row), own) > 0;
+    if (owners.knows(own.group, rows_)) return std::ranges::count(owners.of(rows_, prospect.segment.row), own) > 0;
     return owners.knows(own.group) ? owners.is_ours(own.group, own.line)
                                    : owners.has_any(own.place) || owners.is_empty();
   }
@@ -193,8 +209,7 @@ class Matcher {
     for (const Prospect* each : doubtful) {
       const Segment& segment = each->segment;
       const auto is_open = [&](Id match) {
-        return match == LineIndex::kNone || (ledger_.matches[match].kind == Match::accused &&
-                                             ledger_.matches[match].distance > each->distances[kOwn] * kNearer);
+        return match == LineIndex::kNone || ledger_.matches[match].kind == Match::accused;
       };
       if (each->is_piece || !is_in_place(*each) || std::ranges::none_of(ledger_.windows_of(segment), is_open) ||
           used.contains({segment.line, segment.start}) || serve(*each) == 0)
@@ -203,11 +218,23 @@ class Matcher {
       by_sheet[sheet_of(*each)].push_back(each);
     }
     for (auto& [sheet, chosen] : by_sheet) {
+      leave_to_nearer_values(chosen);
       for (const Prospect* each : chosen) {
         if (!each->is_forced) add_owners(each->segment);
       }
       add_match(Match::accused, sheet, std::move(chosen));
     }
+  }
+
+  // A tensor is like the values that lead up to its own, and those that follow. The nearest has the accusation.
+  void leave_to_nearer_values(Chosen& chosen) const {
+    double now = 0, before = 0;
+    for (const Prospect* each : chosen) {
+      if (const Match* earlier = accusation_of(each->segment))
+        now += each->distances[kOwn], before += earlier->distance;
+    }
+    if (now * kNearer >= before)
+      std::erase_if(chosen, [&](const Prospect* each) { return accusation_of(each->segment) != nullptr; });
   }
 
   // Two values may be alike and yet not the same quantity, as when queries are scaled early. So see which lane the run
@@ -216,15 +243,17 @@ class Matcher {
     struct Evidence {
       double along = 0, apart = 0;
       bool fits_own_lane = true;
+      std::set<Id> rows;
     };
     std::vector<Id>& pending = ledger_.values[number_].pending;
     std::map<std::optional<std::uint64_t>, Evidence> steps;
     for (const auto& [prospect, kind] : taken_) {
       const Segment& segment = prospect->segment;
       const Expectation& expected = prospects_.expectation(segment.row);
-      if (!expected.has_parted || is_retried(*prospect, pending)) continue;
+      if (kind == Match::accused || !expected.has_parted || is_retried(*prospect, pending)) continue;
       Evidence& evidence = steps[sheets_[sheet_of(*prospect)].place()->step];
       evidence.fits_own_lane &= kind == Match::sound;
+      evidence.rows.insert(owner_of(segment.line).line);
       for (std::size_t i = segment.from; const float actual : ledger_.values_of(segment)) {
         const double led = (double{expected.led[i]} - expected.own[i]) / expected.noise[i];
         const double run = (double{actual} - expected.own[i]) / expected.noise[i];
@@ -240,12 +269,23 @@ class Matcher {
       const auto found = steps.find(sheets_[accusation.sheet].place()->step);
       if (found == steps.end() || found->second.apart < kLeastEvidence) continue;
       const double share = found->second.along / found->second.apart;
-      if (!accusation.is_confirmed) accusation.is_confirmed = share > 0.5;
-      if (share < 0.25 && found->second.fits_own_lane) accusation.is_confirmed = false;
+      const bool is_undone = found->second.fits_own_lane && share < (accusation.is_confirmed == true ? 0.25 : 0.5) &&
+                             2 * found->second.rows.size() >= tokens_in(accusation);
+      if (is_undone || (share >= 0.5 && !accusation.is_confirmed)) accusation.is_confirmed = !is_undone;
     }
     for (const Id number : ledger_.values[number_].matches) {
       if (ledger_.matches[number].kind == Match::accused) pending.push_back(number);
     }
+  }
+
+  [[nodiscard]] static std::size_t tokens_in(const Match& match) {
+    std::set<Id> lines;
+    std::set<Token> tokens;
+    for (const Segment& each : match.segments) {
+      lines.insert(each.line);
+      if (!match.form->tokens.empty()) tokens.insert(match.form->tokens[each.row]);
+    }
+    return tokens.empty() ? lines.size() : tokens.size();
   }
 
   // Whether its sheet is one that the led lane has taken already, and so is no witness.
@@ -279,7 +319,7 @@ class Matcher {
   const Lanes& lanes_;
   const std::shared_ptr<const Form> form_;
   const Prospects& prospects_;
-  const std::size_t height_;
+  const Rows rows_;
   std::vector<Taken> taken_;
 };
 

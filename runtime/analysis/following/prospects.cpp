@@ -105,11 +105,12 @@ void Prospects::add_by_owners() {
     served.emplace(segment.row, sheet.name, sheet.device);
   }
   for (Id row = 0; row < form_.lines.size() && !shifts.empty(); ++row) {
-    for (const Owner& owner : ledger_.owners.of(form_.lines.size(), row)) {
+    for (const Owner& owner : ledger_.owners.of({value_.batch.call, form_.lines.size()}, row)) {
       for (const auto& [name, known] : shifts) {
         const Sheet* sheet = sheets.find(owner.place, name);
         if (sheet == nullptr || sheet->group != owner.group || served.contains({row, name, sheet->device})) continue;
-        for (const std::int64_t shift : known) {
+        for (const std::int64_t shift :
+             known.size() > 1 && owner.width == sheet->width ? std::set{owner.shift} : known) {
           const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
           if (tried.insert({row, hit}).second) add(row, hit, /*is_forced=*/true);
         }

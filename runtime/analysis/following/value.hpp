@@ -27,6 +27,7 @@ struct Token {
 // What the model was last called with. With a length of 0, it takes no tokens.
 struct Batch {
   std::int64_t sequences = 0, length = 0, first_position = 0;
+  std::uint64_t call = 0;  // counts the calls
 };
 
 // The caller's memory. A stride counts elements.

@@ -59,7 +59,7 @@ class Following {
       : follower_(follower_of(path, untyped, progress_)) {}
 
   void begin_batch(std::int64_t sequences, std::int64_t length, std::int64_t first) {
-    batch_ = {sequences, length, first};
+    batch_ = {sequences, length, first, batch_.call + 1};
   }
 
   std::pair<following::Id, bool> offer(std::string name, std::string type, std::string source,

@@ -82,6 +82,7 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
 
     def begin_call(self) -> None:
         self._counts.clear()
+        self._follower.begin_batch(0, 0, 0)
 
     def value_of(self, tensor: Any) -> int | None:
         shadow = self._shadow_of(tensor) if plain_region_of(tensor) else None
