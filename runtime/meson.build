@@ -68,8 +68,8 @@ folders = {
   ],
   'analysis/pairing': [
     'alignment', 'call_alignment', 'copies', 'counted_calls', 'false_pairs', 'landmarks', 'likeness', 'lines',
-    'namesakes', 'origins', 'pairing', 'partner_types', 'place_keys', 'split_runs', 'stretches', 'value_alignment',
-    'wrappers',
+    'namesakes', 'origins', 'pairing', 'partner_types', 'place_keys', 'regrouping', 'row_map', 'split_runs',
+    'stretches', 'value_alignment', 'wrappers',
   ],
   'analysis/measure': [
     'arguments', 'error_profile', 'facts', 'judgement', 'masks', 'pair_reader', 'pattern', 'run_statistics',
@@ -81,7 +81,7 @@ folders = {
     'scan', 'verdicts',
   ],
   'analysis/following': [
-    'answer', 'culprit', 'follower', 'ledger', 'matching', 'prospects', 'sheets', 'value', 'weights',
+    'answer', 'culprit', 'effects', 'follower', 'ledger', 'matching', 'prospects', 'sheets', 'value', 'weights',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'followed_report', 'histograms', 'html_report',

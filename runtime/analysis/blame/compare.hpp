@@ -91,6 +91,7 @@ struct Followed {
   std::optional<Suspect> sign;
   bool is_gross = false;  // the culprit itself pairs with nothing
   bool is_on_any_device = false;
+  bool draws_before = false;  // the reference draws random numbers that the run has not
   std::optional<std::pair<std::int64_t, std::int64_t>> wrong_token;  // the first, by sequence and position
   std::optional<std::int64_t> lacking_token;
   std::string weight;  // the reference's, if the run has another

@@ -1,9 +1,9 @@
-// Follower::questions and Follower::finish.
+// Follower::finish.
 
 #include <fmt/format.h>
 
 #include "runtime/analysis/following/culprit.hpp"
-#include "runtime/analysis/following/follower.hpp"
+#include "runtime/analysis/following/effects.hpp"
 #include "runtime/analysis/following/matching.hpp"
 #include "runtime/analysis/following/weights.hpp"
 #include "runtime/analysis/measure/pattern.hpp"
@@ -12,36 +12,6 @@
 
 namespace datadump::analysis::following {
 namespace {
-
-using Matches = std::vector<const Match*>;
-
-// What the run has in the place of a match; or, if it `is_error`, how far that is from the reference's.
-Part part_of(const Ledger& ledger, const Match& match, bool is_error) {
-  Part part{match.value, {}, {}};
-  for (const Segment& segment : match.segments) {
-    for (std::size_t i = segment.from; const float actual : ledger.values_of(segment)) {
-      part.offsets.push_back(match.form->lines[segment.row] + match.form->elements[i++]);
-      part.numbers.push_back(actual - (is_error ? match.expected[part.numbers.size()] : 0));
-    }
-  }
-  return part;
-}
-
-// The errors whose effects are wanted, each with its matches in all steps: the culprit's, or else every loss.
-std::vector<Matches> errors_to_weigh(const Ledger& ledger, const std::optional<Culprit>& culprit) {
-  std::map<std::string_view, Matches> by_operator;
-  for (const Match& match : ledger.matches) {
-    const bool is_wanted =
-        culprit ? culprit->sign != nullptr && match.kind == Match::accused && match.value == culprit->sign->value
-                : match.kind == Match::lossy;
-    if (is_wanted && match.windows > 0)
-      by_operator[culprit ? "" : std::string_view(ledger.values[match.value].name)].push_back(&match);
-  }
-  std::vector<Matches> errors;
-  errors.reserve(by_operator.size());
-  for (auto& [name, matches] : by_operator) errors.push_back(std::move(matches));
-  return errors;
-}
 
 // A name up to its first number, as "model.layers.3"; or else its module.
 std::string_view layer_of(std::string_view name) {
@@ -56,23 +26,28 @@ std::string_view layer_of(std::string_view name) {
 
 class Answerer {
  public:
-  Answerer(const Ledger& ledger, const Answers& answers, Comparison& comparison)
+  Answerer(Ledger& ledger, const Replay& replay, Comparison& comparison)
       : ledger_(ledger),
         sheets_(ledger.sheets),
-        answers_(answers),
+        replay_(replay),
+        effects_(ledger, replay),
         comparison_(comparison),
         followed_(comparison.followed.emplace()) {}
 
-  void answer() {
+  void answer(const Progress& progress) {
+    // Each round may show that a suspect does no harm.
+    std::optional<Culprit> culprit = find_culprit(ledger_, rules_);
+    for (; culprit && culprit->sign != nullptr && !culprit->sign->effect; culprit = find_culprit(ledger_, rules_))
+      effects_.weigh(culprit->sign->kind, culprit->sign->value);
     add_rows();
     count_partners();
     if (const Value* missing = missing_result(ledger_)) followed_.missing_result = missing->name;
-    followed_.final_error = answers_.final_error;
-    if (culprit_) {
-      blame(*culprit_);
+    if (culprit) {
+      blame(*culprit);
     } else {
-      rank_losses();
+      rank_losses(progress);
     }
+    followed_.final_error = effects_.final_error();
     rank_suspects();
     rules_.report(comparison_.notes, comparison_.errors);
   }
@@ -133,7 +108,7 @@ class Answerer {
     std::map<std::string, std::size_t> alone;
     for (Id number = 0; number < sheets_.all.size(); ++number) {
       const Sheet& sheet = sheets_[number];
-      if (!sheet.has_news || sheet.is_short() || sheet.is_sum) continue;
+      if (!sheet.has_news || sheet.is_view || sheet.is_short() || sheet.is_sum) continue;
       ++followed_.tensors;
       if (!rows_.contains(number))
         ++alone[sheet.operand.dump->op_type.empty() ? sheet.operand.dump->op_name : sheet.operand.dump->op_type];
@@ -177,9 +152,10 @@ class Answerer {
 
   void note_weight(const Culprit& culprit) {
     const auto ours = sheets_.weights.find(sheets_[culprit.sheet].operand.dump);
-    for (const Weight& weight : answers_.weights) {
-      if (ours != sheets_.weights.end() && followed_.weight.empty() && is_another_weight(weight.values, ours->second))
-        followed_.weight = weight.name;
+    for (const Id value : ours != sheets_.weights.end() ? culprit.values : std::vector<Id>()) {
+      for (const Weight& weight : replay_.weights(value)) {
+        if (followed_.weight.empty() && is_another_weight(weight.values, ours->second)) followed_.weight = weight.name;
+      }
     }
   }
 
@@ -200,9 +176,12 @@ class Answerer {
   void blame(const Culprit& culprit) {
     note_tokens(culprit);
     note_weight(culprit);
-    const Cause cause = !followed_.weight.empty()                     ? Cause::weight
-                        : culprit.is_given || followed_.lacking_token ? Cause::input
-                                                                      : Cause::made;
+    for (const Value& each : std::span(ledger_.values).first(culprit.values.empty() ? 0 : culprit.values.back() + 1))
+      followed_.draws_before |=
+          each.is_random && std::ranges::none_of(each.matches, [&](Id match) { return ledger_.is_settled(match); });
+    const Cause cause = !followed_.weight.empty()                                               ? Cause::weight
+                        : culprit.is_given || followed_.draws_before || followed_.lacking_token ? Cause::input
+                                                                                                : Cause::made;
     Diagnosis& diagnosis = comparison_.diagnosis.emplace(Diagnosis{cause, suspect_for(culprit)});
     diagnosis.subject.cause = cause;
     std::vector<Row>& rows = comparison_.rows;
@@ -223,7 +202,7 @@ class Answerer {
     }
     if (culprit.sign == nullptr) return;
     followed_.sign = scored_[rows_.at(culprit.sign->sheet)];
-    if (!answers_.effects.empty()) followed_.effect = answers_.effects[0];
+    if (effects_.final_error() > 0) followed_.effect = culprit.sign->effect;
     if (!followed_.is_gross && cause == Cause::made && culprit.sign->sheet == culprit.sheet)
       find_pattern_of(*culprit.sign, diagnosis);
   }
@@ -235,17 +214,21 @@ class Answerer {
       diagnosis.pattern = std::move(*pattern);
   }
 
-  void rank_losses() {
-    const std::vector<Matches> losses = errors_to_weigh(ledger_, std::nullopt);
-    comparison_.is_quantised = !losses.empty();
-    for (std::size_t i = 0; i < losses.size() && i < answers_.effects.size(); ++i) {
-      const Match* worst =
-          std::ranges::max(losses[i], {}, [](const Match* each) { return each->judgement.deviation->rms; });
-      followed_.losses.push_back(
-          {scored_[rows_.at(worst->sheet)], ledger_.values[worst->value].name, answers_.effects[i]});
+  void rank_losses(const Progress& progress) {
+    std::map<std::string_view, const Match*> worst;
+    for (const Match& match : ledger_.matches) {
+      if (match.kind != Match::lossy || match.windows == 0) continue;
+      const Match*& known = worst[ledger_.values[match.value].name];
+      if (known == nullptr || known->judgement.deviation->rms < match.judgement.deviation->rms) known = &match;
+    }
+    comparison_.is_quantised = !worst.empty();
+    for (const auto& [name, match] : worst) {
+      effects_.weigh(Match::lossy, match->value);
+      followed_.losses.push_back({scored_[rows_.at(match->sheet)], std::string(name), *match->effect});
+      if (progress) progress("weighing the losses", followed_.losses.size(), worst.size());
     }
     std::ranges::stable_sort(followed_.losses, std::greater(), &Followed::Loss::effect);
-    if (followed_.losses.empty() || answers_.final_error <= kQuantised.relative) return;
+    if (followed_.losses.empty() || effects_.final_error() <= kQuantised.relative) return;
     comparison_.diagnosis = Diagnosis{Cause::accumulated, followed_.losses[0].suspect};
     comparison_.first_mismatch = rows_.at(static_cast<Id>(followed_.losses[0].suspect.row.operator_index));
   }
@@ -267,32 +250,18 @@ class Answerer {
 
   const Ledger& ledger_;
   const Sheets& sheets_;
-  const Answers& answers_;
+  const Replay& replay_;
+  Effects effects_;
   Comparison& comparison_;
   Followed& followed_;
   const Rules rules_;
-  const std::optional<Culprit> culprit_ = find_culprit(ledger_, rules_);
   std::vector<Suspect> scored_;     // a row each, until a culprit's is added
   std::map<Id, std::size_t> rows_;  // by sheet, into those
 };
 
 }  // namespace
 
-Questions Follower::questions() const {
-  const std::optional<Culprit> culprit = find_culprit(ledger_, Rules());
-  Questions questions{culprit ? culprit->values : std::vector<Id>(), {}, {}};
-  for (const Matches& matches : errors_to_weigh(ledger_, culprit)) {
-    std::vector<Part>& parts = questions.errors.emplace_back();
-    for (const Match* each : matches) parts.push_back(part_of(ledger_, *each, /*is_error=*/true));
-  }
-  for (const Match& match : ledger_.matches) {
-    if (ledger_.values[match.value].is_required && !questions.errors.empty())
-      questions.results.push_back(part_of(ledger_, match, /*is_error=*/false));
-  }
-  return questions;
-}
-
-Comparison Follower::finish(const Answers& answers, bool allow_unpaired) const {
+Comparison Follower::finish(const Replay& replay, bool allow_unpaired, const Progress& progress) {
   Comparison comparison;
   comparison.notes = store::notes_of(run_);
   comparison.errors = ledger_.sheets.errors;
@@ -300,7 +269,7 @@ Comparison Follower::finish(const Answers& answers, bool allow_unpaired) const {
   comparison.has_holes = run_.is_incomplete();
   comparison.allow_unpaired = allow_unpaired;
   run_.add_to(comparison.keep_alive);
-  Answerer(ledger_, answers, comparison).answer();
+  Answerer(ledger_, replay, comparison).answer(progress);
   return comparison;
 }
 

@@ -200,6 +200,7 @@ std::pair<Row, Assessment> assess_match(const Ledger& ledger, const Match& match
   const Context context{.followed = {.misfit = match.misfit,
                                      .is_accused = match.kind == Match::accused,
                                      .is_confirmed = match.is_confirmed.value_or(ledger.values[match.value].is_result),
+                                     .is_idle = ledger.is_idle(match),
                                      .is_lossy = match.kind == Match::lossy}};
   ScoreCase asked{row, *match.judgement.deviation, ledger.sheets.coarsest, Content::index, context};
   const Assessment assessment = assess(rules, kFollowed, row, asked);

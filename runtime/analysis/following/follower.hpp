@@ -15,25 +15,19 @@ struct Part {
   std::vector<float> numbers;
 };
 
-// What the reference must still be asked, for the answer.
-struct Questions {
-  std::vector<Id> stretch;  // its values for the culprit, whose weights are to be checked
-  // Each is the error that one operator of the run adds. What does it alone do to the result?
-  std::vector<std::vector<Part>> errors;
-  std::vector<Part> results;  // as the run has them
-};
-
 // A weight of the reference.
 struct Weight {
   std::string name;
   Lanes values;  // it has only the first
 };
 
-struct Answers {
-  std::vector<Weight> weights = {};
-  // Relative to the reference's results: the run's error in them, and the effect of each of Questions::errors.
-  double final_error = 0;
-  std::vector<double> effects = {};
+// What must still be asked of the reference, once it has ended.
+struct Replay {
+  // The elements of its results that `wanted` points at, end to end, if the numbers of `errors` are added on the way.
+  // Empty if it cannot be run again.
+  std::function<std::vector<float>(const std::vector<Part>& wanted, const std::vector<Part>& errors)> results;
+  // Those that the operator of a value has read. They stay valid until the next call.
+  std::function<std::vector<Weight>(Id value)> weights;
 };
 
 // For one thread at a time.
@@ -55,9 +49,7 @@ class Follower {
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> progress() const {
     return {ledger_.paired_windows, ledger_.windows.size() + 1};
   }
-  // These two end the following.
-  [[nodiscard]] Questions questions() const;
-  [[nodiscard]] Comparison finish(const Answers& answers, bool allow_unpaired) const;
+  [[nodiscard]] Comparison finish(const Replay& replay, bool allow_unpaired, const Progress& progress);
 
  private:
   store::Run run_;

@@ -7,6 +7,7 @@
 #include "runtime/analysis/following/sheets.hpp"
 #include "runtime/analysis/following/value.hpp"
 #include "runtime/analysis/measure/judgement.hpp"
+#include "runtime/analysis/measure/types.hpp"
 
 namespace datadump::analysis::following {
 
@@ -17,6 +18,7 @@ struct Value {
   bool reads_matrix = false;     // as a weight
   bool is_noisy =
       false;  // it stems from a weight or an input; a sound run keeps the rest, such as rotary angles, in float32
+  bool is_random = false;
 
   std::uint64_t width = 0;
   std::vector<Id> matches = {};
@@ -54,6 +56,7 @@ struct Match {
   std::vector<float> expected = {};
   // Of an accusation: whether the run went on from these values as the reference does, once that has shown.
   std::optional<bool> is_confirmed = {};
+  std::optional<double> effect = {};  // the relative error that it alone gives the results, if that was measured
 };
 
 // A line of all sheets of a group.
@@ -118,9 +121,14 @@ struct Ledger {
   [[nodiscard]] Floats values_of(const Segment& segment) const {
     return sheets.lines.values(segment.line).subspan(segment.start, segment.length);
   }
+  // Whether the results are the same with its error as without.
+  [[nodiscard]] bool is_idle(const Match& match) const {
+    return match.effect && *match.effect < kLeastEffect * rounding_unit(sheets.coarsest);
+  }
   // Whether nothing in a window, by its entry above, is in doubt.
   [[nodiscard]] bool is_settled(Id match) const {
-    return match != LineIndex::kNone && (matches[match].kind != Match::accused || matches[match].is_confirmed == false);
+    return match != LineIndex::kNone &&
+           (matches[match].kind != Match::accused || matches[match].is_confirmed == false || is_idle(matches[match]));
   }
   // Whether that holds for all of its lines that are ours. Another request's are never looked at.
   [[nodiscard]] bool is_sound(const Sheet& sheet) const;

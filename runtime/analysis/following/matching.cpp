@@ -33,6 +33,11 @@ class Matcher {
     accuse(std::move(doubtful));
     test_accusations();
     hand_over(jitter);
+    // No lane takes these, so nothing confirms them. They stand only in a result.
+    for (auto& [sheet, chosen] : faint_) {
+      const Match::Kind kind = kind_beside_the_rest(sheet, chosen);
+      add_match(kind, sheet, std::move(chosen));
+    }
   }
 
  private:
@@ -218,12 +223,40 @@ class Matcher {
       by_sheet[sheet_of(*each)].push_back(each);
     }
     for (auto& [sheet, chosen] : by_sheet) {
+      const bool is_faint = may_be_chance(sheets_[sheet], chosen);
       leave_to_nearer_values(chosen);
+      if (is_faint) {
+        faint_.emplace_back(sheet, std::move(chosen));
+        continue;
+      }
       for (const Prospect* each : chosen) {
         if (!each->is_forced) add_owners(each->segment);
       }
-      add_match(Match::accused, sheet, std::move(chosen));
+      const Match::Kind kind = kind_beside_the_rest(sheet, chosen);
+      add_match(kind, sheet, std::move(chosen));
     }
+  }
+
+  // Short lines are often alike. If a few are wrong and that matters, it shows further on.
+  [[nodiscard]] bool may_be_chance(const Sheet& sheet, const Chosen& chosen) const {
+    if (chosen[0]->segment.length >= kShortestPiece) return false;
+    std::size_t ours = 0;
+    for (Id line = 0; line < sheet.height; ++line) ours += ledger_.owners.is_ours(sheet.group, line);
+    const bool is_of_tokens =
+        form_->tokens.size() == static_cast<std::size_t>(lanes_.batch.sequences * lanes_.batch.length);
+    return 2 * chosen.size() <= (is_of_tokens && ours > 0 ? ours : sheet.height);
+  }
+
+  // Three twins may all be quiet in one line of many. So a few lines are no fault if the sheet fits with them.
+  [[nodiscard]] Match::Kind kind_beside_the_rest(Id sheet, const Chosen& chosen) const {
+    for (const Id number : ledger_.values[number_].matches) {
+      const Match& rest = ledger_.matches[number];
+      if (rest.sheet != sheet || rest.form != form_) continue;
+      Misfit together = rest.misfit;
+      for (const Prospect* each : chosen) together.merge(each->misfits[lane_for(*each, rest.kind)]);
+      if (together.score() <= 1) return rest.kind;
+    }
+    return Match::accused;
   }
 
   // A tensor is like the values that lead up to its own, and those that follow. The nearest has the accusation.
@@ -321,6 +354,7 @@ class Matcher {
   const Prospects& prospects_;
   const Rows rows_;
   std::vector<Taken> taken_;
+  std::vector<std::pair<Id, Chosen>> faint_;  // by sheet
 };
 
 }  // namespace

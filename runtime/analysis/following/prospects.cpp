@@ -19,17 +19,21 @@ Prospects::Prospects(const Ledger& ledger, const Lanes& value, const Form& form,
   for (Id row = 0; row < height; ++row) {
     for (const LineIndex::Hit& hit : hits_for(row)) add(row, hit, /*is_forced=*/false);
   }
+  add_by_neighbours();
   add_by_owners();
 }
 
 std::vector<LineIndex::Hit> Prospects::hits_for(Id row) {
-  std::vector<LineIndex::Hit> hits;
+  constexpr std::size_t kMostHits = 8;  // for each window
   form_.read(value_.lane(kOwn), row, own_);
   form_.read(value_.lane(kLed), row, led_);
-  ledger_.sheets.lines.find(own_, hits);
-  if (led_ != own_) ledger_.sheets.lines.find(led_, hits);
-  std::ranges::sort(hits);
-  hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
+  std::vector<LineIndex::Hit> hits = ledger_.sheets.lines.find(own_);
+  if (led_ != own_) {
+    const std::vector<LineIndex::Hit> own = std::exchange(hits, {});
+    std::ranges::set_union(own, ledger_.sheets.lines.find(led_), std::back_inserter(hits));
+  }
+  // Where so many lines are alike, only their places can tell which is meant.
+  if (hits.size() > kMostHits * windows_in(own_.size())) hits.clear();
   return hits;
 }
 
@@ -50,7 +54,9 @@ void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
   const auto from = static_cast<Id>(std::max<std::int64_t>(-hit.shift, 0));
   const auto start = static_cast<Id>(std::max<std::int64_t>(hit.shift, 0));
   const Id width = ledger_.sheets.of_line(hit.line).width;
-  if (start >= width) return;
+  const auto [place, is_new] = is_listed_.try_emplace({row, hit}, false);
+  const bool is_known = !is_new && (place->second || !is_forced);
+  if (is_known || start >= width || from >= form_.elements.size()) return;
   const Segment segment{hit.line, start, std::min(static_cast<Id>(form_.elements.size()) - from, width - start), row,
                         from};
   // Two lines may overlap in a window or two by chance.
@@ -59,7 +65,10 @@ void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
 
   Prospect whole = measured(segment);
   whole.is_forced = is_forced;
-  if (whole.is_close() || is_forced || whole.least_distance() <= kNear) all_.push_back(whole);
+  if (whole.is_close() || is_forced || whole.least_distance() <= kNear) {
+    place->second = true;
+    all_.push_back(whole);
+  }
   if (whole.is_close() || is_forced) return;
   add_pieces(whole, kOwn);
   if (expectation(row).has_parted) add_pieces(whole, kLed);
@@ -89,16 +98,34 @@ void Prospects::add_pieces(const Prospect& whole, Lane lane) {
   }
 }
 
+// A short line has few windows, so it may be missed, or found by chance. But rows mostly keep their order.
+void Prospects::add_by_neighbours() {
+  std::set<std::pair<Id, Id>> served;  // a line and a start
+  for (const Prospect& each : all_) {
+    if (each.is_close()) served.emplace(each.segment.line, each.segment.start);
+  }
+  for (std::size_t i = 0; i < all_.size(); ++i) {
+    const Segment segment = all_[i].segment;
+    const Sheet& sheet = ledger_.sheets.of_line(segment.line);
+    for (const Id step : {UINT32_MAX, 1U}) {
+      const Id row = segment.row + step;
+      const Id line = segment.line + step;
+      if (all_[i].is_piece || row >= form_.lines.size() || line - sheet.first_line >= sheet.height) continue;
+      const Id original = ledger_.sheets.lines.line(line).original;
+      if (all_[i].is_close() && served.emplace(original, segment.start).second)
+        add(row, {original, std::int64_t{segment.start} - segment.from}, /*is_forced=*/false);
+    }
+  }
+}
+
 // Where some rows of an operator fit, the others pair too, however wrong they are.
 void Prospects::add_by_owners() {
   const Sheets& sheets = ledger_.sheets;
   std::map<Id, std::set<std::int64_t>> shifts;  // by name
   std::set<std::tuple<Id, Id, Id>> served;      // a row, a name and a device
-  std::set<std::pair<Id, LineIndex::Hit>> tried;
   for (const Prospect& each : all_) {
     const Segment& segment = each.segment;
     const std::int64_t shift = std::int64_t{segment.start} - segment.from;
-    if (!each.is_piece) tried.insert({segment.row, {segment.line, shift}});
     if (!each.is_close() || each.is_piece) continue;
     const Sheet& sheet = sheets.of_line(segment.line);
     shifts[sheet.name].insert(shift);
@@ -112,7 +139,7 @@ void Prospects::add_by_owners() {
         for (const std::int64_t shift :
              known.size() > 1 && owner.width == sheet->width ? std::set{owner.shift} : known) {
           const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
-          if (tried.insert({row, hit}).second) add(row, hit, /*is_forced=*/true);
+          add(row, hit, /*is_forced=*/true);
         }
       }
     }

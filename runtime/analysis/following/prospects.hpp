@@ -33,6 +33,7 @@ class Prospects {
   std::vector<LineIndex::Hit> hits_for(Id row);
   void add(Id row, const LineIndex::Hit& hit, bool is_forced);
   void add_pieces(const Prospect& whole, Lane lane);
+  void add_by_neighbours();
   void add_by_owners();
   [[nodiscard]] Prospect measured(const Segment& segment) const;
 
@@ -41,6 +42,7 @@ class Prospects {
   const Form& form_;
   std::vector<Prospect> all_;
   std::vector<std::optional<Expectation>> expectations_;
+  std::map<std::pair<Id, LineIndex::Hit>, bool> is_listed_;  // for each row and hit that was tried
   std::vector<float> own_, led_;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/analysis/following/sheets.hpp"
 
 #include "runtime/analysis/dataflow/collectives.hpp"
+#include "runtime/analysis/dataflow/contents.hpp"
 #include "runtime/analysis/measure/types.hpp"
 #include "runtime/store/tensor_reader.hpp"
 
@@ -98,8 +99,13 @@ class SheetMaker {
     if (origin.is_weight && has_reals(input)) sheets_.weights[&dump].push_back(&input);
     const bool is_its_source = edge != nullptr && input.hash && input.hash == edge->source.tensor->hash;
     if (origin.is_weight || !has_reals(input) || is_its_source || holds_result(dump, input)) return origin;
-    // A kernel that no dump sees has written it, from what came before.
-    return add({&dump, &input}, edge != nullptr ? origin : latest_[dump.place], read_floats(input));
+    // Unless it is a view, a kernel that no dump sees has written it, from what came before.
+    const bool is_view = edge != nullptr && edge->is_direct && !differs_from_source(*edge);
+    if (!is_view) origin.merge(latest_[dump.place]);
+    const std::size_t number = sheets_.all.size();
+    origin = add({&dump, &input}, origin, read_floats(input));
+    if (number < sheets_.all.size()) sheets_.all[number].is_view = is_view;
+    return origin;
   }
 
   // A partial sum is like nothing in the reference, but the sum over all devices is.

@@ -21,9 +21,10 @@ struct Sheet : LineIndex::Sheet {
   Id device = 0;
   bool is_quantised = false;  // there are quantised values between it and its parents
   bool is_sum = false;
+  bool is_view = false;  // of its parent
 
   [[nodiscard]] const store::Place* place() const { return operand.dump->place; }
-  [[nodiscard]] bool is_move() const { return has_copies && !has_news; }
+  [[nodiscard]] bool is_move() const { return is_view || (has_copies && !has_news); }
   [[nodiscard]] bool is_short() const { return width < kWindow; }
 };
 

@@ -86,7 +86,7 @@ Expectation::Expectation(const Lanes& value, const Form& form, std::size_t line,
   form.read(value.lane(kOwn), line, own);
   form.read(value.lane(kLed), line, led);
   has_parted = std::memcmp(own.data(), led.data(), own.size() * sizeof(float)) != 0;
-  const auto is_data = [](float each) { return std::isfinite(each) && each > kMildestMask; };
+  const auto is_data = [](float each) { return std::isfinite(each) && each > kCertainMask; };
   const double half_unit = rounding_unit(rounding) / 2;
   std::vector<double> squares(own.size());
   double usual = 0;
@@ -113,8 +113,7 @@ Misfit Expectation::misfit(Floats actual, Lane which, std::size_t first) const {
     double error = std::abs(actual[i] - expected[i]) / noise[first + i];
     if (!(error < 1)) {
       const bool is_same = actual[i] == expected[i] || (std::isnan(actual[i]) && std::isnan(expected[i]));
-      const bool is_hidden = are_masks(actual[i], expected[i]) && std::min(actual[i], expected[i]) < -kLargestHalf;
-      error = is_same || is_hidden ? 0 : error < kCertainScore ? error : kCertainScore;
+      error = is_same || are_masks(actual[i], expected[i]) ? 0 : error < kCertainScore ? error : kCertainScore;
     }
     total.sum += error;
     total.peak = std::max(total.peak, error);

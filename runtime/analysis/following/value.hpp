@@ -62,7 +62,7 @@ struct Form {
 class Jitter {
  public:
   explicit Jitter(double unit);
-  float operator()(float value) { return value * factors_[next_++ % kCount]; }
+  float operator()(float value) { return value > kCertainMask ? value * factors_[next_++ % kCount] : value; }
 
  private:
   static constexpr std::size_t kCount = 65521;  // a prime, so that no two rows get the same

@@ -21,9 +21,8 @@ double share_found(const Lanes& weight, const Form& form, const LineIndex& value
   std::vector<float> line;
   for (std::size_t row = 0; row < form.lines.size(); ++row) {
     form.read(weight.first, row, line);
-    std::vector<LineIndex::Hit> hits;
+    std::vector<LineIndex::Hit> hits = values.find(line);
     if (row < sheet.height) hits.push_back({static_cast<LineIndex::Id>(row), 0});  // a constant line is in no index
-    values.find(line, hits);
     found += std::ranges::any_of(hits, [&](const LineIndex::Hit& hit) {
       const Floats ours = values.values(hit.line).subspan(std::max<std::int64_t>(hit.shift, 0));
       const Floats theirs = Floats(line).subspan(std::max<std::int64_t>(-hit.shift, 0));

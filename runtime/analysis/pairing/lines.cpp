@@ -14,13 +14,16 @@ namespace {
 // The shape of a window: the octave of its range, and where in that range each element lies, in eighths. An error of 1%
 // changes one key in five, and a gain or an offset hardly any. 0 for a window that has no shape.
 std::uint32_t key_of_window(const float* window) {
+  constexpr std::ptrdiff_t kMostZeros = 5;
   float low = window[0];
   float high = low;
   float sum = 0;
   for (const float each : std::span(window, kWindow))
     low = std::min(low, each), high = std::max(high, each), sum += each;
   const float scale = 7.999F / (high - low);
-  if (!std::isfinite(sum) || !std::isnormal(scale) || low <= kMildestMask) return 0;
+  if (std::count(window, window + kWindow, 0.0F) > kMostZeros || !std::isfinite(sum) || !std::isnormal(scale) ||
+      low < -kLargestHalf)
+    return 0;
   std::uint32_t key = std::bit_cast<std::uint32_t>(scale) >> 23U;
   for (const float each : std::span(window, kWindow))
     key = key << 3U | static_cast<std::uint32_t>((each - low) * scale);
@@ -50,7 +53,7 @@ Result<std::vector<float>> read_floats(const store::Tensor& tensor) {
   return values;
 }
 
-bool are_masks(float a, float b) { return a <= kMildestMask && b <= kMildestMask; }
+bool are_masks(float a, float b) { return std::max(a, b) <= kMildestMask && std::min(a, b) < -kLargestHalf; }
 
 double distance(Floats a, Floats b) {
   float sum = 0;
@@ -102,7 +105,8 @@ void LineIndex::seal() {
   entries_ = std::move(sorted);
 }
 
-void LineIndex::find(Floats query, std::vector<Hit>& hits) const {
+std::vector<LineIndex::Hit> LineIndex::find(Floats query) const {
+  std::vector<Hit> hits;
   constexpr std::size_t kMostAlike = 64;  // a shape that is more common says nothing, and would make this quadratic
   constexpr std::size_t kFewWindows = 16, kManyWindows = 256;
   const std::size_t windows = query.size() / kWindow;
@@ -118,6 +122,9 @@ void LineIndex::find(Floats query, std::vector<Hit>& hits) const {
         hits.push_back(hit);
     }
   }
+  std::ranges::sort(hits);
+  hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
+  return hits;
 }
 
 }  // namespace datadump::analysis

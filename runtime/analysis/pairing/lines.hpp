@@ -60,8 +60,8 @@ class LineIndex {
   Id add(Floats values, std::uint64_t width);
   // After the last add().
   void seal();
-  // Appends to `hits`, perhaps several times each. A line with an error of some percent is nearly always among them.
-  void find(Floats query, std::vector<Hit>& hits) const;
+  // In order. A line with an error of some percent is nearly always among them.
+  [[nodiscard]] std::vector<Hit> find(Floats query) const;
 
   [[nodiscard]] const Sheet& sheet(Id number) const { return sheets_[number]; }
   [[nodiscard]] const Line& line(Id number) const { return lines_[number]; }

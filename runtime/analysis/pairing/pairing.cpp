@@ -119,7 +119,7 @@ void by_edge(Pairs& pairs) {
           pair = {pair.actual, first.golden, first.origin};
         partners[ours] = pair.golden;
       }
-      if (pair.golden.dump != nullptr || (is_extra && !dump.is_incidental())) continue;
+      if (pair.golden.dump != nullptr || pair.is_inside_stretch || (is_extra && !dump.is_incidental())) continue;
       const Edge* edge = pairs.dataflow.edge_into(dump, *ours);
       if (edge == nullptr) continue;
       const bool has_same_shape = edge->source.tensor->geometry.shape == ours->geometry.shape;
@@ -133,7 +133,8 @@ void by_edge(Pairs& pairs) {
 }
 
 // In order of trust. Each looks at the tensors that those before it have left alone.
-constexpr std::array kStrategies{release_false_pairs, by_slot, by_graph, by_origin, through_conversions, by_edge};
+constexpr std::array kStrategies{pair_by_rows, release_false_pairs, by_slot, by_graph,
+                                 by_origin,    through_conversions, by_edge};
 
 void say_why_alone(const Namesake& match, Pair& pair) {
   const Tensor& tensor = *pair.actual.tensor;

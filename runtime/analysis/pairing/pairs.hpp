@@ -33,6 +33,10 @@ struct Pairs {
   }
 };
 
+// Where two captures cut the same work into other calls of the model, pairs namesakes row by row. There are then no
+// stretches.
+void pair_by_rows(Pairs& pairs);
+
 // Where the runs compute a module by different operators, two of one name may do different things. Takes the partner
 // from each call that neither the graph nor the values show to be the same.
 void release_false_pairs(Pairs& pairs);

@@ -22,6 +22,7 @@ std::string explain_finding(const Diagnosis& diagnosis, const Followed& followed
   if (followed.lacking_token)
     return fmt::format("The run lacks token {} of the reference, so they were given other tokens.",
                        *followed.lacking_token);
+  if (followed.draws_before) return "The reference draws other random numbers before it. Switch dropout off.";
   if (diagnosis.cause == Cause::input)
     return "Nothing before it pairs, so the run had other inputs or weights than the reference.";
   const std::string_view what =
@@ -42,8 +43,7 @@ std::string explain_finding(const Diagnosis& diagnosis, const Followed& followed
 std::string explain_place(const Followed& followed) {
   const auto& theirs = followed.theirs;
   const std::string from = theirs.size() > 1 ? fmt::format("{} to ", theirs.front().name) : "";
-  const std::string source = theirs.back().source.empty() ? "" : fmt::format(", at {}", theirs.back().source);
-  return fmt::format("In the reference that is {}{}{}", from, theirs.back().name, source);
+  return fmt::format("In the reference that is {}{}.", from, theirs.back().name);
 }
 
 std::string explain_losses(const Followed& followed) {
@@ -81,6 +81,7 @@ std::string followed_explanation(const Comparison& comparison) {
   std::vector<std::string> sentences;
   if (comparison.diagnosis && followed.losses.empty())
     sentences.push_back(explain_finding(*comparison.diagnosis, followed));
+  if (!followed.theirs.empty()) sentences.push_back(explain_place(followed));
   if (followed.is_on_any_device && comparison.culprit)
     sentences.emplace_back("The values cannot tell on which device it went wrong.");
   if (const auto& token = followed.wrong_token) {
@@ -93,7 +94,6 @@ std::string followed_explanation(const Comparison& comparison) {
   }
   if (!followed.losses.empty()) sentences.push_back(explain_losses(followed));
   if (comparison.paired() > 0) sentences.push_back(explain_partners(followed));
-  if (!followed.theirs.empty()) sentences.push_back(explain_place(followed));
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 

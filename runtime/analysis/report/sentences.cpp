@@ -282,6 +282,9 @@ std::vector<std::string> summary(const Comparison& comparison) {
   if (!comparison.diagnosis) return lines;
   const Row& subject = comparison.diagnosis->subject.row;
   if (const auto& source = subject.pair.actual.dump->source) lines.push_back("Called at " + *source);
+  if (const auto& followed = comparison.followed;
+      followed && !followed->theirs.empty() && !followed->theirs.back().source.empty())
+    lines.push_back("In the reference at " + followed->theirs.back().source);
   if (const auto& pattern = comparison.diagnosis->pattern; pattern && !is_choice(*comparison.diagnosis))
     lines.push_back(pattern->description);
   const Judgement& judgement = subject.judgement;

@@ -100,6 +100,8 @@ std::span<const Rule> all_rules() {
        "Statistics without a norm may have missed the 16-bit rounding of the inputs."},
       {"false_pair", false_pair, Stage::doubt, kFollowed,
        "A likeness is no fault unless the run goes on from that tensor as the reference would."},
+      {"no_effect", no_effect, Stage::doubt, kFollowed,
+       "A difference that does nothing to the results, as in padding or an overflow that tanh absorbs, is no fault."},
       {"quantisation_loss", quantisation_loss, Stage::doubt, kFollowed,
        "What is made from quantised values may lose up to half of its size. It is ranked, and not blamed."},
       {"lookup", lookup, Stage::doubt, kOutput,

@@ -194,17 +194,15 @@ class Following:
         reads_matrix: bool,
         rounds: bool,
         is_noisy: bool,
+        is_random: bool,
         /,
     ) -> tuple[int, bool]: ...
     def note_result(self, value: int, lanes: _Lanes, is_required: bool, /) -> None: ...
-    def show(self, stage: str, done: int, total: int, /) -> None: ...
     def unit(self) -> float: ...
-    def questions(self) -> tuple[list[int], list[list[_Part]], list[_Part]]: ...
     def finish(
         self,
-        weights: Sequence[tuple[bytes, _Lanes]],
-        final_error: float,
-        effects: Sequence[float],
+        results: Callable[[list[_Part], list[_Part]], bytes],
+        weights: Callable[[int], Sequence[tuple[bytes, _Lanes]]],
         allow_unpaired: bool,
         errors: Sequence[bytes],
         html: Path | None,

@@ -64,12 +64,12 @@ class Following {
 
   std::pair<following::Id, bool> offer(std::string name, std::string type, std::string source,
                                        std::vector<following::Id> parents, const LaneFields& lanes, bool reads_matrix,
-                                       bool rounds, bool is_noisy) {
+                                       bool rounds, bool is_noisy, bool is_random) {
     const following::Id number = follower_.offer(
-        {std::move(name), std::move(type), std::move(source), std::move(parents), reads_matrix, is_noisy},
+        {std::move(name), std::move(type), std::move(source), std::move(parents), reads_matrix, is_noisy, is_random},
         lanes_of(lanes, batch_), rounds);
     const auto [done, total] = follower_.progress();
-    show("following the run", done, total);
+    if (progress_) progress_("following the run", done, total);
     return {number, follower_.has_parted(number)};
   }
 
@@ -77,27 +77,27 @@ class Following {
     follower_.note_result(value, lanes_of(lanes), is_required);
   }
 
-  void show(std::string_view stage, std::uint64_t done, std::uint64_t total) const {
-    if (progress_) progress_(stage, done, total);
-  }
-
   [[nodiscard]] double unit() const { return follower_.unit(); }
 
-  [[nodiscard]] auto questions() const {
-    show("following the run", 1, 1);
-    const following::Questions asked = follower_.questions();
-    std::vector<std::vector<PartFields>> errors;
-    std::ranges::transform(asked.errors, std::back_inserter(errors), fields_of);
-    return std::tuple(asked.stretch, errors, fields_of(asked.results));
-  }
-
-  [[nodiscard]] std::string finish(const std::vector<std::pair<std::string, LaneFields>>& weights, double final_error,
-                                   std::vector<double> effects, bool allow_unpaired,
+  // The two functions are those of following::Replay. The first gives the bytes of float32.
+  [[nodiscard]] std::string finish(const py::function& results, const py::function& weights, bool allow_unpaired,
                                    const std::vector<std::string>& errors,
-                                   const std::optional<std::filesystem::path>& html) const {
-    following::Answers answers{{}, final_error, std::move(effects)};
-    for (const auto& [name, values] : weights) answers.weights.push_back({name, lanes_of(values)});
-    analysis::Comparison comparison = follower_.finish(answers, allow_unpaired);
+                                   const std::optional<std::filesystem::path>& html) {
+    following::Replay replay;
+    replay.results = [&](const auto& wanted, const auto& added) {
+      const auto bytes = results(fields_of(wanted), fields_of(added)).template cast<std::string>();
+      std::vector<float> numbers(bytes.size() / sizeof(float));
+      std::ranges::copy(std::as_bytes(std::span(bytes)), std::as_writable_bytes(std::span(numbers)).begin());
+      return numbers;
+    };
+    replay.weights = [&](following::Id value) {
+      std::vector<following::Weight> read;
+      for (const auto& [name, values] : weights(value).cast<std::vector<std::pair<std::string, LaneFields>>>())
+        read.push_back({name, lanes_of(values)});
+      return read;
+    };
+    if (progress_) progress_("following the run", 1, 1);
+    analysis::Comparison comparison = follower_.finish(replay, allow_unpaired, progress_);
     std::ranges::copy(errors, std::back_inserter(comparison.errors));
     analysis::write_reports(comparison, {}, {}, html.value_or(""), follower_.run(), {.path = "the reference"});
     return json_of(comparison);
@@ -118,10 +118,8 @@ void bind_following(py::module_& module) {
       .def("begin_batch", &Following::begin_batch)
       .def("offer", &Following::offer)
       .def("note_result", &Following::note_result)
-      .def("show", &Following::show)
       .def("unit", &Following::unit)
-      .def("questions", &Following::questions)
-      .def("finish", &Following::finish, WithoutGil());
+      .def("finish", &Following::finish);
 }
 
 }  // namespace datadump::python

@@ -24,7 +24,7 @@ function showVerdict() {
   const { unpaired, error } = report.counts;
   const subject = rowsByNumber.get(report.subject_row);
   const finding = paragraphs(report.explanation, diagnosis?.source && `Called at ${diagnosis.source}`, report.pattern_description, subject?.reason && `${subject.slot} ${shapeOf(subject.shape)}: ${subject.reason}`);
-  const tone = report.cause ? "mismatch" : error ? "error" : unpaired ? "unpaired" : "fine";
+  const tone = report.cause ? "mismatch" : error ? "error" : unpaired || (report.followed && !report.ok) ? "unpaired" : "fine";
   showHeader(`${report.actual} against ${report.golden}`, tone, ...finding);
   const counts = Object.entries(report.counts).filter(([, count]) => count);
   byId("counts").append(...counts.map(([kind, count]) => element("span", { className: kind }, `${count} ${kind}`)));
@@ -67,7 +67,7 @@ function showDiagnosis() {
     tone,
     onclick: reveal(node.number),
   });
-  showNeighbours(diagnosis.sources.map(card("line")), card("mismatch")(diagnosis.subject), diagnosis.readers.map(card("line")));
+  if (!report.followed) showNeighbours(diagnosis.sources.map(card("line")), card("mismatch")(diagnosis.subject), diagnosis.readers.map(card("line")));
 
   const { map } = diagnosis;
   if (!map) return;
@@ -77,6 +77,30 @@ function showDiagnosis() {
     `${map.tensor_rows} rows of ${map.tensor_columns}, with the last axis across. Full red is an error of ${errorText(most)} of the ` +
     `tensor's root mean square${map.cells.includes("Infinity") ? "; violet is NaN or Inf" : ""}. Pattern: ${report.pattern}.`;
   keepDrawn(() => drawHeatMap(byId("map"), map, most));
+}
+
+function showFollowed({ in_run, in_reference, layers }) {
+  const call = (tone) => ({ op_name, source }, i) =>
+    element("li", {}, element("b", { className: i ? "" : tone }, op_name), element("div", { className: "quiet" }, source));
+  byId("sides").hidden = !in_run.length;
+  byId("in-run").append(...in_run.map(call("mismatch")));
+  byId("in-reference").append(...in_reference.map(call("")));
+
+  // In a long text, a cell is the worst of several tokens.
+  const tokens = Math.max(0, ...layers.map((layer) => layer.scores.length));
+  const each = Math.ceil(tokens / 128);
+  const starts = Array.from({ length: Math.ceil(tokens / each) }, (_, i) => i * each);
+  const cell = ({ name, scores }, start) => {
+    const score = Math.max(-1, ...scores.slice(start, start + each));
+    const node = element("td", { title: `${name}, token ${start}: ${score < 0 ? "no partner" : scoreText(score)}` });
+    if (score >= 0) node.style.background = `var(--${score > 1 ? "mismatch" : "match"})`;
+    node.style.opacity = score > 1 ? Math.min(1, 0.5 + Math.log10(score) / 3) : 0.1 + 0.25 * score;
+    return node;
+  };
+  const header = starts.filter((_, i) => i % 8 === 0).map((start) => element("th", { colSpan: 8 }, String(start)));
+  const lines = layers.map((layer) => element("tr", {}, element("th", {}, layer.name || "(the model)"), ...starts.map((start) => cell(layer, start))));
+  byId("by-token").hidden = !layers.length;
+  byId("layers").append(element("tr", {}, element("th", {}, "token"), ...header), ...lines);
 }
 
 function showHistograms() {
@@ -121,5 +145,6 @@ showVerdict();
 showSuspects();
 if (report.explained) showTrace(`${report.explained.slot} of ${report.explained.op_name}`, report.trace);
 if (diagnosis) showDiagnosis();
+if (report.followed) showFollowed(report.followed);
 const points = plotErrors();
 showHistograms();

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -15,6 +15,8 @@ from datadump._errors import Error, printable
 from datadump._loading import load
 from datadump._results import Comparison
 from datadump._run import AnyPath
+from datadump.torch._compiled import check_compiled, is_compiled
+from datadump.torch._compiler import CAN_RUN_COMPILED
 from datadump.torch._custom import NO_OUTPUT, CustomCall, CustomKernels
 from datadump.torch._operators import Arguments, Operator
 from datadump.torch._paths import name_of
@@ -45,7 +47,11 @@ def check(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> CheckResul
     """Calls `model(*args, **kwargs)`, and names the first kernel whose error no rounding explains.
 
     `model` is a module, one of its methods, or any function. For a backward pass, and for options, see checking().
+    A compiled one is then called again, eagerly, and its run is held against that.
     """
+    if CAN_RUN_COMPILED and is_compiled(model):
+        result = check_compiled(model, args, kwargs)
+        return CheckResult(**{each.name: getattr(result, each.name) for each in fields(result)})
     owner = getattr(model, "__self__", model)
     with checking(owner if isinstance(owner, torch.nn.Module) else None) as running:
         running._tracer.thread_watch.note_model()  # a method may use neither a module nor a weight
@@ -101,6 +107,8 @@ class Checking:
         assert self._stack is not None
         self._stack.close()
         self._is_running = False
+        if self._tracer.has_compiled_code:
+            self.model_missed("compiled code ran, whose own kernels only check() or check_run() can judge")
 
     def module_called(self, _is_model: bool) -> None:
         """All of a check is one step."""

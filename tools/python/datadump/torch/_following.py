@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
 
@@ -15,9 +16,10 @@ from datadump._errors import warn_of
 from datadump._loading import load
 from datadump._results import Comparison
 from datadump._run import AnyPath, untyped
-from datadump.torch._eager import running_eagerly
+from datadump.torch._compiler import observing, running_eagerly
 from datadump.torch._lanes import Lanes, described
 from datadump.torch._operators import values_in
+from datadump.torch._paths import encoded
 from datadump.torch._quiet import quietly
 from datadump.torch._sites import Sites
 from datadump.torch._tape import Part
@@ -25,6 +27,8 @@ from datadump.torch._tracer import unobserved
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+_PartFields: TypeAlias = tuple[int, bytearray, bytearray]
 
 
 def check_run(run: AnyPath, reference: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Comparison:
@@ -83,7 +87,7 @@ class Following:
         sites = Sites(self._reference, lambda _is_model: self._lanes.begin_call(), self._note_return)
         self._lanes = Lanes(self._reference, sites, self._follower)
         with contextlib.ExitStack() as stack:
-            for each in sites.following(), running_eagerly(), self._lanes:
+            for each in sites.following(), observing(), running_eagerly(), self._lanes:
                 stack.enter_context(each)
             self._stack = stack.pop_all()
         return self
@@ -114,37 +118,22 @@ class Following:
         for last in self._gradient, None if self._has_result else lanes.last:
             if last is not None:
                 lanes.note_result(last, is_required=True)
-        stretch, errors, results = self._follower.questions()
-        weights = [(name, each.float().cpu()[None]) for value in stretch for name, each in lanes.weights_read.get(value, ())]
-        final_error, effects = self._weigh([[*map(_part, each)] for each in errors], [*map(_part, results)])
-        answer = self._follower.finish(
-            [(name.encode(errors="backslashreplace"), described(each)) for name, each in weights],
-            final_error,
-            effects,
-            self._allow_unpaired,
-            [each.encode(errors="backslashreplace") for each in dict.fromkeys(lanes.failures)],
-            self._html,
-        )
+        kept: list[torch.Tensor] = []
+
+        def results(wanted: list[_PartFields], errors: list[_PartFields]) -> bytes:
+            numbers = lanes.tape.results([*map(_part, wanted)], map(_part, errors))
+            return ctypes.string_at(numbers.data_ptr(), numbers.nbytes)
+
+        def weights(value: int) -> list[tuple[bytes, Any]]:
+            read = lanes.weights_read.get(value, [])
+            kept[:] = [each.float().cpu()[None] for _, each in read]
+            return [(encoded(name), described(each)) for (name, _), each in zip(read, kept, strict=True)]
+
+        failures = [*map(encoded, dict.fromkeys(lanes.failures))]
+        answer = self._follower.finish(results, weights, self._allow_unpaired, failures, self._html)
         return load(Comparison, json.loads(answer), allow_unpaired=self._allow_unpaired)
 
-    def _weigh(self, errors: list[list[Part]], results: list[Part]) -> tuple[float, list[float]]:
-        """The relative error of the run's results, and that which each of `errors` gives the reference's."""
-        taped = {output.value for step in self._lanes.tape.steps for output in step.outputs}
-        if not (results := [each for each in results if each[0] in taped]):
-            return 0, []
-        exact = self._lanes.tape.results(results)
 
-        def error_of(values: torch.Tensor) -> float:
-            is_data = exact.isfinite()
-            return float((values - exact)[is_data].norm() / exact[is_data].norm())
-
-        effects = []
-        for parts in errors:
-            effects.append(error_of(self._lanes.tape.results(results, parts)))
-            self._follower.show("weighing the errors", len(effects), len(errors))
-        return error_of(torch.cat([numbers for _, _, numbers in results])), effects
-
-
-def _part(fields: tuple[int, bytearray, bytearray]) -> Part:
+def _part(fields: _PartFields) -> Part:
     value, offsets, numbers = fields
     return value, torch.frombuffer(offsets, dtype=torch.int64), torch.frombuffer(numbers, dtype=torch.float32)

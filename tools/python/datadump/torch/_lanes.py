@@ -9,6 +9,7 @@ import itertools
 import os
 import weakref
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +20,10 @@ from datadump import _native
 from datadump.torch._memory import plain_region_of
 from datadump.torch._names import Names
 from datadump.torch._operators import Arguments, Operator, are_views, operator_of, tensors_in
-from datadump.torch._paths import joined
+from datadump.torch._paths import encoded, joined
 from datadump.torch._sites import Sites
 from datadump.torch._tape import Output, Step, Tape, View, mapped, reals_of, widened
+from datadump.torch._twins import Twins
 
 _OWN, _LED, _FIRST_TWIN = range(3)  # as following/value.hpp has them
 _FEWEST_OF_AN_INPUT = 8  # elements; what has fewer is taken for a constant
@@ -50,10 +52,6 @@ def _size_of(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage().nbytes() // tensor.dtype.to_real().itemsize)
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
-
-
 class Lanes(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, model: torch.nn.Module | None, sites: Sites, follower: _native.Following) -> None:
         super().__init__()
@@ -70,7 +68,7 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         self._allocated: weakref.WeakSet[Any] = weakref.WeakSet()
         self._numbers = itertools.count()
         self._counts: Counter[str] = Counter()
-        self._random = torch.Generator().manual_seed(0)
+        self._twins = Twins(follower.unit())
         self._table: Any = None  # the storage of the tokens' embeddings
         self._tokens_so_far = 0
 
@@ -189,12 +187,18 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         is_noisy = any(each.is_noisy for each in read.values())
 
         def run(lane: int) -> list[Any]:
-            own = mapped(wide, lambda x: x.tensor_in(read[x.storage].lanes[lane]) if isinstance(x, View) else x)
-            return step.run(self._rounding_inside(step.operator, own) if lane >= _FIRST_TWIN else own)
+            is_twin = lane >= _FIRST_TWIN and is_noisy
+
+            def filled(value: Any) -> Any:
+                if isinstance(value, View):
+                    return value.tensor_in(read[value.storage].lanes[lane])
+                return self._twins.constant(value) if is_twin else value
+
+            return self._twins.run(step, mapped(wide, filled)) if is_twin else step.run(mapped(wide, filled))
 
         try:
             if not is_in_place and not any(each is not None and _has_reals(each) for each in outputs):
-                return [run(_LED)] * _native.lanes
+                return [run(_OWN)] * _native.lanes
             runs = [run(_OWN)]
             for lane in range(_LED, _native.lanes):
                 runs.append(run(lane) if is_in_place or (has_parted if lane == _LED else is_noisy) else runs[_OWN])
@@ -202,15 +206,6 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
             self.failures.append(f"the reference's {step.operator.type} cannot run in float32: {error}")
             return None
         return runs
-
-    def _rounding_inside(self, operator: Operator, arguments: Arguments) -> Arguments:
-        """An attention may round its scores and its weights. To one query, that is a gain in each key and value."""
-        if "scaled_dot_product" not in operator.type or "backward" in operator.type:
-            return arguments
-        query, *pair = arguments.args[:3]
-        gains = (2 * torch.rand(*each.shape[:-1], 1, generator=self._random, device="cpu") - 1 for each in pair)
-        moved = [each * (1 + self._follower.unit() * gain.to(each)) for each, gain in zip(pair, gains, strict=True)]
-        return Arguments((query, *moved, *arguments.args[3:]), arguments.kwargs)
 
     def _end(
         self,
@@ -225,8 +220,8 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         is_noisy = bool(weights) or any(each.is_noisy for each in read.values())
         for place, tensor in enumerate(outputs):
             if tensor is None or not _has_reals(tensor):
-                if runs and tensor is not None and not tensor.is_floating_point() and tensor.shape == runs[_LED][place].shape:
-                    tensor.copy_(runs[_LED][place])
+                if runs and tensor is not None and not tensor.is_floating_point() and tensor.shape == runs[_OWN][place].shape:
+                    tensor.copy_(runs[_OWN][place])
                 continue
             shadow, size = self._shadow_of(tensor), None
             if runs is None or (shadow is None and not _is_dense(tensor)):
@@ -238,7 +233,7 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
             if runs and size is not None:
                 self._stacked(shadow, view).copy_(torch.stack([reals_of(each[place]) for each in runs]))
             shadow.is_noisy |= is_noisy
-            value = self._offer(shadow, view, step.operator.type, parents, weights)
+            value = self._offer(shadow, view, step.operator.type, parents, weights, step.operator.is_random(step.arguments))
             if runs and shadow.number not in self.tape.given or shadow.number in read:
                 step.outputs.append(Output(place, view, size, value))
             if is_noisy and tensor.numel() >= _FEWEST_OF_AN_INPUT:
@@ -247,17 +242,17 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
             self.tape.steps.append(step)
 
     def _offer(
-        self, shadow: Shadow, view: View, kind: str, parents: list[int], weights: list[tuple[str, torch.Tensor]] = ()
+        self, shadow: Shadow, view: View, kind: str, parents: list[int], weights: Sequence[tuple[str, torch.Tensor]] = (), is_random: bool = False
     ) -> int:
         site = self._sites.current()
         stem = joined(site.scope, kind)
-        name = _encoded(f"{stem}.{self._counts[stem]}")
+        name = encoded(f"{stem}.{self._counts[stem]}")
         self._counts[stem] += 1
         lanes = self._stacked(shadow, view)
         on_host = lanes.cpu()
         reads_matrix = any(each.dim() > 1 for _, each in weights)
         shadow.value, has_parted = self._follower.offer(
-            name, _encoded(kind), site.source, parents, described(on_host), reads_matrix, kind not in _MOVES, shadow.is_noisy
+            name, encoded(kind), site.source, parents, described(on_host), reads_matrix, kind not in _MOVES, shadow.is_noisy, is_random
         )
         if on_host is not lanes:
             lanes.copy_(on_host)

@@ -15,6 +15,10 @@ def joined(*parts: str) -> str:
     return ".".join(filter(None, parts))
 
 
+def encoded(name: str) -> bytes:
+    return name.encode(errors="backslashreplace")
+
+
 def modules_in(
     module: torch.nn.Module, path: str = "", around: tuple[int, ...] = ()
 ) -> Iterator[tuple[str, torch.nn.Module]]:

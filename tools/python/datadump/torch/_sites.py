@@ -15,10 +15,10 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import torch
-from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from datadump import _native
+from datadump.torch._hooks import on_module_calls
 from datadump.torch._paths import joined, modules_in, path_for_call
 
 OUTSIDE = _native.outside_scope  # the scope of what runs in no module of the model, as a loss does
@@ -75,8 +75,7 @@ class Sites:
     def following(self) -> Iterator[None]:
         # Hooks on the modules themselves would switch off the fused path of nn.TransformerEncoderLayer.
         with (
-            register_module_forward_pre_hook(self._enter_module),
-            register_module_forward_hook(self._leave_module, always_call=True),
+            on_module_calls(self._enter_module, self._leave_module),
             register_optimizer_step_pre_hook(self._enter_optimizer),
             register_optimizer_step_post_hook(self._leave_optimizer),
         ):

@@ -90,7 +90,10 @@ class Tape:
         self.given: dict[int, torch.Tensor] = {}  # the storages that no step made, as they were at first
 
     def results(self, wanted: list[Part], errors: Iterable[Part] = ()) -> torch.Tensor:
-        """The elements that `wanted` points at, end to end, if the numbers of `errors` are added on the way."""
+        """The elements that `wanted` points at, end to end, if the numbers of `errors` are added on the way.
+
+        Empty if no step made one of them.
+        """
         memory = {number: each.clone() for number, each in self.given.items()}
         last_uses = {view.storage: step for step in self.steps for view in step.views()}
         added: dict[int, list[Part]] = {}
@@ -114,4 +117,4 @@ class Tape:
             for view in step.views():
                 if last_uses[view.storage] is step:
                     memory.pop(view.storage, None)
-        return torch.cat([found[at] for at in range(len(wanted))])
+        return torch.cat([found[at] for at in range(len(wanted))]) if len(found) == len(wanted) else torch.empty(0)

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
+from datadump.torch._hooks import on_module_calls
 from datadump.torch._memory import region_of
 
 
@@ -34,7 +34,7 @@ class ThreadWatch:
     def watching(self) -> Iterator[None]:
         self._process = os.getpid()
         try:
-            with register_module_forward_pre_hook(self._enter_module), register_module_forward_hook(self._leave_module):
+            with on_module_calls(self._enter_module, self._leave_module):
                 yield
         finally:
             self._process = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import os
 import threading
 import weakref
@@ -13,19 +12,18 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _pop_mode, _push_mode
+from torch.utils._python_dispatch import _disable_current_modes, _pop_mode, _push_mode
 
 from datadump._native import CallKind, Reading, unwritten_name
 from datadump.torch._arguments import spelled
-from datadump.torch._eager import running_eagerly
+from datadump.torch._compiler import CAN_RUN_COMPILED, BesideTheCompiler, observing
 from datadump.torch._memory import Memory, Region, plain_region_of, region_of
 from datadump.torch._names import Names
 from datadump.torch._operators import Arguments, Operator, are_views, operator_of, tensors_in, values_in
-from datadump.torch._paths import joined
-from datadump.torch._sites import Site, Sites
+from datadump.torch._paths import encoded, joined
+from datadump.torch._sites import OUTSIDE, Site, Sites
 from datadump.torch._threads import ThreadWatch
 
-_log = logging.getLogger("datadump")
 
 # An input; the task and the output that wrote it; how it is read; and the step, if that is an earlier one.
 Producer: TypeAlias = tuple[int, int, int, Reading, int | None]
@@ -96,12 +94,19 @@ def unobserved() -> Iterator[None]:
         yield
 
 
+def show_results(result: Any) -> None:
+    """A fused kernel may have made them, so they become the input of a copy."""
+    with torch.no_grad(), torch._C.DisableTorchFunction():
+        for each in filter(plain_region_of, values_in(result)):
+            each.clone()
+
+
 def rank() -> int | None:
     is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
     return torch.distributed.get_rank() if is_distributed else None
 
 
-class Tracer(TorchDispatchMode):  # type: ignore[misc]
+class Tracer(BesideTheCompiler):
     supports_higher_order_operators = True
 
     def __init__(self, model: torch.nn.Module | None, observer: Observer) -> None:
@@ -115,6 +120,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._has_new_names = True  # the model may, since they were last looked at
         self.thread_watch = ThreadWatch(model, observer.model_missed)
         self._memory: Memory[_Writer] = Memory()
+        self.has_compiled_code = False
         self._allocated: weakref.WeakSet[Any] = weakref.WeakSet()  # storages that began with anything in them
         self._counts: Counter[str] = Counter()
         self._step = self._tasks = 0
@@ -123,18 +129,22 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
-        modules = self._model.modules() if self._model is not None else ()
-        if any(hasattr(each, "_orig_mod") or getattr(each, "_compiled_call_impl", None) for each in modules):
-            _log.warning("the model is compiled, but runs eagerly here: torch.compile's own kernels are not seen")
-        with self._sites.following(), self.thread_watch.watching(), running_eagerly(), self:
+        with self._sites.following(), self.thread_watch.watching(), observing(), self:
             yield
 
     def __enter__(self) -> None:
-        """Only for this thread. The flags that the base class would set are running_eagerly()'s."""
+        """Only for this thread. The flags that the base class would set are observing()'s."""
         _push_mode(self)
 
     def __exit__(self, *_: object) -> None:
         _pop_mode()
+
+    def notice_compiled_call(self) -> None:
+        self.has_compiled_code = True
+        if not CAN_RUN_COMPILED:
+            self._observer.model_missed("this PyTorch is too old to run compiled code under a dispatch mode")
+        elif getattr(self._model, "_compiled_call_impl", None) and self._sites.current().scope == OUTSIDE:
+            self._observer.module_called(True)  # its hooks are compiled away
 
     def end_step(self) -> None:
         for call, _ in self._in_flight:
@@ -232,6 +242,8 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def _note_return(self, path: str, result: Any) -> None:
         if os.getpid() != self._process:
             return
+        if self.has_compiled_code and not path:
+            show_results(result)
         with self.lock, torch._C.DisableTorchFunction():
             for index, region in enumerate(map(plain_region_of, values_in(result))):
                 if region and (found := self._memory.last_write(region)):
@@ -239,6 +251,8 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     def _producer(self, index: int, found: tuple[_Writer, int, Reading]) -> Producer:
         writer, output, reading = found
+        if self.has_compiled_code:  # its kernels use the same memory again, unseen
+            reading = Reading.overlap
         return index, writer.task, output, reading, None if writer.step == self._step else writer.step
 
     def _new_call(
@@ -250,13 +264,13 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             if found := self._last_write(tensor, region):
                 producers.append(self._producer(index, found))
             if region and (held := self._names.find(region)):
-                names.append((False, index, _encoded(held.name_for(region))))
+                names.append((False, index, encoded(held.name_for(region))))
             elif operator.fills_in and index == 0 and not found and region and region.storage in self._allocated:
-                names.append((False, index, _encoded(unwritten_name)))
+                names.append((False, index, encoded(unwritten_name)))
         for index, region in enumerate(map(region_of, written), operator.new_outputs):
             if region and (held := self._names.find(region)):
-                names.append((True, index, _encoded(held.name_for(region))))
-        returned = [(_encoded(path), self._producer(index, found)) for path, index, found in self._returned]
+                names.append((True, index, encoded(held.name_for(region))))
+        returned = [(encoded(path), self._producer(index, found)) for path, index, found in self._returned]
         self._returned.clear()
 
         label = _conversion(operator, arguments)
@@ -303,10 +317,6 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
                 self._in_flight.append((call, written))
             else:
                 self._observer.after(call)
-
-
-def _encoded(name: str) -> bytes:
-    return name.encode(errors="backslashreplace")
 
 
 def _conversion(operator: Operator, arguments: Arguments) -> str | None:

@@ -1,8 +1,9 @@
 torch_files = [
-  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_custom.py', '_eager.py', '_following.py',
+  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_compiled.py', '_compiler.py', '_custom.py',
+  '_following.py', '_hooks.py',
   '_isolation.py', '_lanes.py', '_memory.py', '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py',
   '_reproduce.py', '_reproducer.py', '_rerun.py', '_sites.py', '_statistics.py', '_tape.py', '_tensors.py',
-  '_threads.py', '_tracer.py',
+  '_threads.py', '_tracer.py', '_twins.py',
 ]
 foreach name : torch_files
   product += fs.copyfile(name)

@@ -1,0 +1,102 @@
+"""Getting along with torch.compile. Its state is that of the whole process, so tracers on any threads share it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._dynamo import eval_frame
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack, _pop_mode, _push_mode
+
+from datadump._forks import lock_for_forks
+
+
+# Older ones run compiled code eagerly under any dispatch mode.
+CAN_RUN_COMPILED = hasattr(TorchDispatchMode, "ignore_compile_internals")
+
+
+class BesideTheCompiler(TorchDispatchMode):  # type: ignore[misc]
+    """Compiled code runs under it as it would without. It sees the kernels that are called through the dispatcher."""
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True
+
+    def notice_compiled_call(self) -> None:
+        """The program calls what torch.compile returned, on a thread that has this mode."""
+
+
+class _Shared:
+    """The first to come sets it and the last to go restores it. PyTorch's own `with`s each restore what they found,
+    which is wrong unless they end in the reverse order of their beginnings."""
+
+    def __init__(self, *parts: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
+        self._parts = parts
+        self._lock = lock_for_forks()
+        self._users = 0
+        self._stack = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                with contextlib.ExitStack() as stack:
+                    for each in self._parts:
+                        stack.enter_context(each())
+                    self._stack = stack.pop_all()
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._stack.close()
+
+
+@contextlib.contextmanager
+def _compiler_off() -> Iterator[None]:
+    ours = torch.compiler.set_stance("force_eager")
+    try:
+        yield
+    finally:
+        latest = torch.compiler.set_stance("force_eager")
+        (ours if latest.prev is ours.stance else latest).__exit__(None, None, None)  # the program's own choice stays
+
+
+@contextlib.contextmanager
+def _flags_of_a_dispatch_mode() -> Iterator[None]:
+    """To enter a mode sets flags of the process, and pushes it on a stack of the thread. This does only the first."""
+    with BesideTheCompiler() as mode:
+        _pop_mode()
+        try:
+            yield
+        finally:
+            _push_mode(mode)
+
+
+@contextlib.contextmanager
+def _telling_of_compiled_calls() -> Iterator[None]:
+    """PyTorch has no hook for them, and a graph that is fused whole dispatches nothing. But each asks for its stance."""
+    real = eval_frame._callback_from_stance
+
+    def ask(callback: Any) -> Any:
+        if callback is not None and (eval_frame._stance.stance != "force_eager" or not CAN_RUN_COMPILED):
+            for mode in _get_current_dispatch_mode_stack():
+                if isinstance(mode, BesideTheCompiler):
+                    mode.notice_compiled_call()
+        return real(callback)
+
+    eval_frame._callback_from_stance = ask
+    try:
+        yield
+    finally:
+        eval_frame._callback_from_stance = real
+
+
+running_eagerly = _Shared(_compiler_off).held
+observing = _Shared(
+    _flags_of_a_dispatch_mode, _telling_of_compiled_calls, contextlib.nullcontext if CAN_RUN_COMPILED else running_eagerly
+).held
