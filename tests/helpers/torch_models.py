@@ -1,5 +1,9 @@
 """A small PyTorch model, and a device whose kernels can be given a bug."""
 
+import os
+import subprocess
+import sys
+
 import torch
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -55,3 +59,20 @@ class Faulty(TorchDispatchMode):
             if self.left == -1:
                 self.spoil(result[0] if isinstance(result, tuple) else result)
         return result
+
+
+def run_on_two_ranks(file, function, directory):
+    """Calls function(rank, directory) of that file in two processes."""
+    # A spawned process cannot import this module by its name, and a forked one would inherit OpenMP's dead threads.
+    script = (
+        f"import runpy, sys, pathlib; runpy.run_path(sys.argv[1])['{function}'](int(sys.argv[2]), pathlib.Path(sys.argv[3]))"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
+    ranks = [
+        subprocess.Popen([sys.executable, "-c", script, file, rank, directory], env=environment) for rank in "01"
+    ]
+    try:
+        assert [each.wait(300) for each in ranks] == [0, 0]
+    finally:
+        for each in ranks:
+            each.kill()

@@ -56,7 +56,7 @@ class CulpritFinder {
       const Sheet& sheet = sheets_[number];
       const bool is_paired = !sheet.is_move() && ledger_.is_sound(sheet);
       const bool is_vouched = !is_paired && readers[number] == all_sound && !is_accused_[number];
-      if (is_vouched) families.insert(family_of_sheet(sheet));
+      if (is_vouched && !sheet.is_move()) families.insert(family_of_sheet(sheet));
       for (const Id parent : sheet.parents) {
         if (is_paired || readers[number] != none || is_accused_[number])
           readers[parent] = std::max(readers[parent], is_paired || is_vouched ? all_sound : not_all_sound);
@@ -199,7 +199,7 @@ std::pair<Row, Assessment> assess_match(const Ledger& ledger, const Match& match
   Row row{match.sheet, 0, nullptr, {.actual = ledger.sheets[match.sheet].operand, .golden = {}}, match.judgement};
   const Context context{.followed = {.misfit = match.misfit,
                                      .is_accused = match.kind == Match::accused,
-                                     .is_confirmed = match.is_confirmed.value_or(ledger.values[match.value].is_result),
+                                     .is_confirmed = match.is_confirmed.value_or(ledger.results.contains(match.sheet)),
                                      .is_idle = ledger.is_idle(match),
                                      .is_lossy = match.kind == Match::lossy}};
   ScoreCase asked{row, *match.judgement.deviation, ledger.sheets.coarsest, Content::index, context};

@@ -37,6 +37,7 @@ Id Follower::offer(Value value, const Lanes& lanes, bool rounds) {
 void Follower::note_result(Id value, const Lanes& lanes, bool is_required) {
   Value& result = ledger_.values[value];
   if (!std::exchange(result.is_result, true) && result.width < kWindow) match_short_result(ledger_, value, lanes);
+  for (const Id match : result.matches) ledger_.results.insert(ledger_.matches[match].sheet);
   result.is_required |= is_required;
 }
 

@@ -33,6 +33,7 @@ struct Segment {
   Id start, length;
   Id row, from;  // in the value's Form
   float score = 0;
+  float distance = 0;  // from the lane kOwn
 };
 
 // What a sheet and a value have in common.
@@ -49,7 +50,6 @@ struct Match {
   std::shared_ptr<const Form> form;
   std::vector<Segment> segments = {};
   Misfit misfit = {};
-  double distance = 0;       // from the lane kOwn
   std::size_t windows = 0;   // of the run, for which it is the best word so far
   Judgement judgement = {};  // if it has any
   // Of one that is lossy or accused: what the reference has in the place of the segments.
@@ -112,6 +112,7 @@ struct Ledger {
   // For each window of the run, the best of its matches.
   std::vector<Id> windows = std::vector<Id>(sheets.lines.windows(), LineIndex::kNone);
   std::map<Token, Owner> tokens = {};  // where each was first found
+  std::set<Id> results = {};           // the sheets that pair with a result
   std::uint64_t paired_windows = 0;
 
   [[nodiscard]] std::span<Id> windows_of(const Segment& segment) {

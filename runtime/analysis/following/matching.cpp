@@ -94,9 +94,10 @@ class Matcher {
     for (const Prospect* each : chosen) {
       const Lane lane = lane_for(*each, kind);
       const Segment& segment = each->segment;
-      match.segments.emplace_back(segment).score = static_cast<float>(each->score(lane));
+      Segment& added = match.segments.emplace_back(segment);
+      added.score = static_cast<float>(each->score(lane));
+      added.distance = static_cast<float>(each->distances[kOwn]);
       match.misfit.merge(each->misfits[lane]);
-      match.distance += each->distances[kOwn] / static_cast<double>(chosen.size());
       const Floats expected = prospects_.expectation(segment.row).lane(lane).subspan(segment.from, segment.length);
       match.expected.insert(match.expected.end(), expected.begin(), expected.end());
     }
@@ -208,18 +209,21 @@ class Matcher {
     if (doubtful.empty()) return;
     for (const Taken& each : taken_) serve(*each.prospect);
 
-    std::ranges::stable_sort(doubtful, {}, &Prospect::least_distance);
-    std::set<std::pair<Id, Id>> used;
+    std::ranges::stable_sort(doubtful, {}, [&](const Prospect* each) {
+      return std::pair(sheets_[sheet_of(*each)].is_view, each->least_distance());
+    });
+    std::map<std::pair<Id, Id>, double> used;  // a line serves again only for the same token
     std::map<Id, Chosen> by_sheet;
     for (const Prospect* each : doubtful) {
       const Segment& segment = each->segment;
       const auto is_open = [&](Id match) {
         return match == LineIndex::kNone || ledger_.matches[match].kind == Match::accused;
       };
+      const auto first_use = used.find({segment.line, segment.start});
       if (each->is_piece || !is_in_place(*each) || std::ranges::none_of(ledger_.windows_of(segment), is_open) ||
-          used.contains({segment.line, segment.start}) || serve(*each) == 0)
+          (first_use != used.end() && each->least_distance() > kNearer * first_use->second) || serve(*each) == 0)
         continue;
-      used.emplace(segment.line, segment.start);
+      used.try_emplace({segment.line, segment.start}, each->least_distance());
       by_sheet[sheet_of(*each)].push_back(each);
     }
     for (auto& [sheet, chosen] : by_sheet) {
@@ -237,9 +241,21 @@ class Matcher {
     }
   }
 
-  // Short lines are often alike. If a few are wrong and that matters, it shows further on.
+  // Short lines are often alike, and one that runs along the tokens may go on with another request's. If a few are
+  // wrong and that matters, it shows further on.
   [[nodiscard]] bool may_be_chance(const Sheet& sheet, const Chosen& chosen) const {
+    constexpr std::size_t kFewLines = 8;  // or one in so many
+    const bool runs_along_tokens =
+        std::cmp_equal(form_->elements.size(), lanes_.batch.length) && sheet.width != form_->elements.size();
+    if (sheet.is_short() || runs_along_tokens) return true;
     if (chosen[0]->segment.length >= kShortestPiece) return false;
+    std::set<Id> paired;
+    for (const Taken& each : taken_) {
+      if (&sheets_.of_line(each.prospect->segment.line) == &sheet) paired.insert(each.prospect->segment.line);
+    }
+    if (kFewLines * chosen.size() >= sheet.height &&
+        paired.size() + chosen.size() + sheet.height / kFewLines >= sheet.height && chosen.size() >= kFewLines)
+      return false;
     std::size_t ours = 0;
     for (Id line = 0; line < sheet.height; ++line) ours += ledger_.owners.is_ours(sheet.group, line);
     const bool is_of_tokens =
@@ -263,8 +279,11 @@ class Matcher {
   void leave_to_nearer_values(Chosen& chosen) const {
     double now = 0, before = 0;
     for (const Prospect* each : chosen) {
-      if (const Match* earlier = accusation_of(each->segment))
-        now += each->distances[kOwn], before += earlier->distance;
+      const Match* earlier = accusation_of(each->segment);
+      if (earlier == nullptr) continue;
+      const auto same = std::ranges::lower_bound(earlier->segments, each->segment.line, {}, &Segment::line);
+      now += each->distances[kOwn];
+      before += same->distance;
     }
     if (now * kNearer >= before)
       std::erase_if(chosen, [&](const Prospect* each) { return accusation_of(each->segment) != nullptr; });

@@ -44,6 +44,7 @@ Prospect Prospects::measured(const Segment& segment) const {
   for (const Lane lane : {kOwn, kLed}) {
     const bool is_known = lane == kLed && !expected.has_parted;
     prospect.misfits[lane] = is_known ? prospect.misfits[kOwn] : expected.misfit(actual, lane, segment.from);
+    prospect.scores[lane] = prospect.misfits[lane].score();
     prospect.distances[lane] =
         is_known ? prospect.distances[kOwn] : distance(actual, expected.lane(lane).subspan(segment.from));
   }
@@ -126,10 +127,10 @@ void Prospects::add_by_owners() {
   for (const Prospect& each : all_) {
     const Segment& segment = each.segment;
     const std::int64_t shift = std::int64_t{segment.start} - segment.from;
-    if (!each.is_close() || each.is_piece) continue;
     const Sheet& sheet = sheets.of_line(segment.line);
+    if (each.is_piece || !(each.is_close() || sheet.is_quantised)) continue;
     shifts[sheet.name].insert(shift);
-    served.emplace(segment.row, sheet.name, sheet.device);
+    if (each.is_close()) served.emplace(segment.row, sheet.name, sheet.device);
   }
   for (Id row = 0; row < form_.lines.size() && !shifts.empty(); ++row) {
     for (const Owner& owner : ledger_.owners.of({value_.batch.call, form_.lines.size()}, row)) {

@@ -9,11 +9,11 @@ struct Prospect {
   Segment segment;
   // By lane: kOwn and kLed.
   std::array<Misfit, 2> misfits = {};
-  std::array<double, 2> distances = {};
+  std::array<double, 2> distances = {}, scores = {};
   bool is_piece = false;   // of an overlap that does not fit as a whole
   bool is_forced = false;  // only its place in a sheet speaks for it
 
-  [[nodiscard]] double score(Lane lane) const { return misfits[lane].score(); }
+  [[nodiscard]] double score(Lane lane) const { return scores[lane]; }
   [[nodiscard]] bool is_close() const { return std::min(score(kOwn), score(kLed)) <= kLineSlack; }
   [[nodiscard]] double least_distance() const { return std::min(distances[kOwn], distances[kLed]); }
 };

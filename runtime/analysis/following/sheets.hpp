@@ -25,7 +25,8 @@ struct Sheet : LineIndex::Sheet {
 
   [[nodiscard]] const store::Place* place() const { return operand.dump->place; }
   [[nodiscard]] bool is_move() const { return is_view || (has_copies && !has_news); }
-  [[nodiscard]] bool is_short() const { return width < kWindow; }
+  // As a norm's mean is. It may well have no partner.
+  [[nodiscard]] bool is_short() const { return width < kWindow || operand.tensor->geometry.shape.back() == 1; }
 };
 
 struct Sheets {

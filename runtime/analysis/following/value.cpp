@@ -2,6 +2,7 @@
 
 #include <cfloat>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "runtime/analysis/measure/types.hpp"
@@ -55,6 +56,7 @@ Form::Form(const Lanes& value, std::size_t last_axis) : lines{0}, elements{0} {
     if (lines.size() < height) leading.push_back(shape[axis]);
     spread_along(lines.size() < height ? lines : elements, shape[axis], strides[axis]);
   }
+  is_in_a_row = std::ranges::is_sorted(elements) && std::cmp_equal(elements.back() + 1, width);
   if (last_axis + 1 == shape.size() && std::cmp_equal(width, shape.back()))
     tokens = tokens_of(leading, value.batch, height);
 }
@@ -69,8 +71,9 @@ std::vector<std::size_t> Form::axes_of(const Shape& shape) {
 }
 
 void Form::read(const float* lane, std::size_t line, std::vector<float>& values) const {
-  values.resize(elements.size());
   const float* start = lane + lines[line];
+  if (is_in_a_row) return values.assign(start, start + elements.size());
+  values.resize(elements.size());
   std::ranges::transform(elements, values.begin(), [start](std::int64_t offset) { return start[offset]; });
 }
 
@@ -86,28 +89,42 @@ Expectation::Expectation(const Lanes& value, const Form& form, std::size_t line,
   form.read(value.lane(kOwn), line, own);
   form.read(value.lane(kLed), line, led);
   has_parted = std::memcmp(own.data(), led.data(), own.size() * sizeof(float)) != 0;
-  const auto is_data = [](float each) { return std::isfinite(each) && each > kCertainMask; };
-  const double half_unit = rounding_unit(rounding) / 2;
-  std::vector<double> squares(own.size());
-  double usual = 0;
-  for (std::size_t lane = kTwin; lane < kLanes; ++lane) {
-    form.read(value.lane(lane), line, noise);
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      if (!is_data(own[i]) || !is_data(noise[i])) continue;
-      const double moved = noise[i] - own[i];
-      squares[i] += moved * moved;
-      usual += std::max(std::abs(moved), half_unit / 4 * std::abs(own[i]));
-    }
+  has_masks = std::ranges::min(own) <= kMildestMask;
+  const auto if_data = [](float number, float otherwise) {
+    return std::abs(number) < static_cast<float>(-kCertainMask) ? number : otherwise;
+  };
+  const auto half_unit = static_cast<float>(rounding_unit(rounding) / 2);
+  std::array<float, kWindow> sums{};
+  noise.assign(own.size(), 0);
+  std::array<std::vector<float>, kLanes - kTwin> twins;
+  for (std::size_t lane = kTwin; std::vector<float> & twin : twins) {
+    form.read(value.lane(lane++), line, twin);
+    for_each_in_windows(own.size(), [&](std::size_t i, std::size_t place) {
+      twin[i] = if_data(twin[i] - own[i], 0);
+      sums[place] += std::max(std::abs(twin[i]), half_unit / 4 * std::abs(if_data(own[i], 0)));
+    });
   }
-  usual = std::max(usual / kTwins / static_cast<double>(own.size()), precision_of(rounding).floor);
+  const float mean = std::reduce(sums.begin(), sums.end()) / kTwins / static_cast<float>(own.size());
+  const float usual = std::max({mean, static_cast<float>(precision_of(rounding).floor), FLT_MIN});
   for (std::size_t i = 0; i < own.size(); ++i) {
-    const double last = is_data(own[i]) ? half_unit * own[i] : 0;
-    noise[i] = std::max(static_cast<float>(std::sqrt(squares[i] / kTwins + usual * usual + last * last)), FLT_MIN);
+    // In units of the usual, so that no square underflows.
+    const auto square = [&](float each) { return (each / usual) * (each / usual); };
+    const float spread = (square(twins[0][i]) + square(twins[1][i]) + square(twins[2][i])) / kTwins;
+    noise[i] = usual * std::sqrt(spread + 1 + square(half_unit * if_data(own[i], 0)));
   }
 }
 
 Misfit Expectation::misfit(Floats actual, Lane which, std::size_t first) const {
   const Floats expected = lane(which).subspan(first);
+  std::array<float, kWindow> sums{}, peaks{};
+  for_each_in_windows(actual.size(), [&](std::size_t i, std::size_t place) {
+    const float error = std::abs(actual[i] - expected[i]) / noise[first + i];
+    sums[place] += error;
+    peaks[place] = std::max(peaks[place], error);
+  });
+  if (const double sum = std::reduce(sums.begin(), sums.end()); sum < kCertainScore && !has_masks)
+    return {sum, std::ranges::max(peaks), actual.size()};
+
   Misfit total{.count = actual.size()};
   for (std::size_t i = 0; i < actual.size(); ++i) {
     double error = std::abs(actual[i] - expected[i]) / noise[first + i];

@@ -44,6 +44,7 @@ struct Lanes {
 struct Form {
   std::vector<std::int64_t> lines, elements;  // their offsets
   std::vector<Token> tokens;                  // of the lines, if an axis counts those
+  bool is_in_a_row = false;                   // the elements of a line
 
   Form(const Lanes& value, std::size_t last_axis);
   // The axes to try, the value's own last one first.
@@ -62,7 +63,10 @@ struct Form {
 class Jitter {
  public:
   explicit Jitter(double unit);
-  float operator()(float value) { return value > kCertainMask ? value * factors_[next_++ % kCount] : value; }
+  float operator()(float value) {
+    next_ = next_ + 1 < kCount ? next_ + 1 : 0;
+    return value > static_cast<float>(kCertainMask) ? value * factors_[next_] : value;
+  }
 
  private:
   static constexpr std::size_t kCount = 65521;  // a prime, so that no two rows get the same
@@ -74,6 +78,7 @@ class Jitter {
 struct Expectation {
   std::vector<float> own, led, noise;
   bool has_parted = false;  // the two lanes differ
+  bool has_masks = false;
 
   // `rounding` is that of the run's type.
   Expectation(const Lanes& value, const Form& form, std::size_t line, DataType rounding);

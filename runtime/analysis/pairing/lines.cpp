@@ -1,6 +1,7 @@
 #include "runtime/analysis/pairing/lines.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -53,18 +54,23 @@ Result<std::vector<float>> read_floats(const store::Tensor& tensor) {
   return values;
 }
 
-bool are_masks(float a, float b) { return std::max(a, b) <= kMildestMask && std::min(a, b) < -kLargestHalf; }
-
 double distance(Floats a, Floats b) {
-  float sum = 0;
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) {
+  std::array<float, kWindow> sums{}, counts{};
+  const auto add = [&](std::size_t i, std::size_t place) {
     const float size = std::abs(a[i]) + std::abs(b[i]);
-    if (size == 0 || are_masks(a[i], b[i])) continue;
-    sum += std::isfinite(size) ? std::abs(a[i] - b[i]) / size : 1;
-    ++count;
+    const float inverse = 1 / (size + FLT_MIN);  // two zeros then count for nothing
+    sums[place] += std::abs(a[i] - b[i]) * inverse;
+    counts[place] += size * inverse;
+  };
+  for_each_in_windows(a.size(), add);
+  if (!std::isfinite(std::reduce(counts.begin(), counts.end()))) {
+    sums = counts = {};
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (are_masks(a[i], b[i])) continue;
+      std::isfinite(std::abs(a[i]) + std::abs(b[i])) ? add(i, 0) : static_cast<void>(++sums[0], ++counts[0]);
+    }
   }
-  return count > 0 ? sum / static_cast<double>(count) : 0;
+  return std::reduce(sums.begin(), sums.end()) / std::max(1.0F, std::reduce(counts.begin(), counts.end()));
 }
 
 LineIndex::Id LineIndex::add(Floats values, std::uint64_t width) {
@@ -111,13 +117,32 @@ std::vector<LineIndex::Hit> LineIndex::find(Floats query) const {
   constexpr std::size_t kFewWindows = 16, kManyWindows = 256;
   const std::size_t windows = query.size() / kWindow;
   const std::size_t stride = kWindow * (windows <= kFewWindows ? 1 : std::max<std::size_t>(2, windows / kManyWindows));
+  // Three loops, so that the waits for memory overlap.
+  struct Lookup {
+    std::size_t start;
+    std::uint32_t key;
+    std::span<const Entry> entries = {};
+  };
+  std::vector<Lookup> lookups;
+  lookups.reserve(query.size() / stride + 1);
   for (std::size_t start = 0; start + kWindow <= query.size(); start += stride) {
-    const std::uint32_t key = key_of_window(&query[start]);
-    const std::size_t bucket = bucket_of(key);
-    if (key == 0 || buckets_[bucket + 1] - buckets_[bucket] > kMostAlike) continue;
-    for (const Entry& each : std::span(entries_).subspan(buckets_[bucket], buckets_[bucket + 1] - buckets_[bucket])) {
+    if (const std::uint32_t key = key_of_window(&query[start]); key != 0) {
+      lookups.push_back({start, key});
+      __builtin_prefetch(&buckets_[bucket_of(key)]);
+    }
+  }
+  for (Lookup& each : lookups) {
+    const Id* bounds = &buckets_[bucket_of(each.key)];
+    if (bounds[1] - bounds[0] <= kMostAlike)
+      each.entries = std::span(entries_).subspan(bounds[0], bounds[1] - bounds[0]);
+    __builtin_prefetch(each.entries.data());
+  }
+  for (const auto& [start, key, entries] : lookups) {
+    for (const Entry& each : entries) {
       const Hit hit{each.line, static_cast<std::int64_t>(each.start) - static_cast<std::int64_t>(start)};
-      if (each.key != key || (!hits.empty() && hits.back() == hit)) continue;
+      if (each.key != key ||
+          std::ranges::count(std::span(hits).last(std::min<std::size_t>(hits.size(), kWindow)), hit) > 0)
+        continue;
       if (distance(values(each.line).subspan(each.start, kWindow), query.subspan(start, kWindow)) <= kNear)
         hits.push_back(hit);
     }

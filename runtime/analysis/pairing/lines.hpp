@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/analysis/rules/limits.hpp"
 #include "runtime/store/dump.hpp"
 
 namespace datadump::analysis {
@@ -21,12 +22,22 @@ constexpr std::uint32_t windows_in(std::uint64_t elements) {
   return static_cast<std::uint32_t>((elements + kWindow - 1) / kWindow);
 }
 
+// Calls visit(index, place in its window). Sums that are kept apart by that place can be added in one vector.
+template <class Visit>
+void for_each_in_windows(std::size_t count, Visit visit) {
+  const std::size_t whole = count - count % kWindow;
+  for (std::size_t first = 0; first < whole; first += kWindow) {
+    for (std::size_t place = 0; place < kWindow; ++place) visit(first + place, place);
+  }
+  for (std::size_t i = whole; i < count; ++i) visit(i, i - whole);
+}
+
 // Its last axis, and as many before that as a window needs.
 std::uint64_t line_width(std::span<const std::int64_t> shape);
 // Of a tensor of real numbers, in the order of its logical shape.
 Result<std::vector<float>> read_floats(const store::Tensor& tensor);
 // Whether both hide a position from attention, if with different values.
-bool are_masks(float a, float b);
+inline bool are_masks(float a, float b) { return std::max(a, b) <= kMildestMask && std::min(a, b) < -kLargestHalf; }
 // The mean of |a - b| / (|a| + |b|): 0 for the same numbers and about 0.7 for unrelated ones, however large a few are.
 double distance(Floats a, Floats b);
 
@@ -76,7 +87,9 @@ class LineIndex {
     Id start;
   };
 
-  [[nodiscard]] std::size_t bucket_of(std::uint32_t key) const { return key % (buckets_.size() - 1); }
+  [[nodiscard]] std::size_t bucket_of(std::uint32_t key) const {
+    return std::uint64_t{key * 0x9E3779B1U} * (buckets_.size() - 1) >> 32U;
+  }
 
   std::vector<Sheet> sheets_;
   std::vector<Line> lines_;

@@ -112,9 +112,11 @@ class Regrouper {
       for (Pair& pair : pairs_.operators[number].pairs) {
         const Tensor* tensor = pair.actual.tensor;
         if (!has_elements(tensor) && (tensor == nullptr || !tensor->problem.empty())) continue;
-        if (match.golden != nullptr)
-          pair.golden =
-              gradients.contains(tensor) ? gradients.at(tensor) : partner_of(pair.actual, step, *match.golden);
+        if (const auto gradient = gradients.find(tensor); gradient != gradients.end()) {
+          pair.golden = gradient->second;
+        } else if (match.golden != nullptr) {
+          pair.golden = partner_of(pair.actual, step, *match.golden);
+        }
         // What is made from it has a partner, but for a result.
         const bool is_wanted = results.contains(tensor) && element_count(tensor->geometry.shape) >= kWindow &&
                                !moves_[step].empty() && !match.dump->gradient_scope();
@@ -177,7 +179,8 @@ class Regrouper {
             })};
   }
 
-  // By the run's last gradient of each parameter. They add up to the same only if both runs have all the rows.
+  // By the run's last gradient of each parameter, and by its sum of them. They add up to the same only if both runs
+  // have all the rows.
   std::unordered_map<const Tensor*, Operand> gradients_to_compare() {
     std::map<std::string_view, BySide<std::vector<Operand>>> terms;
     for (const Side side : {kActual, kGolden}) {
@@ -185,6 +188,11 @@ class Regrouper {
         if (each.declared->module.ends_with(".grad") && has_elements(each.source.tensor))
           terms[pairs_.namesakes.wrappers().bare(side, each.declared->module)][side].push_back(each.source);
       }
+    }
+    std::map<std::string_view, const Tensor*> sums;
+    for (const Dump* dump : pairs_.dataflow.order()) {
+      if (dump->op_type == "add_" && dump->scope().ends_with(".grad") && has_elements(&dump->tensors.back()))
+        sums[pairs_.namesakes.wrappers().bare(kActual, dump->scope())] = &dump->tensors.back();
     }
     std::unordered_map<const Tensor*, Operand> partners;
     for (const auto& [parameter, both] : terms) {
@@ -199,10 +207,15 @@ class Regrouper {
         }
       }
       const Operand& golden = both[kGolden].back();
-      if (are_alike)
-        partners[&last] = {golden.dump, made(last, *golden.tensor, DataType::float32, [tensors] {
-                             return rest_of_gradient(tensors[kGolden], tensors[kActual]);
-                           })};
+      if (!are_alike) continue;
+      const auto rest_for = [&](const Tensor& ours, const std::vector<const Tensor*>& earlier) {
+        const auto bytes = [all = tensors[kGolden], earlier] { return rest_of_gradient(all, earlier); };
+        partners[&ours] = {golden.dump, made(ours, *golden.tensor, DataType::float32, bytes)};
+      };
+      rest_for(last, tensors[kActual]);
+      if (const auto sum = sums.find(parameter);
+          sum != sums.end() && sum->second->geometry.shape == last.geometry.shape)
+        rest_for(*sum->second, {});
     }
     return partners;
   }

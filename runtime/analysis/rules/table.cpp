@@ -103,7 +103,7 @@ std::span<const Rule> all_rules() {
       {"no_effect", no_effect, Stage::doubt, kFollowed,
        "A difference that does nothing to the results, as in padding or an overflow that tanh absorbs, is no fault."},
       {"quantisation_loss", quantisation_loss, Stage::doubt, kFollowed,
-       "What is made from quantised values may lose up to half of its size. It is ranked, and not blamed."},
+       "What is made from quantised values may be far off, though less than zeros would be. It is ranked, and not blamed."},
       {"lookup", lookup, Stage::doubt, kOutput,
        "Values that are taken from a larger table may be its worst, and no worse."},
       {"one_of_many", one_of_many, Stage::doubt, kOutput,

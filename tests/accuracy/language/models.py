@@ -35,16 +35,15 @@ class Subject:
         return model
 
 
-def published(name: str, layers: int | None = None) -> Subject:
+def published(name: str, layers: int | None = None, tokens: int = PROMPT_TOKENS) -> Subject:
     """The vocabulary is cut to the tokens in use and some common ones, so that a dump is small."""
     cut = {"num_hidden_layers": layers} if layers else {}
     model = transformers.AutoModelForCausalLM.from_pretrained(
         name, dtype=torch.float32, attn_implementation="eager", **cut
     ).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    used, prompts = torch.tensor([ids[:PROMPT_TOKENS] for ids in tokenizer(PROMPTS).input_ids]).unique(
-        return_inverse=True
-    )
+    texts = [(ids * 2)[:tokens] for ids in tokenizer(PROMPTS).input_ids]
+    used, prompts = torch.tensor(texts).unique(return_inverse=True)
     common = torch.arange(300, 300 + VOCABULARY)
     table = model.get_input_embeddings().weight[torch.cat([used, common[~torch.isin(common, used)]])[:VOCABULARY]]
     model.resize_token_embeddings(VOCABULARY)

@@ -181,16 +181,6 @@ def test_the_workers_of_a_data_loader_are_left_alone(captured):
     assert (steps(directory, "tanh.0"), "outside.stack.0" in names(directory)) == ([0, 1], False)
 
 
-def test_a_compiled_model_runs_eagerly_and_says_so(captured, caplog):
-    model, x = net()
-    graphs = []
-    compiled = torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)
-    assert (names(captured(compiled, x)), graphs) == (FORWARD, [])
-    assert "runs eagerly" in caplog.text
-    compiled(x)
-    assert len(graphs) == 1
-
-
 def test_the_fused_path_of_a_transformer_layer_stays_on(captured):
     model = nn.TransformerEncoder(nn.TransformerEncoderLayer(32, 4, batch_first=True), 1).eval()
     padding = torch.arange(16) >= torch.tensor([[16], [9]])

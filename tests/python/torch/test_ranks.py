@@ -1,17 +1,14 @@
 """Two processes under gloo."""
 
 import contextlib
-import os
 import pickle
-import subprocess
-import sys
 
 import pytest
 import torch
 import torch.distributed as distributed
 
 import datadump
-from helpers.torch_models import Faulty, net
+from helpers.torch_models import Faulty, net, run_on_two_ranks
 
 
 def train(rank, directory):
@@ -45,19 +42,7 @@ def train(rank, directory):
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
     directory = tmp_path_factory.mktemp("job")
-    # A spawned process cannot import this module by its name, and a forked one would inherit OpenMP's dead threads.
-    script = (
-        "import runpy, sys, pathlib; runpy.run_path(sys.argv[1])['train'](int(sys.argv[2]), pathlib.Path(sys.argv[3]))"
-    )
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
-    ranks = [
-        subprocess.Popen([sys.executable, "-c", script, __file__, rank, directory], env=environment) for rank in "01"
-    ]
-    try:
-        assert [each.wait(300) for each in ranks] == [0, 0]
-    finally:
-        for each in ranks:
-            each.kill()
+    run_on_two_ranks(__file__, "train", directory)
     return directory
 
 

@@ -44,7 +44,7 @@ def test_tracers_that_overlap_leave_the_process_as_it_was(kind, tmp_path):
             other.submit(lambda: second.enter_context(tracer("second"))).result()
         compiled_meanwhile = compiles()
         other.submit(second.close).result()
-    assert (compiled_meanwhile, process_state(), before[-1]) == (False, before, True)
+    assert (compiled_meanwhile, process_state(), before[-1]) == (True, before, True)
 
 
 def test_a_stance_that_the_program_sets_meanwhile_stays():

@@ -1,0 +1,91 @@
+"""`check_run` on the ways in which language models are served."""
+
+import contextlib
+import copy
+
+import pytest
+import torch
+from torch import distributed, nn
+
+import datadump.torch
+from accuracy.language import models
+from accuracy.ports.engine import STYLES, Engine
+from helpers.language_model import language_model
+from helpers.torch_models import Faulty, run_on_two_ranks
+
+transformers = pytest.importorskip("transformers")
+TOKENS = torch.arange(20) * 7 % 96
+
+
+@pytest.fixture(scope="module")
+def llama():
+    return models.untrained("llama").model
+
+
+@pytest.mark.parametrize(("style", "bug"), [*((each, "") for each in STYLES), ("lax", "neighbours_page")])
+def test_an_engine_with_fused_kernels_and_a_paged_cache(captured, llama, style, bug):
+    engine, fed = Engine(llama, style).half(), []
+    right = engine.plant(bug, 1)
+    run = captured(engine, work=lambda: fed.append(engine.generate(TOKENS, 3)[1]), store="pack")
+    result = datadump.torch.check_run(run, llama, fed[0][None], use_cache=False)
+    assert result.culprit.op_name.startswith(right) if bug else result.ok
+
+
+@pytest.mark.parametrize("gain", [1, 1.1])
+def test_continuous_batching_against_a_plain_forward_pass(tmp_path, llama, gain):
+    """The batches run on a thread of their own, so the capture begins and ends there."""
+    model, prompts = copy.deepcopy(llama).bfloat16(), [TOKENS[:9].tolist(), TOKENS[9:].tolist()]
+    manager = transformers.ContinuousBatchingManager
+    loop = manager._run_generation_loop
+
+    def captured_loop(self, **options):
+        with Faulty("silu", 5, lambda y: y.mul_(gain)), datadump.torch.capture(model, tmp_path / "run", "tensor"):
+            loop(self, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(manager, "_run_generation_loop", captured_loop)
+        config = transformers.GenerationConfig(max_new_tokens=3, do_sample=False, eos_token_id=-1)
+        batching = transformers.ContinuousBatchingConfig(num_blocks=16, block_size=16, max_batch_tokens=32)
+        outputs = model.generate_batch(prompts, config, continuous_batching_config=batching, progress_bar=False)
+    second = next(each for each in outputs.values() if each.prompt_ids == prompts[1])
+    result = datadump.torch.check_run(tmp_path / "run", llama, torch.tensor([prompts[1] + second.generated_tokens[:-1]]))
+    if gain == 1:
+        assert result, result
+    else:
+        assert (result.culprit.op_name, result.culprit.step) == ("model.layers.1.mlp.act_fn.silu.0", 1)
+
+
+class HalfOfAnMlp(nn.Module):
+    def __init__(self, mlp, rank, takes_the_larger):
+        super().__init__()
+        self.up, self.up_bias = (each.detach().chunk(2)[rank].clone() for each in (mlp[0].weight, mlp[0].bias))
+        self.down, self.down_bias = mlp[2].weight.detach().chunk(2, 1)[rank].clone(), mlp[2].bias.detach() / 2
+        self.operation = distributed.ReduceOp.MAX if takes_the_larger else distributed.ReduceOp.SUM
+
+    def forward(self, x):
+        hidden = nn.functional.silu(nn.functional.linear(x, self.up, self.up_bias))
+        distributed.all_reduce(part := nn.functional.linear(hidden, self.down, self.down_bias), self.operation)
+        return part
+
+
+def serve(rank, directory):
+    torch.set_num_threads(1)
+    distributed.init_process_group("gloo", init_method=f"file://{directory}/store", rank=rank, world_size=2)
+    for case in "sound", "shard", "reduction":
+        model = language_model(torch.bfloat16)
+        for number, layer in enumerate(model.layers):
+            layer.mlp = HalfOfAnMlp(layer.mlp, rank, (case, number) == ("reduction", 1))
+        device = Faulty("silu", 1) if (case, rank) == ("shard", 1) else contextlib.nullcontext()
+        with device, torch.no_grad(), datadump.torch.capture(model, directory / case, "tensor"):
+            model(TOKENS)
+    distributed.destroy_process_group()
+
+
+def test_tensor_parallelism_on_two_ranks(tmp_path):
+    run_on_two_ranks(__file__, "serve", tmp_path)
+    sound, shard, reduction = (
+        datadump.torch.check_run(tmp_path / case, language_model(), TOKENS) for case in ("sound", "shard", "reduction")
+    )
+    assert sound, sound
+    assert (shard.culprit.op_name, shard.culprit.device) == ("layers.1.mlp.silu.0", 1)
+    assert reduction.culprit.op_name == "layers.1.mlp.c10d_allreduce_.0"
