@@ -53,7 +53,14 @@ def row(layers: int, tokens: list[int], directory: str) -> str:
         assert result.ok, result
 
     checked = seconds(check)
-    cells = layers, len(tokens), f"{bare:.3f} s", f"{checked:.2f} s", f"{checked / bare:.0f}", mebibytes("VmHWM") - before
+    cells = (
+        layers,
+        len(tokens),
+        f"{bare:.3f} s",
+        f"{checked:.2f} s",
+        f"{checked / bare:.0f}",
+        mebibytes("VmHWM") - before,
+    )
     return f"| {' | '.join(map(str, cells))} |"
 
 

@@ -47,7 +47,7 @@ class Answerer {
     } else {
       rank_losses(progress);
     }
-    followed_.final_error = effects_.final_error();
+    followed_.final_error = ledger_.final_error.value_or(0);
     rank_suspects();
     rules_.report(comparison_.notes, comparison_.errors);
   }
@@ -202,7 +202,7 @@ class Answerer {
     }
     if (culprit.sign == nullptr) return;
     followed_.sign = scored_[rows_.at(culprit.sign->sheet)];
-    if (effects_.final_error() > 0) followed_.effect = culprit.sign->effect;
+    if (ledger_.final_error) followed_.effect = culprit.sign->effect;
     if (!followed_.is_gross && cause == Cause::made && culprit.sign->sheet == culprit.sheet)
       find_pattern_of(*culprit.sign, diagnosis);
   }
@@ -212,6 +212,19 @@ class Answerer {
     const store::Dump* dump = sheets_[match.sheet].operand.dump;
     if (auto pattern = find_pattern({0, 0, nullptr, {{dump, &actual}, {dump, &expected}}, match.judgement}, 0))
       diagnosis.pattern = std::move(*pattern);
+  }
+
+  // A quantised product that is far off pairs with nothing, and its loss shows where it is added to something.
+  [[nodiscard]] Followed::Loss loss_of(const Match& match) const {
+    const Value& value = ledger_.values[match.value];
+    Followed::Loss loss{scored_[rows_.at(match.sheet)], value.name, *match.effect};
+    const std::vector<Id> stretch = ledger_.stretch_to(match.sheet, kLongestStretch);
+    for (const Id parent : value.reads_matrix || stretch.size() < 2 ? std::vector<Id>() : value.parents) {
+      if (!ledger_.values[parent].reads_matrix) continue;
+      loss.name = ledger_.values[parent].name;
+      loss.suspect.row.pair.actual = sheets_[stretch[stretch.size() - 2]].operand;
+    }
+    return loss;
   }
 
   void rank_losses(const Progress& progress) {
@@ -224,11 +237,11 @@ class Answerer {
     comparison_.is_quantised = !worst.empty();
     for (const auto& [name, match] : worst) {
       effects_.weigh(Match::lossy, match->value);
-      followed_.losses.push_back({scored_[rows_.at(match->sheet)], std::string(name), *match->effect});
+      followed_.losses.push_back(loss_of(*match));
       if (progress) progress("weighing the losses", followed_.losses.size(), worst.size());
     }
     std::ranges::stable_sort(followed_.losses, std::greater(), &Followed::Loss::effect);
-    if (followed_.losses.empty() || effects_.final_error() <= kQuantised.relative) return;
+    if (followed_.losses.empty() || ledger_.final_error.value_or(0) <= kQuantised.relative) return;
     comparison_.diagnosis = Diagnosis{Cause::accumulated, followed_.losses[0].suspect};
     comparison_.first_mismatch = rows_.at(static_cast<Id>(followed_.losses[0].suspect.row.operator_index));
   }

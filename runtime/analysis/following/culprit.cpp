@@ -22,6 +22,9 @@ class CulpritFinder {
       if (match.windows > 0 && match.judgement.deviation && assess_match(ledger_, match, rules).second.cause)
         faults.push_back(&match);
     }
+    // Matches are in the reference's order, in which a cause comes first even if an earlier step has a later effect.
+    if (!faults.empty())
+      std::erase_if(faults, [first = faults[0]->value](const Match* each) { return each->value != first; });
     std::ranges::stable_sort(faults, {}, &Match::sheet);
     std::optional<Culprit> culprit;
     if (!faults.empty()) {

@@ -28,7 +28,7 @@ void Effects::weigh(Match::Kind kind, Id value) {
                         std::back_inserter(actual));
     }
     exact_ = wanted_.empty() ? std::vector<float>() : replay_.results(wanted_, {});
-    if (!exact_->empty()) final_error_ = error_of(actual);
+    if (!exact_->empty()) ledger_.final_error = error_of(actual);
   }
   std::vector<Match*> matches;
   std::vector<Part> errors;

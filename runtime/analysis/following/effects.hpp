@@ -12,8 +12,6 @@ class Effects {
 
   // Gives their common effect to the matches of this kind whose values have the name of `value`, in all steps.
   void weigh(Match::Kind kind, Id value);
-  // That of the run's results; 0 until something was weighed.
-  [[nodiscard]] double final_error() const { return final_error_; }
 
  private:
   [[nodiscard]] double error_of(Floats results) const;
@@ -22,7 +20,6 @@ class Effects {
   const Replay& replay_;
   std::vector<Part> wanted_;
   std::optional<std::vector<float>> exact_;
-  double final_error_ = 0;
 };
 
 }  // namespace datadump::analysis::following

@@ -7,27 +7,29 @@ std::span<const Owner> Owners::of(Rows rows, Id row) const {
   return found != rows_.end() ? std::span<const Owner>(found->second[row]) : std::span<const Owner>();
 }
 
-void Owners::add(Rows rows, Id row, const Owner& owner) {
+void Owners::add(Rows rows, Id row, const Owner& owner, Id sheet) {
   std::vector<Owner>& known = rows_.try_emplace(rows, rows.height).first->second[row];
   if (const auto found = std::ranges::find(known, owner); found != known.end()) {
     *found = owner;
     return;
   }
   known.push_back(owner);
-  std::vector<std::uint32_t>& lines = owned_[owner.group];
+  std::vector<Tenure>& lines = owned_[owner.group];
   lines.resize(std::max<std::size_t>(lines.size(), owner.line + 1));
-  ++lines[owner.line], ++by_place_[owner.place];
+  Tenure& tenure = lines[owner.line];
+  tenure.since = tenure.rows++ == 0 ? sheet : std::min(tenure.since, sheet);
+  ++by_place_[owner.place];
   seen_.emplace(owner.group, rows);
 }
 
 void Owners::drop(Rows rows, Id row, const Owner& owner) {
-  if (std::erase(rows_.at(rows)[row], owner) > 0) --owned_[owner.group][owner.line], --by_place_[owner.place];
+  if (std::erase(rows_.at(rows)[row], owner) > 0) --owned_[owner.group][owner.line].rows, --by_place_[owner.place];
 }
 
 bool Ledger::is_sound(const Sheet& sheet) const {
   bool has_any = false;
   for (Id line = 0; line < sheet.height; ++line) {
-    if (!owners.is_ours(sheet.group, line)) continue;
+    if (!owners.is_ours(sheet.group, line, sheets.lines.line(sheet.first_line).sheet)) continue;
     const Id first = sheets.lines.original(sheet.first_line + line).first_window;
     const auto own = std::span(windows).subspan(first, windows_in(sheet.width));
     if (!std::ranges::all_of(own, [&](Id match) { return is_settled(match); })) return false;

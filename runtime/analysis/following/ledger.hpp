@@ -85,21 +85,29 @@ class Owners {
   explicit Owners(std::size_t groups) : owned_(groups) {}
 
   [[nodiscard]] std::span<const Owner> of(Rows rows, Id row) const;
-  void add(Rows rows, Id row, const Owner& owner);
+  // `sheet` is the one that has paired.
+  void add(Rows rows, Id row, const Owner& owner, Id sheet);
   void drop(Rows rows, Id row, const Owner& owner);
   // Whether it has ever owned a row: of any values, or of these.
   [[nodiscard]] bool knows(Id group) const { return !owned_[group].empty(); }
   [[nodiscard]] bool knows(Id group, Rows rows) const { return seen_.contains({group, rows}); }
-  // Whether it owns one now, and so is neither padding nor another request's.
-  [[nodiscard]] bool is_ours(Id group, Id line) const { return line < owned_[group].size() && owned_[group][line] > 0; }
+  // Whether it owns one now, and so is neither padding nor another request's; and has done so since that sheet.
+  [[nodiscard]] bool is_ours(Id group, Id line, Id since = LineIndex::kNone) const {
+    return line < owned_[group].size() && owned_[group][line].rows > 0 && owned_[group][line].since <= since;
+  }
   [[nodiscard]] bool has_any(const store::Place* place) const {
     return by_place_.contains(place) && by_place_.at(place) > 0;
   }
   [[nodiscard]] bool is_empty() const { return seen_.empty(); }
 
  private:
+  struct Tenure {
+    std::uint32_t rows = 0;
+    Id since = 0;
+  };
+
   std::map<Rows, std::vector<std::vector<Owner>>> rows_;
-  std::vector<std::vector<std::uint32_t>> owned_;  // by group and line: how many rows
+  std::vector<std::vector<Tenure>> owned_;  // by group and line
   std::set<std::pair<Id, Rows>> seen_;
   std::unordered_map<const store::Place*, std::size_t> by_place_;
 };
@@ -114,6 +122,7 @@ struct Ledger {
   std::map<Token, Owner> tokens = {};  // where each was first found
   std::set<Id> results = {};           // the sheets that pair with a result
   std::uint64_t paired_windows = 0;
+  std::optional<double> final_error = {};  // of the run's results, once an effect was measured
 
   [[nodiscard]] std::span<Id> windows_of(const Segment& segment) {
     return std::span(windows).subspan(sheets.lines.line(segment.line).first_window + segment.start / kWindow,
@@ -122,9 +131,11 @@ struct Ledger {
   [[nodiscard]] Floats values_of(const Segment& segment) const {
     return sheets.lines.values(segment.line).subspan(segment.start, segment.length);
   }
-  // Whether the results are the same with its error as without.
+  // Whether the results do not show its error: it does nothing to them, or far more than the run's have suffered.
   [[nodiscard]] bool is_idle(const Match& match) const {
-    return match.effect && *match.effect < kLeastEffect * rounding_unit(sheets.coarsest);
+    return match.effect &&
+           (*match.effect < kLeastEffect * rounding_unit(sheets.coarsest) ||
+            (final_error && std::isfinite(*match.effect) && *match.effect > kMostEffect * *final_error));
   }
   // Whether nothing in a window, by its entry above, is in doubt.
   [[nodiscard]] bool is_settled(Id match) const {

@@ -132,7 +132,10 @@ class Matcher {
   }
 
   [[nodiscard]] bool is_lossy(const Match& match) const {
-    return match.judgement.deviation && match.judgement.deviation->error() <= kLargestLoss &&
+    const auto& error = match.judgement.deviation;
+    const bool is_few =
+        2 * match.misfit.count < std::uint64_t{sheets_[match.sheet].height} * sheets_[match.sheet].width;
+    return error && error->error() <= (is_few ? 2 : 1) * kLargestLoss &&
            std::ranges::any_of(ledger_.stretch_to(match.sheet, kLongestStretch),
                                [&](Id each) { return sheets_[each].is_quantised; });
   }
@@ -147,7 +150,7 @@ class Matcher {
       Owner owner = owner_of(line);
       owner.width = sheets_.of_line(line).width;
       owner.shift = std::int64_t{segment.start} - segment.from;
-      ledger_.owners.add(rows_, segment.row, owner);
+      ledger_.owners.add(rows_, segment.row, owner, sheets_.lines.line(line).sheet);
     }
     if (!form_->tokens.empty()) ledger_.tokens.try_emplace(form_->tokens[segment.row], owner_of(segment.line));
   }
@@ -295,6 +298,7 @@ class Matcher {
     struct Evidence {
       double along = 0, apart = 0;
       bool fits_own_lane = true;
+      Misfit led = {};
       std::set<Id> rows;
     };
     std::vector<Id>& pending = ledger_.values[number_].pending;
@@ -305,6 +309,7 @@ class Matcher {
       if (kind == Match::accused || !expected.has_parted || is_retried(*prospect, pending)) continue;
       Evidence& evidence = steps[sheets_[sheet_of(*prospect)].place()->step];
       evidence.fits_own_lane &= kind == Match::sound;
+      evidence.led.merge(prospect->misfits[kLed]);
       evidence.rows.insert(owner_of(segment.line).line);
       for (std::size_t i = segment.from; const float actual : ledger_.values_of(segment)) {
         const double led = (double{expected.led[i]} - expected.own[i]) / expected.noise[i];
@@ -316,14 +321,22 @@ class Matcher {
         ++i;
       }
     }
-    for (const Id number : pending) {
-      Match& accusation = ledger_.matches[number];
-      const auto found = steps.find(sheets_[accusation.sheet].place()->step);
+    // A younger accusation that is still open may be what parts the lanes.
+    std::set<std::optional<std::uint64_t>> open_steps;
+    for (auto number = pending.rbegin(); number != pending.rend(); ++number) {
+      Match& accusation = ledger_.matches[*number];
+      const auto step = sheets_[accusation.sheet].place()->step;
+      const bool was_open = !accusation.is_confirmed;
+      const bool may_revoke = !open_steps.contains(step);
+      if (was_open) open_steps.insert(step);
+      const auto found = steps.find(step);
       if (found == steps.end() || found->second.apart < kLeastEvidence) continue;
       const double share = found->second.along / found->second.apart;
-      const bool is_undone = found->second.fits_own_lane && share < (accusation.is_confirmed == true ? 0.25 : 0.5) &&
-                             2 * found->second.rows.size() >= tokens_in(accusation);
-      if (is_undone || (share >= 0.5 && !accusation.is_confirmed)) accusation.is_confirmed = !is_undone;
+      const bool is_undone =
+          found->second.fits_own_lane &&
+          (was_open ? share < 0.5 : may_revoke && share < 0.25 && found->second.led.score() > kLineSlack) &&
+          2 * found->second.rows.size() >= tokens_in(accusation);
+      if (is_undone || (was_open && share >= 0.5)) accusation.is_confirmed = !is_undone;
     }
     for (const Id number : ledger_.values[number_].matches) {
       if (ledger_.matches[number].kind == Match::accused) pending.push_back(number);

@@ -76,7 +76,7 @@ struct Context {
     Misfit misfit = {};
     bool is_accused = false;
     bool is_confirmed = false;  // it is a result, or the run went on from it as the reference would
-    bool is_idle = false;       // its error was added to the reference, and the results stayed as they were
+    bool is_idle = false;       // its error was added to the reference, and the run's results do not show that
     bool is_lossy = false;      // it was made from quantised values
   } followed = {};
 };

@@ -23,7 +23,7 @@ inline ScoreEffect no_effect(const ScoreCase& c) {
 
 inline ScoreEffect quantisation_loss(const ScoreCase& c) {
   if (!c.context.followed.is_lossy) return {};
-  return Rescore{c.error.rms / kLargestLoss};
+  return Rescore{std::min(1.0, c.error.rms / kLargestLoss)};
 }
 
 }  // namespace datadump::analysis::rules

@@ -101,7 +101,7 @@ std::span<const Rule> all_rules() {
       {"false_pair", false_pair, Stage::doubt, kFollowed,
        "A likeness is no fault unless the run goes on from that tensor as the reference would."},
       {"no_effect", no_effect, Stage::doubt, kFollowed,
-       "A difference that does nothing to the results, as in padding or an overflow that tanh absorbs, is no fault."},
+       "A difference that the results do not show, as in padding or an overflow that tanh absorbs, is no fault."},
       {"quantisation_loss", quantisation_loss, Stage::doubt, kFollowed,
        "What is made from quantised values may be far off, though less than zeros would be. It is ranked, and not blamed."},
       {"lookup", lookup, Stage::doubt, kOutput,

@@ -154,7 +154,9 @@ def test_images_with_their_channels_last(tmp_path, padding):
         for number, layer in enumerate(copy.deepcopy(reference)):
             layer[0].padding_mode = padding if number == 1 else "zeros"
             given, y = y, layer(y).half().float()
-            recorder.record(f"conv{number}", "Conv2D", *(each.half().movedim(1, -1).contiguous() for each in (given, y)))
+            recorder.record(
+                f"conv{number}", "Conv2D", *(each.half().movedim(1, -1).contiguous() for each in (given, y))
+            )
     result = check_run(tmp_path / "run", reference, x)
     assert result.ok if padding == "zeros" else result.culprit.op_name == "conv1"
 

@@ -48,7 +48,9 @@ def test_continuous_batching_against_a_plain_forward_pass(tmp_path, llama, gain)
         batching = transformers.ContinuousBatchingConfig(num_blocks=16, block_size=16, max_batch_tokens=32)
         outputs = model.generate_batch(prompts, config, continuous_batching_config=batching, progress_bar=False)
     second = next(each for each in outputs.values() if each.prompt_ids == prompts[1])
-    result = datadump.torch.check_run(tmp_path / "run", llama, torch.tensor([prompts[1] + second.generated_tokens[:-1]]))
+    result = datadump.torch.check_run(
+        tmp_path / "run", llama, torch.tensor([prompts[1] + second.generated_tokens[:-1]])
+    )
     if gain == 1:
         assert result, result
     else:

@@ -12,7 +12,6 @@ from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatc
 
 from datadump._forks import lock_for_forks
 
-
 # Older ones run compiled code eagerly under any dispatch mode.
 CAN_RUN_COMPILED = hasattr(TorchDispatchMode, "ignore_compile_internals")
 
@@ -98,5 +97,7 @@ def _telling_of_compiled_calls() -> Iterator[None]:
 
 running_eagerly = _Shared(_compiler_off).held
 observing = _Shared(
-    _flags_of_a_dispatch_mode, _telling_of_compiled_calls, contextlib.nullcontext if CAN_RUN_COMPILED else running_eagerly
+    _flags_of_a_dispatch_mode,
+    _telling_of_compiled_calls,
+    contextlib.nullcontext if CAN_RUN_COMPILED else running_eagerly,
 ).held

@@ -39,7 +39,7 @@ def _leave(module: torch.nn.Module, args: object, output: object) -> None:
 @contextlib.contextmanager
 def on_module_calls(enter: Callable[..., None], leave: Callable[..., None]) -> Iterator[None]:
     """`leave` is called even if the module raises."""
-    global _listeners  # noqa: PLW0603
+    global _listeners
     hooks = (
         (modules._global_forward_pre_hooks, _enter),
         (modules._global_forward_hooks, _leave),

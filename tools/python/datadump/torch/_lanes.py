@@ -126,7 +126,9 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         weights = [(name, each) for each in tensors if (name := self._weight_name(each))]
         if tensors and len(weights) == len(tensors) and not written:
             result = operator.function(*arguments.args, **arguments.kwargs)
-            self._weights.update((each.untyped_storage(), weights[0][0]) for each in tensors_in(result) if _has_reals(each))
+            self._weights.update(
+                (each.untyped_storage(), weights[0][0]) for each in tensors_in(result) if _has_reals(each)
+            )
             return result
         with torch._C._DisableAutocast():
             self._take_in(tensors, written)
@@ -220,7 +222,12 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         is_noisy = bool(weights) or any(each.is_noisy for each in read.values())
         for place, tensor in enumerate(outputs):
             if tensor is None or not _has_reals(tensor):
-                if runs and tensor is not None and not tensor.is_floating_point() and tensor.shape == runs[_OWN][place].shape:
+                if (
+                    runs
+                    and tensor is not None
+                    and not tensor.is_floating_point()
+                    and tensor.shape == runs[_OWN][place].shape
+                ):
                     tensor.copy_(runs[_OWN][place])
                 continue
             shadow, size = self._shadow_of(tensor), None
@@ -228,13 +235,17 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
                 shadow = self._shadow_as_it_is(tensor)
             elif shadow is None:
                 lanes = torch.empty(_native.lanes, size := _size_of(tensor), dtype=torch.float32, device=tensor.device)
-                shadow = self._shadows[tensor.untyped_storage()] = Shadow(next(self._numbers), lanes, tensor.dtype.to_real())
+                shadow = self._shadows[tensor.untyped_storage()] = Shadow(
+                    next(self._numbers), lanes, tensor.dtype.to_real()
+                )
             view = View.of(shadow.number, tensor)
             if runs and size is not None:
                 self._stacked(shadow, view).copy_(torch.stack([reals_of(each[place]) for each in runs]))
             shadow.is_noisy |= is_noisy
-            value = self._offer(shadow, view, step.operator.type, parents, weights, step.operator.is_random(step.arguments))
-            if runs and shadow.number not in self.tape.given or shadow.number in read:
+            value = self._offer(
+                shadow, view, step.operator.type, parents, weights, step.operator.is_random(step.arguments)
+            )
+            if (runs and shadow.number not in self.tape.given) or shadow.number in read:
                 step.outputs.append(Output(place, view, size, value))
             if is_noisy and tensor.numel() >= _FEWEST_OF_AN_INPUT:
                 self.last = tensor.detach()
@@ -242,7 +253,13 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
             self.tape.steps.append(step)
 
     def _offer(
-        self, shadow: Shadow, view: View, kind: str, parents: list[int], weights: Sequence[tuple[str, torch.Tensor]] = (), is_random: bool = False
+        self,
+        shadow: Shadow,
+        view: View,
+        kind: str,
+        parents: list[int],
+        weights: Sequence[tuple[str, torch.Tensor]] = (),
+        is_random: bool = False,
     ) -> int:
         site = self._sites.current()
         stem = joined(site.scope, kind)
@@ -252,7 +269,15 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         on_host = lanes.cpu()
         reads_matrix = any(each.dim() > 1 for _, each in weights)
         shadow.value, has_parted = self._follower.offer(
-            name, encoded(kind), site.source, parents, described(on_host), reads_matrix, kind not in _MOVES, shadow.is_noisy, is_random
+            name,
+            encoded(kind),
+            site.source,
+            parents,
+            described(on_host),
+            reads_matrix,
+            kind not in _MOVES,
+            shadow.is_noisy,
+            is_random,
         )
         if on_host is not lanes:
             lanes.copy_(on_host)
@@ -263,7 +288,9 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
 
     @staticmethod
     def _stacked(shadow: Shadow, view: View) -> torch.Tensor:
-        return shadow.lanes.as_strided((_native.lanes, *view.shape), (shadow.lanes.stride(0), *view.strides), view.offset)
+        return shadow.lanes.as_strided(
+            (_native.lanes, *view.shape), (shadow.lanes.stride(0), *view.strides), view.offset
+        )
 
     def _note_tokens(self, table: torch.Tensor, tokens: torch.Tensor) -> None:
         """One token goes on from those before it, as with a cache. More begin a sequence."""

@@ -24,7 +24,6 @@ from datadump.torch._paths import encoded, joined
 from datadump.torch._sites import OUTSIDE, Site, Sites
 from datadump.torch._threads import ThreadWatch
 
-
 # An input; the task and the output that wrote it; how it is read; and the step, if that is an earlier one.
 Producer: TypeAlias = tuple[int, int, int, Reading, int | None]
 
