@@ -1,4 +1,4 @@
-"""Times `check_run` on a sound inference engine, against one forward pass of the bare reference, and shows its memory."""
+"""Times `check_run` on a sound engine, against one forward pass of the bare reference, and shows its memory."""
 
 import multiprocessing
 import re
@@ -33,7 +33,7 @@ def mebibytes(field: str) -> int:
     return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) >> 10
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[misc]
 def capture(layers: int, tokens: int, directory: str) -> list[int]:
     torch.manual_seed(0)
     engine = Engine(models.published(works.LLAMA, layers).model, "exact", tokens).bfloat16()
@@ -41,7 +41,7 @@ def capture(layers: int, tokens: int, directory: str) -> list[int]:
         return list(engine.generate(torch.randint(models.VOCABULARY, (tokens - 2,)), 3)[1].tolist())
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[misc]
 def row(layers: int, tokens: list[int], directory: str) -> str:
     model, fed = models.published(works.LLAMA, layers).model, torch.tensor([tokens])
     bare = seconds(lambda: model(fed, use_cache=False))

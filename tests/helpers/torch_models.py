@@ -64,7 +64,8 @@ class Faulty(TorchDispatchMode):
 def run_on_two_ranks(file, function, directory):
     """Calls function(rank, directory) of that file in two processes."""
     # A spawned process cannot import this module by its name, and a forked one would inherit OpenMP's dead threads.
-    script = f"import runpy, sys, pathlib; runpy.run_path(sys.argv[1])['{function}'](int(sys.argv[2]), pathlib.Path(sys.argv[3]))"
+    script = f"import runpy, sys, pathlib; runpy.run_path(sys.argv[1])['{function}']"
+    script += "(int(sys.argv[2]), pathlib.Path(sys.argv[3]))"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
     ranks = [subprocess.Popen([sys.executable, "-c", script, file, rank, directory], env=environment) for rank in "01"]
     try:

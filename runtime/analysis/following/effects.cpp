@@ -9,7 +9,8 @@ Part part_of(const Ledger& ledger, const Match& match, bool is_error) {
   for (const Segment& segment : match.segments) {
     for (std::size_t i = segment.from; const float actual : ledger.values_of(segment)) {
       part.offsets.push_back(match.form->lines[segment.row] + match.form->elements[i++]);
-      part.numbers.push_back(actual - (is_error ? match.expected[part.numbers.size()] : 0));
+      const std::size_t at = part.numbers.size();
+      part.numbers.push_back(!is_error ? actual : match.is_beyond_noise[at] ? actual - match.expected[at] : 0);
     }
   }
   return part;

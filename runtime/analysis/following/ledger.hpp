@@ -54,6 +54,7 @@ struct Match {
   Judgement judgement = {};  // if it has any
   // Of one that is lossy or accused: what the reference has in the place of the segments.
   std::vector<float> expected = {};
+  std::vector<bool> is_beyond_noise = {};  // for each of those, going by its window
   // Of an accusation: whether the run went on from these values as the reference does, once that has shown.
   std::optional<bool> is_confirmed = {};
   std::optional<double> effect = {};  // the relative error that it alone gives the results, if that was measured

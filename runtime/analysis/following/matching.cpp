@@ -100,6 +100,12 @@ class Matcher {
       match.misfit.merge(each->misfits[lane]);
       const Floats expected = prospects_.expectation(segment.row).lane(lane).subspan(segment.from, segment.length);
       match.expected.insert(match.expected.end(), expected.begin(), expected.end());
+      for (Id first = 0; kind == Match::accused && first < segment.length; first += kWindow) {
+        const Floats window = ledger_.values_of(segment).subspan(first, std::min(kWindow, segment.length - first));
+        const Misfit own = prospects_.expectation(segment.row).misfit(window, lane, segment.from + first);
+        match.is_beyond_noise.insert(match.is_beyond_noise.end(), window.size(),
+                                     own.sum > kMeanMisfit * static_cast<double>(own.count));
+      }
     }
     const auto number = static_cast<Id>(ledger_.matches.size());
     Match& added = ledger_.matches.emplace_back(std::move(match));

@@ -62,7 +62,7 @@ def untrained(architecture: str) -> Subject:
     return Subject(model, list(torch.randint(3, 512, (len(PROMPTS), 1, PROMPT_TOKENS))))
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[misc]
 def generate(model: Any, prompt: Any) -> list[int]:
     options = {"max_new_tokens": NEW_TOKENS, "do_sample": False, "eos_token_id": None, "pad_token_id": 0}
     return list(model.generate(prompt, attention_mask=torch.ones_like(prompt), **options)[0].tolist())

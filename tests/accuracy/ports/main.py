@@ -50,7 +50,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _cases(number: int, layers: int) -> Iterator[tuple[str, str, int | None]]:
-    """A style, a bug and its layer. Half of the bugs are in one layer, and the others in all, as a kernel's would be."""
+    """A style, a bug and its layer. Half of the bugs are in one layer, and half in all, as a kernel's would be."""
     draw = random.Random(number)
     yield from ((style, "sound", None) for style in STYLES)
     for bug in BUGS:

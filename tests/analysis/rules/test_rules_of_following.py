@@ -11,6 +11,7 @@ from helpers.rules import FINE, MADE, Side, blame_of
 _native = pytest.importorskip("datadump._native", reason="this build has no Python module")
 
 X, W = normal(16, 64), normal(64, 64) / 8
+INTEGERS = np.round(W * 100).astype("i1")
 
 
 def follow(run, steps):
@@ -54,13 +55,14 @@ def test_beyond_the_noise(followed):
 
 
 def test_false_pair(followed):
-    """The sound run has a small gain in one operator, and takes it back in the next."""
+    """The sound run has a gain in one operator, and takes it back in the next. Quantisation then hides that much."""
 
     def model(d, x):
-        y = d.ran("op", [x], f16(np.tanh(f32(x)) * 1.004))
-        d.ran("next", [y], f16(f32(y) @ W / (1 if d.is_faulty else 1.004) + normal(16, 64) / 2500))
+        y = d.ran("op", [x], f16(np.tanh(f32(x)) * 1.02))
+        y = d.ran("next", [y], f16(f32(y) @ W / (1 if d.is_faulty else 1.02)))
+        d.ran("last", [y, INTEGERS], f16(f32(y) @ INTEGERS / 100))
 
-    followed(model, np.tanh, lambda x: x @ W)
+    followed(model, np.tanh, lambda x: x @ W, lambda x: x @ W)
 
 
 def test_no_effect(followed):
@@ -77,7 +79,6 @@ def test_no_effect(followed):
 
 def test_quantisation_loss(followed):
     def model(d, x):
-        integers = np.round(W * 100).astype("i1")
-        d.ran("op", [x, W if d.is_faulty else integers], f16(f32(x) @ integers / 100))
+        d.ran("op", [x, W if d.is_faulty else INTEGERS], f16(f32(x) @ INTEGERS / 100))
 
     followed(model, lambda x: x @ W)

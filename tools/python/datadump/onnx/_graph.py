@@ -172,7 +172,7 @@ def steps_of_activation(node: onnx.NodeProto, opset: int) -> list[onnx.NodeProto
     """The nodes by which the standard defines an element-wise function of one input, such as Gelu. Else none."""
     if node.domain not in ("", "ai.onnx") or len(node.input) != 1 or not onnx.defs.has(node.op_type, opset):
         return []
-    schema = onnx.defs.get_schema(node.op_type, opset)
+    schema: Any = onnx.defs.get_schema(node.op_type, opset)  # its stubs lack the functions
     body = onnx.FunctionProto()
     if versions := [each for each in schema.context_dependent_function_opset_versions if each <= opset]:
         real = onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None).SerializeToString()

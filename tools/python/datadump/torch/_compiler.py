@@ -78,7 +78,7 @@ def _flags_of_a_dispatch_mode() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _telling_of_compiled_calls() -> Iterator[None]:
-    """PyTorch has no hook for them, and a graph that is fused whole dispatches nothing. But each asks for its stance."""
+    """PyTorch has no hook for them, and a fully fused graph dispatches nothing. But each asks for its stance."""
     real = eval_frame._callback_from_stance
 
     def ask(callback: Any) -> Any:

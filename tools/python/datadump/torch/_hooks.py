@@ -1,7 +1,7 @@
 """Hooks on all modules that leave compiled code as it is.
 
-torch.compile traces global hooks, and compiles again when they change. So the same two serve for all tracers, always under
-the same key, and they do nothing while they are traced.
+torch.compile traces global hooks, and compiles again when they change. So the same two serve for all tracers,
+always under the same key, and they do nothing while they are traced.
 """
 
 from __future__ import annotations
