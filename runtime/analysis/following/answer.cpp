@@ -249,11 +249,11 @@ class Answerer {
   void rank_suspects() {
     constexpr std::size_t kMostSuspects = 10;
     std::vector<const Suspect*> listed;
+    listed.reserve(1 + followed_.losses.size() + scored_.size());
+    if (comparison_.diagnosis) listed.push_back(&comparison_.diagnosis->subject);
+    for (const Followed::Loss& each : followed_.losses) listed.push_back(&each.suspect);
     for (const Suspect& each : scored_) listed.push_back(&each);
-    std::ranges::stable_sort(listed, std::greater(), &Suspect::score);
-    for (auto each = followed_.losses.rbegin(); each != followed_.losses.rend(); ++each)
-      listed.insert(listed.begin(), &each->suspect);
-    if (comparison_.diagnosis) listed.insert(listed.begin(), &comparison_.diagnosis->subject);
+    std::ranges::stable_sort(std::span(listed).last(scored_.size()), std::greater(), &Suspect::score);
     std::set<std::string_view> names;
     for (const Suspect* each : listed) {
       if (names.size() < kMostSuspects && names.insert(each->row.op_name()).second)

@@ -57,6 +57,7 @@ struct Match {
   std::vector<bool> is_beyond_noise = {};  // for each of those, going by its window
   // Of an accusation: whether the run went on from these values as the reference does, once that has shown.
   std::optional<bool> is_confirmed = {};
+  bool is_doubted = false;            // it went on otherwise, so no later tensor can confirm it
   std::optional<double> effect = {};  // the relative error that it alone gives the results, if that was measured
 };
 

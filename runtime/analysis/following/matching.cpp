@@ -329,8 +329,8 @@ class Matcher {
     }
     // A younger accusation that is still open may be what parts the lanes.
     std::set<std::optional<std::uint64_t>> open_steps;
-    for (auto number = pending.rbegin(); number != pending.rend(); ++number) {
-      Match& accusation = ledger_.matches[*number];
+    for (std::size_t i = pending.size(); i-- > 0;) {
+      Match& accusation = ledger_.matches[pending[i]];
       const auto step = sheets_[accusation.sheet].place()->step;
       const bool was_open = !accusation.is_confirmed;
       const bool may_revoke = !open_steps.contains(step);
@@ -342,7 +342,8 @@ class Matcher {
           found->second.fits_own_lane &&
           (was_open ? share < 0.5 : may_revoke && share < 0.25 && found->second.led.score() > kLineSlack) &&
           2 * found->second.rows.size() >= tokens_in(accusation);
-      if (is_undone || (was_open && share >= 0.5)) accusation.is_confirmed = !is_undone;
+      if (is_undone || (was_open && share >= 0.5 && !accusation.is_doubted)) accusation.is_confirmed = !is_undone;
+      accusation.is_doubted |= share < 0.25 && may_revoke;
     }
     for (const Id number : ledger_.values[number_].matches) {
       if (ledger_.matches[number].kind == Match::accused) pending.push_back(number);

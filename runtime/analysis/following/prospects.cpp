@@ -105,15 +105,16 @@ void Prospects::add_by_neighbours() {
   for (const Prospect& each : all_) {
     if (each.is_close()) served.emplace(each.segment.line, each.segment.start);
   }
-  for (std::size_t i = 0; i < all_.size(); ++i) {
-    const Segment segment = all_[i].segment;
+  for (std::size_t next = 0; next != all_.size();) {  // it grows meanwhile
+    const Prospect known = all_[next++];
+    const Segment& segment = known.segment;
     const Sheet& sheet = ledger_.sheets.of_line(segment.line);
     for (const Id step : {UINT32_MAX, 1U}) {
       const Id row = segment.row + step;
       const Id line = segment.line + step;
-      if (all_[i].is_piece || row >= form_.lines.size() || line - sheet.first_line >= sheet.height) continue;
+      if (known.is_piece || row >= form_.lines.size() || line - sheet.first_line >= sheet.height) continue;
       const Id original = ledger_.sheets.lines.line(line).original;
-      if (all_[i].is_close() && served.emplace(original, segment.start).second)
+      if (known.is_close() && served.emplace(original, segment.start).second)
         add(row, {original, std::int64_t{segment.start} - segment.from}, /*is_forced=*/false);
     }
   }

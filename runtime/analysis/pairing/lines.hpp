@@ -88,7 +88,8 @@ class LineIndex {
   };
 
   [[nodiscard]] std::size_t bucket_of(std::uint32_t key) const {
-    return std::uint64_t{key * 0x9E3779B1U} * (buckets_.size() - 1) >> 32U;
+    const std::uint32_t mixed = key * 0x9E3779B1U;
+    return mixed * (buckets_.size() - 1) >> 32U;
   }
 
   std::vector<Sheet> sheets_;

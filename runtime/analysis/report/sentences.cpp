@@ -43,6 +43,7 @@ std::string explain_stretch(const Stretch& stretch) {
 
 std::string explain_arguments(const Row& row) {
   std::vector<std::string> parts;
+  parts.reserve(row.other_arguments.size());
   for (const OtherArgument& each : row.other_arguments)
     parts.push_back(
         fmt::format("Its argument `{}` is {} here and {} in the golden run.", each.name, each.actual, each.golden));

@@ -88,11 +88,11 @@ inline constexpr double kLostShare = 0.25;  // a quotient that an Inf zeroes mat
 // Following a run. A misfit is an error over the noise of its element; that of a sound one is 0.8 on average.
 inline constexpr double kJitter = 0.75;  // of one rounding; even noise up to this is as large as that of rounding
 inline constexpr double kMeanMisfit = 1.7, kPeakMisfit = 16,
-                        kChanceMisfit = 2;    // the last is over the root of the count
-inline constexpr double kLineSlack = 2;       // the score that one line of a sound tensor may have
-inline constexpr double kNear = 0.35;         // the distance up to which two lines may be the same quantity
-inline constexpr double kNearer = 1.001;      // a later value must be nearer by this factor to take an accusation over
-inline constexpr double kLeastEvidence = 25;  // the squared misfits between two lanes, to tell which the run follows
+                        kChanceMisfit = 2;     // the last is over the root of the count
+inline constexpr double kLineSlack = 2;        // the score that one line of a sound tensor may have
+inline constexpr double kNear = 0.35;          // the distance up to which two lines may be the same quantity
+inline constexpr double kNearer = 1.001;       // a later value must be nearer by this factor to take an accusation over
+inline constexpr double kLeastEvidence = 100;  // the squared misfits between two lanes, to tell which the run follows
 inline constexpr double kLeastEffect = 1.0 / 32;     // of one rounding: what a fault must do to the results
 inline constexpr double kMostEffect = 4;             // of the error that the results have
 inline constexpr double kLargestLoss = 0.9;          // that quantising may cause in one tensor
