@@ -125,7 +125,7 @@ class CulpritFinder {
 
   [[nodiscard]] bool is_paired_in(Id value, const store::Place* place) const {
     return std::ranges::any_of(ledger_.values[value].matches, [&](Id each) {
-      return ledger_.is_settled(each) && sheets_[ledger_.matches[each].sheet].place() == place;
+      return ledger_.matches[each].kind != Match::accused && sheets_[ledger_.matches[each].sheet].place() == place;
     });
   }
 
@@ -134,7 +134,7 @@ class CulpritFinder {
     const Match* own = nullptr;
     for (const Match& match : ledger_.matches) {
       if (match.sheet == culprit.sheet && match.kind == Match::accused &&
-          match.windows > (own != nullptr ? own->windows : 0))
+          (match.is_confirmed == true || &match == culprit.sign) && match.windows > (own != nullptr ? own->windows : 0))
         own = &match;
     }
     return own != nullptr ? values_before(own->value, place) : values_after(culprit, place);

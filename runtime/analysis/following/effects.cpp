@@ -37,9 +37,10 @@ void Effects::weigh(Match::Kind kind, Id value) {
     if (match.kind != kind || match.windows == 0 || ledger_.values[match.value].name != ledger_.values[value].name)
       continue;
     matches.push_back(&match);
+    if (ledger_.sheets[match.sheet].is_view) continue;  // its parent has the same error
     errors.push_back(part_of(ledger_, match, /*is_error=*/true));
   }
-  const double effect = exact_->empty() ? HUGE_VAL : error_of(replay_.results(wanted_, errors));
+  const double effect = exact_->empty() || errors.empty() ? HUGE_VAL : error_of(replay_.results(wanted_, errors));
   for (Match* each : matches) each->effect = effect;
 }
 

@@ -57,7 +57,6 @@ struct Match {
   std::vector<bool> is_beyond_noise = {};  // for each of those, going by its window
   // Of an accusation: whether the run went on from these values as the reference does, once that has shown.
   std::optional<bool> is_confirmed = {};
-  bool is_doubted = false;            // it went on otherwise, so no later tensor can confirm it
   std::optional<double> effect = {};  // the relative error that it alone gives the results, if that was measured
 };
 
@@ -133,11 +132,9 @@ struct Ledger {
   [[nodiscard]] Floats values_of(const Segment& segment) const {
     return sheets.lines.values(segment.line).subspan(segment.start, segment.length);
   }
-  // Whether the results do not show its error: it does nothing to them, or far more than the run's have suffered.
+  // Whether the results are the same with its error as without.
   [[nodiscard]] bool is_idle(const Match& match) const {
-    return match.effect &&
-           (*match.effect < kLeastEffect * rounding_unit(sheets.coarsest) ||
-            (final_error && std::isfinite(*match.effect) && *match.effect > kMostEffect * *final_error));
+    return match.effect && *match.effect < kLeastEffect * rounding_unit(sheets.coarsest);
   }
   // Whether nothing in a window, by its entry above, is in doubt.
   [[nodiscard]] bool is_settled(Id match) const {

@@ -22,7 +22,9 @@ class Matcher {
 
   void run(Jitter* jitter) {
     std::map<Id, Chosen> by_sheet;
-    for (const Prospect& each : prospects_.all()) by_sheet[sheet_of(each)].push_back(&each);
+    for (const Prospect& each : prospects_.all()) {
+      if (!is_another_tokens(each.segment)) by_sheet[sheet_of(each)].push_back(&each);
+    }
     Chosen doubtful;
     for (auto& [sheet, rest] : by_sheet) {
       add_match(Match::sound, sheet, take_fitting(rest, kOwn));
@@ -44,9 +46,31 @@ class Matcher {
   struct Taken {
     const Prospect* prospect;
     Match::Kind kind;
+    bool is_in_usual_place;  // as its row was in the last value, where heads that are alike could be told apart
   };
 
   [[nodiscard]] Id sheet_of(const Prospect& prospect) const { return sheets_.lines.line(prospect.segment.line).sheet; }
+
+  [[nodiscard]] Rows rows_of_tokens() const {
+    return {lanes_.batch.call, static_cast<std::size_t>(lanes_.batch.sequences * lanes_.batch.length)};
+  }
+  // Among those.
+  [[nodiscard]] Id token_row_of(const Segment& segment) const {
+    const Token& token = form_->tokens[segment.row];
+    return static_cast<Id>(token.sequence * lanes_.batch.length + token.position - lanes_.batch.first_position);
+  }
+
+  // A head may give nearly the same for every token, and the best fit is then not the right one.
+  [[nodiscard]] bool is_another_tokens(const Segment& segment) const {
+    if (form_->tokens.empty() || rows_ == rows_of_tokens() ||
+        !ledger_.owners.knows(owner_of(segment.line).group, rows_of_tokens()))
+      return false;
+    const auto owners = ledger_.owners.of(rows_of_tokens(), token_row_of(segment));
+    for (Id line = segment.line; line != LineIndex::kNone; line = sheets_.lines.line(line).next_copy) {
+      if (std::ranges::count(owners, owner_of(line)) > 0) return false;
+    }
+    return !owners.empty();
+  }
 
   [[nodiscard]] const Match* accusation_of(const Segment& segment) const {
     for (const Id match : ledger_.windows_of(segment)) {
@@ -114,7 +138,13 @@ class Matcher {
     if (added.windows > 0) added.judgement = judgement_of(added);
     if (kind == Match::accused && is_lossy(added)) added.kind = kind = Match::lossy;
     if (kind == Match::sound || kind == Match::followed) added.expected = std::vector<float>();
-    for (const Prospect* each : chosen) taken_.push_back({each, kind});
+    for (const Prospect* each : chosen) {
+      const Segment& segment = each->segment;
+      const auto is_usual = [&](const Owner& owner) {
+        return owner == owner_of(segment.line) && owner.shift == std::int64_t{segment.start} - segment.from;
+      };
+      taken_.push_back({each, kind, std::ranges::any_of(ledger_.owners.of(rows_, segment.row), is_usual)});
+    }
   }
 
   void claim_windows(Id number) {
@@ -175,19 +205,15 @@ class Matcher {
   }
 
   void note_owners() {
-    const Batch& batch = lanes_.batch;
-    const Rows of_tokens{batch.call, static_cast<std::size_t>(batch.sequences * batch.length)};
     std::map<Id, std::set<Id>> by_row, by_token;
     for (const Taken& each : taken_) {
       const Segment& segment = each.prospect->segment;
       by_row[segment.row].insert(segment.line);
-      if (form_->tokens.empty() || rows_ == of_tokens) continue;
-      const Token& token = form_->tokens[segment.row];
-      by_token[static_cast<Id>(token.sequence * batch.length + token.position - batch.first_position)].insert(
-          segment.line);
+      if (!form_->tokens.empty() && rows_ != rows_of_tokens()) by_token[token_row_of(segment)].insert(segment.line);
     }
     for (const auto& [row, fitting] : by_row) drop_outdone_owners(rows_, row, fitting);
-    for (const auto& [row, fitting] : by_token) drop_outdone_owners(of_tokens, row, fitting);
+    for (const auto& [row, fitting] : by_token) drop_outdone_owners(rows_of_tokens(), row, fitting);
+    std::ranges::stable_sort(taken_, {}, &Taken::is_in_usual_place);
     for (const Taken& each : taken_) {
       if (!each.prospect->is_forced) add_owners(each.prospect->segment);
     }
@@ -309,7 +335,7 @@ class Matcher {
     };
     std::vector<Id>& pending = ledger_.values[number_].pending;
     std::map<std::optional<std::uint64_t>, Evidence> steps;
-    for (const auto& [prospect, kind] : taken_) {
+    for (const auto& [prospect, kind, is_in_usual_place] : taken_) {
       const Segment& segment = prospect->segment;
       const Expectation& expected = prospects_.expectation(segment.row);
       if (kind == Match::accused || !expected.has_parted || is_retried(*prospect, pending)) continue;
@@ -342,9 +368,9 @@ class Matcher {
           found->second.fits_own_lane &&
           (was_open ? share < 0.5 : may_revoke && share < 0.25 && found->second.led.score() > kLineSlack) &&
           2 * found->second.rows.size() >= tokens_in(accusation);
-      if (is_undone || (was_open && share >= 0.5 && !accusation.is_doubted)) accusation.is_confirmed = !is_undone;
-      accusation.is_doubted |= share < 0.25 && may_revoke;
+      if (is_undone || (was_open && share >= 0.5)) accusation.is_confirmed = !is_undone;
     }
+    std::erase_if(pending, [&](Id each) { return ledger_.matches[each].windows == 0; });
     for (const Id number : ledger_.values[number_].matches) {
       if (ledger_.matches[number].kind == Match::accused) pending.push_back(number);
     }
@@ -368,16 +394,17 @@ class Matcher {
   // The best comes last. The led lane prefers what only it explains, since another device may have made no fault.
   void hand_over(Jitter* jitter) {
     std::ranges::stable_sort(taken_, {}, [](const Taken& each) {
-      return std::pair(each.kind, -each.prospect->score(each.kind == Match::sound ? kOwn : kLed));
+      return std::tuple(each.kind, each.is_in_usual_place,
+                        -each.prospect->score(each.kind == Match::sound ? kOwn : kLed));
     });
-    for (const auto& [prospect, kind] : taken_) {
+    for (const auto& [prospect, kind, is_in_usual_place] : taken_) {
       const Segment& segment = prospect->segment;
-      const bool is_for_all = kind == Match::sound || kind == Match::lossy;
       for (std::size_t i = segment.from; const float actual : ledger_.values_of(segment)) {
         const std::int64_t at = form_->lines[segment.row] + form_->elements[i++];
-        if (are_masks(actual, lanes_.lane(kOwn)[at])) continue;
+        const float before = lanes_.lane(kOwn)[at];
+        if (are_masks(actual, before)) continue;
         lanes_.lane(kLed)[at] = actual;
-        if (!is_for_all) continue;
+        if (kind != Match::sound && kind != Match::lossy) continue;
         lanes_.lane(kOwn)[at] = actual;
         for (std::size_t twin = kTwin; twin < kLanes; ++twin)
           lanes_.lane(twin)[at] = jitter != nullptr ? (*jitter)(actual) : actual;

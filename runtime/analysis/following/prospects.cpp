@@ -66,7 +66,8 @@ void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
 
   Prospect whole = measured(segment);
   whole.is_forced = is_forced;
-  if (whole.is_close() || is_forced || whole.least_distance() <= kNear) {
+  // Where the noise is large anything is close, so only likeness or its place makes it a prospect.
+  if (is_forced || whole.least_distance() <= kNear) {
     place->second = true;
     all_.push_back(whole);
   }
@@ -94,8 +95,9 @@ void Prospects::add_pieces(const Prospect& whole, Lane lane) {
     if (is_related(first - std::min(first, kShortestPiece), first) ||
         is_related(first + length, std::min(all.length, first + length + kShortestPiece)))
       continue;
-    Prospect& piece = all_.emplace_back(measured({all.line, all.start + first, length, all.row, all.from + first}));
+    Prospect piece = measured({all.line, all.start + first, length, all.row, all.from + first});
     piece.is_piece = true;
+    if (piece.least_distance() <= kNear) all_.push_back(piece);
   }
 }
 
@@ -129,7 +131,7 @@ void Prospects::add_by_owners() {
     const Segment& segment = each.segment;
     const std::int64_t shift = std::int64_t{segment.start} - segment.from;
     const Sheet& sheet = sheets.of_line(segment.line);
-    if (each.is_piece || !(each.is_close() || sheet.is_quantised)) continue;
+    if (each.is_piece || each.least_distance() > kNear || !(each.is_close() || sheet.is_quantised)) continue;
     shifts[sheet.name].insert(shift);
     if (each.is_close()) served.emplace(segment.row, sheet.name, sheet.device);
   }

@@ -94,7 +94,6 @@ inline constexpr double kNear = 0.35;          // the distance up to which two l
 inline constexpr double kNearer = 1.001;       // a later value must be nearer by this factor to take an accusation over
 inline constexpr double kLeastEvidence = 100;  // the squared misfits between two lanes, to tell which the run follows
 inline constexpr double kLeastEffect = 1.0 / 32;     // of one rounding: what a fault must do to the results
-inline constexpr double kMostEffect = 4;             // of the error that the results have
 inline constexpr double kLargestLoss = 0.9;          // that quantising may cause in one tensor
 inline constexpr std::uint32_t kShortestPiece = 32;  // of a line
 inline constexpr std::size_t kLongestStretch = 64;

@@ -2,11 +2,14 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from helpers.pages import follow_readme, follow_script
 
 
-def test_the_page_on_pytorch_is_true(root, tmp_path):
-    follow_script(root / "docs/pytorch.md", tmp_path)
+@pytest.mark.parametrize("page", ["pytorch.md", "check-run.md"])
+def test_a_page_is_true(root, tmp_path, page):
+    follow_script(root / "docs" / page, tmp_path)
 
 
 def test_the_path_of_the_readme(build, tmp_path):
