@@ -156,13 +156,15 @@ class CulpritFinder {
     std::set<Id> read;
     for (const Id each : ledger_.stretch_to(culprit.sheet))
       read.insert(sheets_[each].parents.begin(), sheets_[each].parents.end());
-    std::optional<Id> latest;
+    std::optional<Id> latest;  // the first value of the last sheet
+    Id latest_sheet = 0;
     std::set<Id> reached;
     for (Id each = 0; each < ledger_.matches.size(); ++each) {
       const Match& match = ledger_.matches[each];
       if (!read.contains(match.sheet) || !ledger_.is_settled(each)) continue;
       reached.insert(match.value);
-      if (match.windows > 0) latest = match.value;
+      if (match.windows > 0 && (!latest || match.sheet > latest_sheet))
+        latest = match.value, latest_sheet = match.sheet;
     }
     std::vector<Id> values;
     const auto weights = sheets_.weights.find(sheets_[culprit.sheet].operand.dump);

@@ -339,6 +339,8 @@ class Matcher {
       const Segment& segment = prospect->segment;
       const Expectation& expected = prospects_.expectation(segment.row);
       if (kind == Match::accused || !expected.has_parted || is_retried(*prospect, pending)) continue;
+      // What an earlier value has explained fits either lane only by chance.
+      if (ledger_.matches[ledger_.windows_of(segment).back()].value != number_) continue;
       Evidence& evidence = steps[sheets_[sheet_of(*prospect)].place()->step];
       evidence.fits_own_lane &= kind == Match::sound;
       evidence.led.merge(prospect->misfits[kLed]);
