@@ -23,8 +23,11 @@ class CulpritFinder {
         faults.push_back(&match);
     }
     // Matches are in the reference's order, in which a cause comes first even if an earlier step has a later effect.
-    if (!faults.empty())
-      std::erase_if(faults, [first = faults[0]->value](const Match* each) { return each->value != first; });
+    // The values that lead up to a tensor's own may have kept a few of its lines.
+    const Match* first = faults.empty() ? nullptr : faults[0];
+    for (const Match* each : faults)
+      first = each->sheet == first->sheet && each->windows > first->windows ? each : first;
+    std::erase_if(faults, [&](const Match* each) { return each->value != first->value; });
     std::ranges::stable_sort(faults, {}, &Match::sheet);
     std::optional<Culprit> culprit;
     if (!faults.empty()) {

@@ -140,6 +140,10 @@ class SheetMaker {
     sheet.device = number_of(devices_, series_of(*dump->place));
     sheet.is_quantised = origin.is_quantised;
     sheet.is_sum = is_sum;
+    // A collective leaves the same on each device, and only the first has it as its own.
+    if (const Id original = sheets_.lines.original(sheet.first_line).sheet;
+        original != number && is_collective(dump->op_type))
+      sheet.parents.push_back(original);
     sheets_.by_name[{dump->place, sheet.name}] = number;
     sheets_.groups = groups_.size();
     if (rounding_unit(tensor->data_type) > rounding_unit(sheets_.coarsest)) sheets_.coarsest = tensor->data_type;

@@ -23,6 +23,7 @@ struct Stretch {
   bool is_quantised = false;
   // The quantised tensors, if each holds one value in an element. Otherwise their step cannot be told.
   std::vector<const store::Tensor*> levels = {};
+  Operand end = {};  // the tensor of the run that is compared, where it is stored
 };
 
 struct Pair {

@@ -215,6 +215,7 @@ class StretchFinder {
 
     const auto stand_in = std::make_shared<StandIn>(StandIn{{}, stretch_of(inside)});
     pairs_.keep_alive.push_back(stand_in);
+    stand_in->stretch.end = end[kActual];
     const Dump& named = namesake_of(stand_in->stretch, inside);
     const Dump& near = *end[kActual].dump;
     Dump& dump = stand_in->dump = {.kind = near.kind,
@@ -227,6 +228,10 @@ class StretchFinder {
                                    .position = named.place == near.place ? named.position : near.position,
                                    .tensors = {*end[kActual].tensor}};
     dump.tensors[0].role = Role::output;
+    // A module may return a view of it, whose shape is the same in both runs.
+    if (const Shape& shape = end[kGolden].tensor->geometry.shape;
+        near.call && element_count(shape) == element_count(dump.tensors[0].geometry.shape))
+      dump.tensors[0].geometry = end[kGolden].tensor->geometry;
     dump.tensors[0].index = sources[kActual].dump == &named ? sources[kActual].tensor->index : 0;
     const auto is_random = [](const Dump* each) { return each->is_call_of(CallKind::random); };
     const bool draws = std::ranges::any_of(inside[kActual].operators, is_random) ||

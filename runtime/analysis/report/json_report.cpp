@@ -53,7 +53,7 @@ void write_row(JsonWriter& json, const Row& row, Audience audience) {
     write_identity(json, row, audience);
     json.field("verdict", name(judgement.verdict)).field("harmless", row.is_harmless);
     json.field("reason", judgement.reason).field("shape", judgement.shape);
-    write_operand(json.key("actual"), row.pair.actual);
+    write_operand(json.key("actual"), row.pair.stretch != nullptr ? row.pair.stretch->end : row.pair.actual);
     write_operand(json.key("golden"), row.pair.golden);
     write_trace(json, row.trace);
     if (!judgement.metrics) return;
