@@ -81,7 +81,8 @@ folders = {
     'scan', 'verdicts',
   ],
   'analysis/following': [
-    'answer', 'culprit', 'effects', 'follower', 'ledger', 'matching', 'prospects', 'sheets', 'value', 'weights',
+    'accusing', 'answer', 'attempt', 'choices', 'confirming', 'culprit', 'effects', 'follower', 'ledger', 'matching',
+    'placing', 'prospects', 'sheets', 'value', 'weights',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'followed_report', 'histograms', 'html_report',

@@ -46,6 +46,14 @@ bool Dump::has_plain_name() const {
   return is_array() && !is_member && time_us < kLeastTime && in_file.substr(0, in_file.rfind('.')) == name;
 }
 
+Tensor tensor_in_memory(FilePath label, DataType type, Shape shape, Buffer bytes) {
+  const std::uint64_t size = bytes.size();
+  return {.data_type = type,
+          .geometry = {.shape = std::move(shape)},
+          .size = size,
+          .storage = {.file = std::move(label), .memory = std::make_shared<const Buffer>(std::move(bytes))}};
+}
+
 std::string_view Dump::scope() const {
   const std::string_view stem = std::string_view(op_name).substr(0, op_name.rfind('.'));
   const std::size_t end = stem.rfind('.');

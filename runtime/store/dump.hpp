@@ -182,6 +182,9 @@ struct Dump {
   [[nodiscard]] std::string_view op_name_in_file() const;
 };
 
+// An output that has no file. `label` names it in messages.
+Tensor tensor_in_memory(FilePath label, DataType type, Shape shape, Buffer bytes);
+
 // Says of a tensor's statistics that a caller has no use for the tensor.
 using CanSkip = bool (*)(DataType, const Statistics&);
 

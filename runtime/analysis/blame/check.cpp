@@ -22,12 +22,9 @@ std::vector<const store::Dump*> operators_in(const store::Run& run, const store:
 }
 
 store::Tensor in_memory(Array array, std::uint32_t index, const store::FilePath& label) {
-  const std::uint64_t size = array.data.size();
-  return {.index = index,
-          .data_type = array.data_type,
-          .geometry = {.shape = std::move(array.shape)},
-          .size = size,
-          .storage = {.file = label, .memory = std::make_shared<const Buffer>(std::move(array.data))}};
+  store::Tensor tensor = store::tensor_in_memory(label, array.data_type, std::move(array.shape), std::move(array.data));
+  tensor.index = index;
+  return tensor;
 }
 
 template <class Real>

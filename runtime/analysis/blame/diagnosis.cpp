@@ -11,8 +11,6 @@
 namespace datadump::analysis {
 namespace {
 
-constexpr std::size_t kMaxSuspects = 10;
-
 using Assessments = std::vector<const Assessment*>;
 
 class Ranking {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "runtime/analysis/following/attempt.hpp"
 #include "runtime/analysis/following/culprit.hpp"
 #include "runtime/analysis/following/effects.hpp"
-#include "runtime/analysis/following/matching.hpp"
 #include "runtime/analysis/following/weights.hpp"
 #include "runtime/analysis/measure/pattern.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -41,7 +41,7 @@ class Answerer {
       effects_.weigh(culprit->sign->kind, culprit->sign->value);
     add_rows();
     count_partners();
-    if (const Value* missing = missing_result(ledger_)) followed_.missing_result = missing->name;
+    if (!ledger_.lost.empty()) followed_.missing_result = ledger_.values[ledger_.lost.begin()->first].name;
     if (culprit) {
       blame(*culprit);
     } else {
@@ -53,12 +53,14 @@ class Answerer {
   }
 
  private:
-  [[nodiscard]] Operand reference_for(Id value, store::Tensor tensor = {.data_type = DataType::float32}) const {
-    static const auto kLabel = std::make_shared<const std::string>("the reference");
+  [[nodiscard]] Operand reference_for(Id value) const {
     const Value& own = ledger_.values[value];
     static const store::Place kNowhere;
-    const auto dump = std::make_shared<const store::Dump>(store::Dump{
-        .file = kLabel, .place = &kNowhere, .op_type = own.type, .op_name = own.name, .tensors = {std::move(tensor)}});
+    const auto dump = std::make_shared<const store::Dump>(store::Dump{.file = reference_label(),
+                                                                      .place = &kNowhere,
+                                                                      .op_type = own.type,
+                                                                      .op_name = own.name,
+                                                                      .tensors = {{.data_type = DataType::float32}}});
     comparison_.keep_alive.push_back(dump);
     return {dump.get(), dump->tensors.data()};
   }
@@ -159,14 +161,13 @@ class Answerer {
     }
   }
 
-  // Its row is that of the sign, if it has none of its own.
+  // One that pairs with nothing has no error that could be measured.
   [[nodiscard]] Suspect suspect_for(const Culprit& culprit) {
     const auto own = rows_.find(culprit.sheet);
     if (own != rows_.end() && scored_[own->second].cause) return scored_[own->second];
     Suspect subject{
         {culprit.sheet, 0, nullptr, {.actual = sheets_[culprit.sheet].operand, .golden = {}}}, 0, kCertainScore};
     subject.row.judgement = {Verdict::mismatch, "it is like nothing that the reference computes here"};
-    subject.row.judgement.deviation = Deviation{.rms = 1};
     subject.row.judgement.shape = store::logical_shape(*subject.row.pair.actual.tensor);
     if (!culprit.values.empty()) subject.row.pair.golden = reference_for(culprit.values.back());
     followed_.is_gross = true;
@@ -247,7 +248,6 @@ class Answerer {
   }
 
   void rank_suspects() {
-    constexpr std::size_t kMostSuspects = 10;
     std::vector<const Suspect*> listed;
     listed.reserve(1 + followed_.losses.size() + scored_.size());
     if (comparison_.diagnosis) listed.push_back(&comparison_.diagnosis->subject);
@@ -256,7 +256,7 @@ class Answerer {
     std::ranges::stable_sort(std::span(listed).last(scored_.size()), std::greater(), &Suspect::score);
     std::set<std::string_view> names;
     for (const Suspect* each : listed) {
-      if (names.size() < kMostSuspects && names.insert(each->row.op_name()).second)
+      if (names.size() < kMaxSuspects && names.insert(each->row.op_name()).second)
         comparison_.suspects.push_back(*each);
     }
   }

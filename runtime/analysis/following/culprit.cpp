@@ -11,6 +11,12 @@ std::string family_of_sheet(const Sheet& sheet) {
   return family_of({0, 0, nullptr, {.actual = sheet.operand, .golden = {}}});
 }
 
+// Keeps those for which it holds, if there are any.
+template <class Holds>
+void prefer(std::vector<Id>& sheets, Holds holds) {
+  if (std::ranges::any_of(sheets, holds)) std::erase_if(sheets, std::not_fn(holds));
+}
+
 class CulpritFinder {
  public:
   explicit CulpritFinder(const Ledger& ledger) : ledger_(ledger), sheets_(ledger.sheets) {}
@@ -35,7 +41,7 @@ class CulpritFinder {
       culprit = behind(sign->sheet, sign);
     }
     // A gross fault pairs with nothing.
-    if (auto gross = missing_result(ledger_) != nullptr ? without_sign() : std::nullopt) {
+    if (auto gross = ledger_.lost.empty() ? std::nullopt : without_sign()) {
       if (!culprit || step_of(gross->sheet) < step_of(culprit->sheet)) culprit = std::move(gross);
     }
     return culprit;
@@ -53,6 +59,14 @@ class CulpritFinder {
     return first_of(candidates)[0];
   }
 
+  // Whether most of it has paired.
+  [[nodiscard]] bool has_counterpart(const Sheet& sheet) const {
+    Id paired = 0;
+    for (Id line = sheet.first_line; line < sheet.first_line + sheet.height; ++line)
+      paired += ledger_.windows[sheets_.lines.original(line).first_window] != LineIndex::kNone;
+    return 2 * paired > sheet.height;
+  }
+
   // Operators that have no counterpart in the reference, and yet lead to a sound value in some layer.
   [[nodiscard]] std::set<std::string> families_shown_sound() const {
     enum Readers : std::uint8_t { none, all_sound, not_all_sound };
@@ -62,13 +76,38 @@ class CulpritFinder {
       const Sheet& sheet = sheets_[number];
       const bool is_paired = !sheet.is_move() && ledger_.is_sound(sheet);
       const bool is_vouched = !is_paired && readers[number] == all_sound && !is_accused_[number];
-      if (is_vouched && !sheet.is_move()) families.insert(family_of_sheet(sheet));
+      if (is_vouched && !sheet.is_move() && !has_counterpart(sheet)) families.insert(family_of_sheet(sheet));
       for (const Id parent : sheet.parents) {
         if (is_paired || readers[number] != none || is_accused_[number])
           readers[parent] = std::max(readers[parent], is_paired || is_vouched ? all_sound : not_all_sound);
       }
     }
     return families;
+  }
+
+  // Those that are computed from another suspect. The order of the run cannot say so across devices.
+  void drop_later_ones(std::vector<Id>& suspects, std::span<const Id> stretch) const {
+    std::set<Id> later;
+    for (const Id number : stretch) {
+      const auto is_tainted = [&](Id parent) {
+        return parent < number && (later.contains(parent) || std::ranges::binary_search(suspects, parent));
+      };
+      if (std::ranges::any_of(sheets_[number].parents, is_tainted)) later.insert(number);
+    }
+    std::erase_if(suspects, [&](Id each) { return later.contains(each); });
+  }
+
+  // Whether the same operator has given the same values there, in each line.
+  [[nodiscard]] bool is_on_other_devices(const Sheet& sheet) const {
+    const auto original = [&](const Sheet& each, Id line) {
+      return sheets_.lines.line(each.first_line + line).original;
+    };
+    return std::ranges::any_of(sheets_.all, [&](const Sheet& other) {
+      bool is_same = other.name == sheet.name && other.device != sheet.device && other.height == sheet.height;
+      for (Id line = 0; is_same && line < sheet.height; ++line)
+        is_same = original(other, line) == original(sheet, line);
+      return is_same;
+    });
   }
 
   // The first operator between the last sound values and `end`, of those that may have gone wrong.
@@ -87,17 +126,19 @@ class CulpritFinder {
         suspects.push_back(number);
     }
     culprit.is_given = !led_by_sound.contains(end);
-    if (suspects.size() > 1) {
-      const std::set<std::string> sound = families_shown_sound();
-      std::vector<Id> others;
-      std::ranges::copy_if(suspects, std::back_inserter(others),
-                           [&](Id each) { return !sound.contains(family_of_sheet(sheets_[each])); });
-      if (!others.empty()) suspects = std::move(others);
-    }
+    // The search may have missed a few short lines of a sheet that is sound. And a few wrong ones would leave a sign.
+    if (sign == nullptr) prefer(suspects, [&](Id each) { return !has_counterpart(sheets_[each]); });
+    prefer(suspects, [&](Id each) {
+      return is_accused_[each] || ledger_.stale.contains(&sheets_[each]) || !has_counterpart(sheets_[each]);
+    });
+    const std::set<std::string> sound = suspects.size() > 1 ? families_shown_sound() : std::set<std::string>();
+    prefer(suspects, [&](Id each) { return is_accused_[each] || !sound.contains(family_of_sheet(sheets_[each])); });
+    drop_later_ones(suspects, culprit.sheets);
     if (!suspects.empty()) culprit.sheet = suspects[first_among(suspects, std::identity())];
     culprit.is_on_any_device = !is_accused_[culprit.sheet] && std::ranges::any_of(suspects, [&](Id each) {
       return each != culprit.sheet && sheets_[each].name == sheets_[culprit.sheet].name;
     });
+    culprit.is_on_any_device |= is_on_other_devices(sheets_[culprit.sheet]);
     culprit.values = values_for(culprit);
     return culprit;
   }
@@ -106,16 +147,16 @@ class CulpritFinder {
   [[nodiscard]] std::optional<Culprit> without_sign() const {
     std::set<std::optional<std::uint64_t>> finished;
     for (const Match& match : ledger_.matches) {
-      if (ledger_.values[match.value].is_required) finished.insert(step_of(match.sheet));
-    }
-    std::map<Id, Id> ends;  // by group
-    for (Id number = 0; number < sheets_.all.size(); ++number) {
-      const Sheet& sheet = sheets_[number];
-      if (ledger_.owners.has_any(sheet.place()) && !finished.contains(step_of(number)) && !sheet.is_short())
-        ends[sheet.group] = number;
+      if (ledger_.values[match.value].is_required && match.kind != Match::accused)
+        finished.insert(step_of(match.sheet));
     }
     std::map<const store::Place*, Id> lasts;
-    for (const auto& [group, end] : ends) lasts[sheets_[end].place()] = std::max(lasts[sheets_[end].place()], end);
+    for (Id number = 0; number < sheets_.all.size(); ++number) {
+      const Sheet& sheet = sheets_[number];
+      if (ledger_.owners.has_any(sheet.place()) && !finished.contains(step_of(number)) && !sheet.is_short() &&
+          !sheet.is_move())
+        lasts[sheet.place()] = number;
+    }
     std::vector<Culprit> culprits;
     for (const auto& [place, end] : lasts) {
       if (ledger_.is_sound(sheets_[end]) || (!culprits.empty() && step_of(culprits[0].sheet) < place->step)) continue;
@@ -217,12 +258,6 @@ std::pair<Row, Assessment> assess_match(const Ledger& ledger, const Match& match
 
 std::optional<Culprit> find_culprit(const Ledger& ledger, const Rules& rules) {
   return CulpritFinder(ledger).find(rules);
-}
-
-const Value* missing_result(const Ledger& ledger) {
-  const auto found =
-      std::ranges::find_if(ledger.values, [](const Value& each) { return each.is_required && each.matches.empty(); });
-  return found != ledger.values.end() ? &*found : nullptr;
 }
 
 }  // namespace datadump::analysis::following

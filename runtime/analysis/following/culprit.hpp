@@ -19,7 +19,5 @@ struct Culprit {
 };
 
 std::optional<Culprit> find_culprit(const Ledger& ledger, const Rules& rules);
-// The first result of the reference that the run must have, and has not.
-const Value* missing_result(const Ledger& ledger);
 
 }  // namespace datadump::analysis::following

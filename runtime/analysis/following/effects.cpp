@@ -28,8 +28,11 @@ void Effects::weigh(Match::Kind kind, Id value) {
       std::ranges::copy(wanted_.emplace_back(part_of(ledger_, match, /*is_error=*/false)).numbers,
                         std::back_inserter(actual));
     }
+    for (const auto& [number, form] : ledger_.lost)
+      form.for_each(
+          [&, &part = wanted_.emplace_back(Part{number, {}, {}})](std::int64_t at) { part.offsets.push_back(at); });
     exact_ = wanted_.empty() ? std::vector<float>() : replay_.results(wanted_, {});
-    if (!exact_->empty()) ledger_.final_error = error_of(actual);
+    if (!exact_->empty() && ledger_.lost.empty()) ledger_.final_error = error_of(actual);
   }
   std::vector<Match*> matches;
   std::vector<Part> errors;

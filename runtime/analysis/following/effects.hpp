@@ -5,7 +5,7 @@
 
 namespace datadump::analysis::following {
 
-// Errors are relative, over the elements of the reference's results that the run has.
+// Errors are relative, over the elements of the reference's results that the run has, or must have.
 class Effects {
  public:
   Effects(Ledger& ledger, const Replay& replay);

@@ -1,5 +1,6 @@
 #include "runtime/analysis/following/follower.hpp"
 
+#include "runtime/analysis/following/choices.hpp"
 #include "runtime/analysis/following/matching.hpp"
 #include "runtime/analysis/measure/types.hpp"
 
@@ -9,6 +10,10 @@ Follower::Follower(store::Run run, const Progress& progress)
     : run_(std::move(run)), ledger_{Sheets::of(run_, progress)}, jitter_(unit()) {}
 
 double Follower::unit() const { return rounding_unit(ledger_.sheets.coarsest); }
+
+std::vector<std::int64_t> Follower::choices(Id value, std::size_t rows, std::size_t count) const {
+  return choices_from(ledger_, value, rows, count);
+}
 
 Id Follower::offer(Value value, const Lanes& lanes, bool rounds) {
   constexpr std::size_t kMostPending = 64;  // the oldest ones are those that can be the first fault
@@ -39,6 +44,7 @@ void Follower::note_result(Id value, const Lanes& lanes, bool is_required) {
   if (!std::exchange(result.is_result, true) && result.width < kWindow) match_short_result(ledger_, value, lanes);
   for (const Id match : result.matches) ledger_.results.insert(ledger_.matches[match].sheet);
   result.is_required |= is_required;
+  if (is_required && result.matches.empty()) ledger_.lost.try_emplace(value, lanes, Form::axes_of(lanes.shape)[0]);
 }
 
 }  // namespace datadump::analysis::following

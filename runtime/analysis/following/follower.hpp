@@ -42,6 +42,8 @@ class Follower {
   [[nodiscard]] bool has_parted(Id value) const { return !ledger_.values[value].pending.empty(); }
   // The reference has returned this value. If it `is_required`, the run must have it.
   void note_result(Id value, const Lanes& lanes, bool is_required);
+  // As choices_from().
+  [[nodiscard]] std::vector<std::int64_t> choices(Id value, std::size_t rows, std::size_t count) const;
 
   [[nodiscard]] double unit() const;
   [[nodiscard]] const store::Run& run() const { return run_; }

@@ -35,7 +35,7 @@ bool Ledger::is_sound(const Sheet& sheet) const {
     if (!std::ranges::all_of(own, [&](Id match) { return is_settled(match); })) return false;
     has_any = true;
   }
-  return has_any;
+  return has_any && !stale.contains(&sheet);
 }
 
 std::vector<Id> Ledger::stretch_to(Id start, std::size_t most) const {

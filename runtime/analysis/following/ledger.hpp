@@ -122,6 +122,8 @@ struct Ledger {
   std::vector<Id> windows = std::vector<Id>(sheets.lines.windows(), LineIndex::kNone);
   std::map<Token, Owner> tokens = {};  // where each was first found
   std::set<Id> results = {};           // the sheets that pair with a result
+  std::map<Id, Form> lost = {};        // the required results that pair with nothing
+  std::set<const Sheet*> stale = {};   // a line of theirs is another value than the rest
   std::uint64_t paired_windows = 0;
   std::optional<double> final_error = {};  // of the run's results, once an effect was measured
 

@@ -11,9 +11,4 @@ void match_value(Ledger& ledger, Id number, const Lanes& lanes, Jitter* jitter);
 // The same for a result that has less than a window of elements.
 void match_short_result(Ledger& ledger, Id number, const Lanes& lanes);
 
-// These values as a tensor that has no file.
-store::Tensor tensor_in_memory(Floats values, Shape shape);
-// Of what the run has in the place of a match's segments, and of `expected`: a row for each, if they have one length.
-std::array<store::Tensor, 2> as_tensors(const Ledger& ledger, const Match& match, Floats expected);
-
 }  // namespace datadump::analysis::following

@@ -19,7 +19,9 @@ Prospects::Prospects(const Ledger& ledger, const Lanes& value, const Form& form,
   for (Id row = 0; row < height; ++row) {
     for (const LineIndex::Hit& hit : hits_for(row)) add(row, hit, /*is_forced=*/false);
   }
+  drop_stray_pieces();
   add_by_neighbours();
+  drop_chance_lines();
   add_by_owners();
 }
 
@@ -101,6 +103,16 @@ void Prospects::add_pieces(const Prospect& whole, Lane lane) {
   }
 }
 
+// The lines of a sheet are all cut alike. Where most fit whole, one that fits in part is wrong in the rest.
+void Prospects::drop_stray_pieces() {
+  const auto key_of = [&](const Segment& each) {
+    return std::pair(ledger_.sheets.lines.line(each.line).sheet, std::int64_t{each.start} - each.from);
+  };
+  std::map<std::pair<Id, std::int64_t>, std::int64_t> lead;  // of the whole ones, by sheet and shift
+  for (const Prospect& each : all_) lead[key_of(each.segment)] += each.is_piece ? -1 : each.is_close() ? 1 : 0;
+  std::erase_if(all_, [&](const Prospect& each) { return each.is_piece && lead[key_of(each.segment)] > 0; });
+}
+
 // A short line has few windows, so it may be missed, or found by chance. But rows mostly keep their order.
 void Prospects::add_by_neighbours() {
   std::set<std::pair<Id, Id>> served;  // a line and a start
@@ -120,6 +132,20 @@ void Prospects::add_by_neighbours() {
         add(row, {original, std::int64_t{segment.start} - segment.from}, /*is_forced=*/false);
     }
   }
+}
+
+// Among many short lines, a few are alike by chance.
+void Prospects::drop_chance_lines() {
+  const auto sheet_of = [&](const Prospect& each) { return ledger_.sheets.lines.line(each.segment.line).sheet; };
+  std::map<Id, std::size_t> counts;
+  for (const Prospect& each : all_) ++counts[sheet_of(each)];
+  std::erase_if(all_, [&](const Prospect& each) {
+    const Segment& segment = each.segment;
+    const std::size_t lines = std::min<std::size_t>(ledger_.sheets[sheet_of(each)].height, form_.lines.size());
+    const bool is_chance = segment.length < kShortestPiece && kFewLines * counts[sheet_of(each)] < lines;
+    if (is_chance) is_listed_[{segment.row, {segment.line, std::int64_t{segment.start} - segment.from}}] = false;
+    return is_chance;
+  });
 }
 
 // Where some rows of an operator fit, the others pair too, however wrong they are.
@@ -144,6 +170,7 @@ void Prospects::add_by_owners() {
              known.size() > 1 && owner.width == sheet->width ? std::set{owner.shift} : known) {
           const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
           add(row, hit, /*is_forced=*/true);
+          due_.push_back({sheets.lines.line(sheet->first_line).sheet, row});
         }
       }
     }

@@ -18,6 +18,11 @@ struct Prospect {
   [[nodiscard]] double least_distance() const { return std::min(distances[kOwn], distances[kLed]); }
 };
 
+// A row of the value that a sheet should have, going by the places of its other lines.
+struct Due {
+  Id sheet, row;
+};
+
 class Prospects {
  public:
   // Unless it `is_thorough`, a few lines must show that the search is worth while.
@@ -26,6 +31,7 @@ class Prospects {
   void add_short_sheets();
 
   [[nodiscard]] const std::vector<Prospect>& all() const { return all_; }
+  [[nodiscard]] const std::vector<Due>& due() const { return due_; }
   // Of a row that has a prospect.
   [[nodiscard]] const Expectation& expectation(Id row) const { return *expectations_[row]; }
 
@@ -33,7 +39,9 @@ class Prospects {
   std::vector<LineIndex::Hit> hits_for(Id row);
   void add(Id row, const LineIndex::Hit& hit, bool is_forced);
   void add_pieces(const Prospect& whole, Lane lane);
+  void drop_stray_pieces();
   void add_by_neighbours();
+  void drop_chance_lines();
   void add_by_owners();
   [[nodiscard]] Prospect measured(const Segment& segment) const;
 
@@ -41,6 +49,7 @@ class Prospects {
   const Lanes& value_;
   const Form& form_;
   std::vector<Prospect> all_;
+  std::vector<Due> due_;
   std::vector<std::optional<Expectation>> expectations_;
   std::map<std::pair<Id, LineIndex::Hit>, bool> is_listed_;  // for each row and hit that was tried
   std::vector<float> own_, led_;

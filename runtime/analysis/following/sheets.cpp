@@ -17,8 +17,10 @@ bool is_computed_in(DataType type) {
          parts_of(type)->count == 1;
 }
 
-bool has_reals(const Tensor& tensor) {
-  return tensor.problem.empty() && tensor.storage.file && tensor.size > 0 && is_computed_in(tensor.data_type);
+bool has_elements(const Tensor& tensor) { return tensor.problem.empty() && tensor.storage.file && tensor.size > 0; }
+bool has_reals(const Tensor& tensor) { return has_elements(tensor) && is_computed_in(tensor.data_type); }
+bool has_indices(const Tensor& tensor) {
+  return has_elements(tensor) && (tensor.data_type == DataType::int32 || tensor.data_type == DataType::int64);
 }
 
 // What a tensor that is no sheet, such as an index or a weight, passes on to its readers.
@@ -68,6 +70,8 @@ class SheetMaker {
       Origin& own = origins_[&output] = read;
       own.is_quantised |= is_quantised({&dump, &output});
       if (!read.is_weight && has_reals(output)) own = add({&dump, &output}, read, read_floats(output));
+      if (!read.sheets.empty() && has_indices(output))
+        sheets_.indices.push_back({{&dump, &output}, static_cast<Id>(sheets_.all.size())});
       written.merge(own);
     }
     if (!written.sheets.empty()) latest_[dump.place] = std::move(written);
@@ -85,9 +89,8 @@ class SheetMaker {
   }
 
   static bool is_quantised(const Operand& operand) {
-    const DataType type = operand.tensor->data_type;
-    return rounding_unit(type) > rounding_unit(DataType::bfloat16) || type == DataType::int8 ||
-           (is_narrow_integer(type) && !operand.dump->name_of(*operand.tensor).empty());
+    return rounding_unit(operand.tensor->data_type) > rounding_unit(DataType::bfloat16) ||
+           holds_levels(*operand.dump, *operand.tensor);
   }
 
   Origin visit_input(const Dump& dump, const Tensor& input) {

@@ -30,9 +30,16 @@ struct Sheet : LineIndex::Sheet {
 };
 
 struct Sheets {
+  // An output of integers that stem from sheets.
+  struct Indices {
+    Operand operand;
+    Id next_sheet;
+  };
+
   LineIndex lines;
   std::vector<Sheet> all;                                    // in run order, by their numbers in `lines`
   std::map<std::pair<const store::Place*, Id>, Id> by_name;  // into `all`
+  std::vector<Indices> indices;                              // in run order
   std::size_t groups = 0;
   std::unordered_map<const store::Dump*, std::vector<const store::Tensor*>> weights;  // of real numbers
   DataType coarsest = DataType::float32;                                              // that it computes in

@@ -42,6 +42,11 @@ std::vector<Token> tokens_of(const Shape& axes, const Batch& batch, std::size_t 
 
 }  // namespace
 
+const store::FilePath& reference_label() {
+  static const auto kLabel = std::make_shared<const std::string>("the reference");
+  return kLabel;
+}
+
 Form::Form(const Lanes& value, std::size_t last_axis) : lines{0}, elements{0} {
   Shape shape = value.shape;
   Shape strides = value.strides;

@@ -18,6 +18,9 @@ enum Lane : std::size_t {
   kLanes = kTwin + 3,
 };
 
+// What stands for a file in the reference's dumps and tensors.
+const store::FilePath& reference_label();
+
 struct Token {
   std::int64_t sequence = 0, position = 0;
 

@@ -23,6 +23,10 @@ bool is_narrow_integer(DataType type) {
   return parts && is_integer(*parts->type->encoding) && parts->type->bits <= 8 && type != DataType::boolean;
 }
 
+bool holds_levels(const store::Dump& dump, const store::Tensor& tensor) {
+  return tensor.data_type == DataType::int8 || (is_narrow_integer(tensor.data_type) && !dump.name_of(tensor).empty());
+}
+
 bool is_made_by_quantiser(DataType type, std::string_view op) {
   return parts_of(type) && rounding_unit(type) == 0 && ascii_lowercase(op).find("quant") != std::string::npos;
 }

@@ -9,6 +9,8 @@ namespace datadump::analysis {
 double rounding_unit(DataType type);
 // Integers of up to 8 bits, which is how quantised values are stored.
 bool is_narrow_integer(DataType type);
+// Whether it holds the levels of quantised values: in int8, or in another narrow integer that the model has a name for.
+bool holds_levels(const store::Dump& dump, const store::Tensor& tensor);
 // Whether these are integers that an operator of this name or type has quantised.
 bool is_made_by_quantiser(DataType type, std::string_view op);
 

@@ -41,8 +41,7 @@ void note_types(const BySide<Inside>& inside, Stretch& stretch) {
         const DataType type = tensor.data_type;
         if (rounding_unit(type) > rounding_unit(stretch.coarsest)) stretch.coarsest = type;
         if (rounding_unit(type) > 0) float_counts.insert(element_count(tensor.geometry.shape).value_or(0));
-        if (is_narrow_integer(type) && (type == DataType::int8 || !dump->name_of(tensor).empty()))
-          stretch.levels.push_back(&tensor);
+        if (holds_levels(*dump, tensor)) stretch.levels.push_back(&tensor);
       }
     }
   }

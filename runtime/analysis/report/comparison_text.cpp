@@ -84,7 +84,8 @@ void print_suspects(const Comparison& comparison, bool all) {
     const Row& row = suspect.row;
     table.add(tensor_row(
         *row.pair.actual.dump->place, row.op_name(), row.op_type(), row.slot(),
-        {error_text(suspect.input_error), error_text(suspect.output_error()), score_text(suspect.score),
+        {error_text(suspect.input_error), row.error() ? error_text(*row.error()) : "not compared",
+         score_text(suspect.score),
          suspect.cause ? fmt::format("{}{}", name(*suspect.cause), suspect.heals ? ", heals" : "") : "rounding"}));
   }
   print_line("");

@@ -68,7 +68,7 @@ void write_row(JsonWriter& json, const Row& row, Audience audience) {
 void write_suspect(JsonWriter& json, const Suspect& suspect, Audience audience) {
   json.object([&] {
     write_identity(json, suspect.row, audience);
-    json.field("input_error", suspect.input_error).field("output_error", suspect.output_error());
+    json.field("input_error", suspect.input_error).field("output_error", suspect.row.error());
     json.field("score", suspect.score).field("heals", suspect.heals).key("cause");
     suspect.cause ? json.value(name(*suspect.cause)) : json.null();
   });

@@ -85,6 +85,8 @@ inline constexpr double kTimesRounding = 3;     // what is no larger than so man
 inline constexpr double kNormOverError = 0.05;  // a permutation changes the norm by less than this of the squared error
 inline constexpr double kLostShare = 0.25;  // a quotient that an Inf zeroes matters if it could be this of the largest
 
+inline constexpr std::size_t kMaxSuspects = 10;  // operators that an answer lists
+
 // Following a run. A misfit is an error over the noise of its element; that of a sound one is 0.8 on average.
 inline constexpr double kJitter = 0.75;  // of one rounding; even noise up to this is as large as that of rounding
 inline constexpr double kMeanMisfit = 1.7, kPeakMisfit = 16,
@@ -96,6 +98,7 @@ inline constexpr double kLeastEvidence = 100;  // the squared misfits between tw
 inline constexpr double kLeastEffect = 1.0 / 32;     // of one rounding: what a fault must do to the results
 inline constexpr double kLargestLoss = 0.9;          // that quantising may cause in one tensor
 inline constexpr std::uint32_t kShortestPiece = 32;  // of a line
+inline constexpr std::size_t kFewLines = 8;          // or one in so many
 inline constexpr std::size_t kLongestStretch = 64;
 
 // Patterns, in shares of the squared error that the operator added.

@@ -56,6 +56,18 @@ def test_a_result_that_is_like_nothing_is_named(captured, spoil):
         run = captured(port(), TOKENS)
     result = check_run(run, language_model(), TOKENS)
     assert result.culprit.op_name == "1.mlp.1.silu.0" and "layers.0.mlp.1" in result.explanation
+    assert result.suspects[0].output_error is None
+
+
+@pytest.mark.parametrize("shift", range(4))
+@pytest.mark.parametrize("stale", ["zeros", "copy"])
+def test_a_row_that_holds_old_data_is_named_where_it_is_written(captured, stale, shift):
+    """The copy is of a sound tensor, and pairs with that one's value."""
+    model, tokens, earlier = port(), (TOKENS + shift) % 96, []
+    model[1].mlp[0].register_forward_hook(lambda _, __, y: earlier.append(y[0].detach() * (stale == "copy")))
+    with Faulty("silu", 1, lambda y: y[-1].copy_(earlier[0])):
+        run = captured(model, tokens)
+    assert check_run(run, language_model(), tokens).culprit.op_name == "2.mlp.1.silu.0"
 
 
 def test_a_weight_that_differs_is_no_kernels_fault(captured):
@@ -126,6 +138,50 @@ def test_generation_goes_on_with_the_runs_tokens(captured, step):
         assert result and chosen == tokens
     else:
         assert (result.culprit.op_name, result.culprit.step, result.followed.token) == ("layers.0.mlp.1.silu.0", 2, 7)
+
+
+def test_sampling_goes_on_with_the_runs_tokens(captured):
+    @torch.no_grad()
+    def sample(model, seed):
+        torch.manual_seed(seed)
+        fed = [PROMPT]
+        for _ in range(4):
+            fed.append((model(fed[-1])[-1:].clone() / 0.7).softmax(-1).multinomial(1)[0])
+        return torch.cat(fed).tolist()
+
+    model, reference, tokens = language_model(torch.float16), language_model(), []
+    run = captured(model, work=lambda: tokens.extend(sample(model, 1)))
+    with following(run, reference) as running:
+        chosen = sample(reference, 2)
+    assert running.result and chosen == tokens != sample(language_model(), 2)
+
+
+class Experts(nn.Module):
+    """Each expert ties with another. `choose` picks three."""
+
+    def __init__(self, choose):
+        super().__init__()
+        torch.manual_seed(0)
+        self.first, self.router, self.choose = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 16, bias=False), choose
+        self.router.weight.data[8:] = self.router.weight[:8]
+        self.matrices = nn.Parameter(torch.randn(16, WIDTH, WIDTH) / 8)
+
+    def forward(self, x):
+        weights, chosen = self.choose(self.router(x := self.first(x)).softmax(-1))
+        return (weights[:, None] @ (self.matrices[chosen] @ x[:, None, :, None])[..., 0])[:, 0].tanh()
+
+
+@pytest.mark.parametrize("skipped", [0, 2])
+def test_a_tie_between_experts_may_be_broken_either_way(captured, skipped):
+    @torch.library.custom_op(f"ties::choose{skipped}", mutates_args=())
+    def choose(scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        shunned = torch.zeros_like(scores).scatter(1, scores.float().topk(3).indices[:, 2:], 1e-6).float()
+        chosen = (scores.float() - shunned).topk(3 + skipped).indices[:, skipped:]
+        return scores.gather(1, chosen), chosen.int()
+
+    x = torch.randn(12, WIDTH, generator=torch.Generator().manual_seed(1))
+    run = captured(Experts(choose).bfloat16(), x.bfloat16())
+    assert check_run(run, Experts(lambda scores: scores.topk(3)), x).ok == (not skipped)
 
 
 @pytest.mark.parametrize("gain", [1, 1.1])

@@ -71,3 +71,15 @@ def test_kernels_that_could_not_be_seen_are_no_pass():
     with checking(model) as running:
         model(PROMPT)
     assert not running.result and "Compiled code ran" in running.result.headline
+
+
+def test_a_replayed_graph_is_no_pass(captured, monkeypatch):
+    """The graph is a mock. It needs no device, and runs nothing."""
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", graph := type("Graph", (), {"replay": lambda _: "replayed"}))
+    (model, x), replay = net(), graph.replay
+    with checking(model) as running:
+        model(x)
+        assert graph().replay() == "replayed"
+    assert not running.result and "replayed a graph" in running.result.headline and graph.replay is replay
+    with pytest.raises(datadump.Error, match="replayed a graph"):
+        captured(model, work=lambda: (model(x), graph().replay()))

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 
 import pytest
 import torch
@@ -70,24 +71,30 @@ class HalfOfAnMlp(nn.Module):
         return part
 
 
+CASES, SHIFTS = ("sound", "shard", "reduction"), range(6)
+
+
 def serve(rank, directory):
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", init_method=f"file://{directory}/store", rank=rank, world_size=2)
-    for case in "sound", "shard", "reduction":
+    for case, shift in itertools.product(CASES, SHIFTS):
         model = language_model(torch.bfloat16)
         for number, layer in enumerate(model.layers):
             layer.mlp = HalfOfAnMlp(layer.mlp, rank, (case, number) == ("reduction", 1))
         device = Faulty("silu", 1) if (case, rank) == ("shard", 1) else contextlib.nullcontext()
-        with device, torch.no_grad(), datadump.torch.capture(model, directory / case, "tensor"):
-            model(TOKENS)
+        with device, torch.no_grad(), datadump.torch.capture(model, directory / f"{case}{shift}", "tensor"):
+            model((TOKENS + shift) % 96)
     distributed.destroy_process_group()
 
 
 def test_tensor_parallelism_on_two_ranks(tmp_path):
     run_on_two_ranks(__file__, "serve", tmp_path)
-    sound, shard, reduction = (
-        datadump.torch.check_run(tmp_path / case, language_model(), TOKENS) for case in ("sound", "shard", "reduction")
-    )
-    assert sound, sound
-    assert (shard.culprit.op_name, shard.culprit.device) == ("layers.1.mlp.silu.0", 1)
-    assert reduction.culprit.op_name == "layers.1.mlp.c10d_allreduce_.0"
+    for shift in SHIFTS:
+        sound, shard, reduction = (
+            datadump.torch.check_run(tmp_path / f"{case}{shift}", language_model(), (TOKENS + shift) % 96)
+            for case in CASES
+        )
+        assert sound, sound
+        assert (shard.culprit.op_name, shard.culprit.device) == ("layers.1.mlp.silu.0", 1)
+        assert reduction.culprit.op_name == "layers.1.mlp.c10d_allreduce_.0"
+        assert "cannot tell on which device" in reduction.explanation and "which device" not in shard.explanation

@@ -8,6 +8,7 @@ import datadump
 hub = pytest.importorskip("huggingface_hub")
 transformers = pytest.importorskip("transformers")
 benchmark = pytest.importorskip("accuracy.pytorch.main")
+cases = pytest.importorskip("accuracy.pytorch.cases")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -31,7 +32,7 @@ def test_sound_runs_pass_and_a_gross_bug_is_named(model, capsys):
 @pytest.mark.parametrize(("moved_by", "change", "is_a_case"), [(1e-5, 1e-6, True), (1e-6, 1e-3, False), (1, 0, False)])
 def test_which_float32_bugs_are_cases(moved_by, change, is_a_case):
     ones = torch.ones(3)
-    assert benchmark.is_a_float32_bug(moved_by, [ones, ones + change], [ones, ones]) == is_a_case
+    assert cases.is_a_float32_bug(moved_by, [ones, ones + change], [ones, ones]) == is_a_case
 
 
 def test_generation_with_a_cache_and_padding_is_sound(tmp_path):

@@ -206,7 +206,7 @@ class Suspect(Placed):
     occurrence: int
     slot: str
     input_error: float
-    output_error: float
+    output_error: float | None  # None if check_run found nothing like it in the reference
     score: float  # above 1, the error is more than a sound operator adds
     cause: Difference | None  # None if rounding explains it
     heals: bool  # further on, the error is gone

@@ -77,6 +77,10 @@ class Following {
     follower_.note_result(value, lanes_of(lanes), is_required);
   }
 
+  [[nodiscard]] std::vector<std::int64_t> choices(following::Id value, std::size_t rows, std::size_t count) const {
+    return follower_.choices(value, rows, count);
+  }
+
   [[nodiscard]] double unit() const { return follower_.unit(); }
 
   // The two functions are those of following::Replay. The first gives the bytes of float32.
@@ -118,6 +122,7 @@ void bind_following(py::module_& module) {
       .def("begin_batch", &Following::begin_batch)
       .def("offer", &Following::offer)
       .def("note_result", &Following::note_result)
+      .def("choices", &Following::choices)
       .def("unit", &Following::unit)
       .def("finish", &Following::finish);
 }

@@ -15,7 +15,7 @@ from datadump._recording import Config, RecorderReport, finish, pass_on_messages
 from datadump._run import AnyPath
 from datadump.torch import _tensors
 from datadump.torch._operators import Operator
-from datadump.torch._paths import name_of
+from datadump.torch._paths import encoded, name_of
 from datadump.torch._statistics import PendingStatistics, fetch
 from datadump.torch._tracer import Call, Tracer, rank, unobserved
 
@@ -146,7 +146,7 @@ class Capture:
         with self._tracer.lock:
             if not self._is_marked:
                 self._is_marked = True
-                self._recording.mark_lost(f"{reason}, so it was not captured".encode(errors="backslashreplace"))
+                self._recording.mark_lost(encoded(f"{reason}, so it was not captured"))
 
     def distrusts(self, _operator: Operator) -> bool:
         return False
@@ -202,8 +202,8 @@ class Capture:
     def _declared(self, call: Call) -> int:
         key = call.name, call.is_in_two_parts
         if key not in self._operators:
-            parts = call.site.scope.encode(errors="backslashreplace").split(b".")
+            parts = encoded(call.site.scope).split(b".")
             modules = [b".".join(parts[: length + 1]) for length in range(len(parts))]
-            name = call.name.encode(errors="backslashreplace")
+            name = encoded(call.name)
             self._operators[key] = self._recording.declare(name, call.operator.type.encode(), modules, key[1])
         return self._operators[key]

@@ -19,7 +19,7 @@ from datadump.torch._compiled import check_compiled, is_compiled
 from datadump.torch._compiler import CAN_RUN_COMPILED
 from datadump.torch._custom import NO_OUTPUT, CustomCall, CustomKernels
 from datadump.torch._operators import Arguments, Operator
-from datadump.torch._paths import name_of
+from datadump.torch._paths import encoded, module_of, name_of
 from datadump.torch._quiet import quietly
 from datadump.torch._reference import CannotRunError, Reference, with_copies_of
 from datadump.torch._reproducer import Reproducer
@@ -52,8 +52,7 @@ def check(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> CheckResul
     if CAN_RUN_COMPILED and is_compiled(model):
         result = check_compiled(model, args, kwargs)
         return CheckResult(**{each.name: getattr(result, each.name) for each in fields(result)})
-    owner = getattr(model, "__self__", model)
-    with checking(owner if isinstance(owner, torch.nn.Module) else None) as running:
+    with checking(module_of(model)) as running:
         running._tracer.thread_watch.note_model()  # a method may use neither a module nor a weight
         model(*args, **kwargs)
     return running.result
@@ -142,14 +141,14 @@ class Checking:
                 self._measure(call, arguments, custom)
             except CannotRunError as reason:
                 self._check.measure([])  # it takes back a score that was not the last word
-                self._check.skip(str(reason).encode(errors="backslashreplace"))
+                self._check.skip(encoded(str(reason)))
             if self._check.end():
                 self._candidates[call.name] = Reproducer.of(call, arguments)
 
     def _begin(self, call: Call, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
         kept = [[plain(each).cpu() for each in side] for side in (inputs, outputs)]
         read, written = ([*map(strided, side)] for side in kept)
-        name = call.name.encode(errors="backslashreplace")
+        name = encoded(call.name)
         self._check.begin(name, call.operator.type.encode(), call.task, call.declaration, read, written)
 
     def _measure(self, call: Call, arguments: Arguments, custom: CustomCall | None) -> None:
@@ -204,7 +203,7 @@ class Checking:
             return []
         more = f" and {len(self._excused) - 1} more" if len(self._excused) > 1 else ""
         note = f"{self._excused[0]}{more} lost more than rounding explains, but the CPU's own kernel loses as much"
-        return [note.encode(errors="backslashreplace")]
+        return [encoded(note)]
 
 
 def _has_elements(tensors: list[torch.Tensor]) -> bool:

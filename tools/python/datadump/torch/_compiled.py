@@ -13,13 +13,13 @@ import torch
 from datadump._results import Comparison
 from datadump.torch._capture import capture
 from datadump.torch._following import check_run
+from datadump.torch._paths import module_of
 from datadump.torch._tracer import show_results
 
 
 def is_compiled(model: Any) -> bool:
     """Whether it is, or any of its modules is."""
-    owner = getattr(model, "__self__", model)
-    modules = [*owner.modules()] if isinstance(owner, torch.nn.Module) else []
+    modules = [] if (module := module_of(model)) is None else [*module.modules()]
     functions = [model, *(each.forward for each in modules)]
     return any(getattr(each, "_compiled_call_impl", None) or hasattr(each, "_orig_mod") for each in modules) or any(
         hasattr(each, "get_compiler_config") for each in functions
@@ -28,8 +28,7 @@ def is_compiled(model: Any) -> bool:
 
 def check_compiled(model: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Comparison:
     """The compiled call is the program's. The eager one gets copies of the arguments, and leaves no trace."""
-    owner = getattr(model, "__self__", model)
-    module = owner if isinstance(owner, torch.nn.Module) else torch.nn.Module()
+    module = torch.nn.Module() if (owner := module_of(model)) is None else owner
     own_args, own_kwargs = [*map(_copy_of, args)], {name: _copy_of(value) for name, value in kwargs.items()}
     before = _state_of(module)
     with tempfile.TemporaryDirectory(prefix="datadump-") as directory:

@@ -14,6 +14,7 @@ from datadump._forks import lock_for_forks
 
 # Older ones run compiled code eagerly under any dispatch mode.
 CAN_RUN_COMPILED = hasattr(TorchDispatchMode, "ignore_compile_internals")
+_GRAPHS = ("accelerator", "Graph"), ("cuda", "CUDAGraph"), ("npu", "NPUGraph"), ("xpu", "XPUGraph")  # in torch
 
 
 class BesideTheCompiler(TorchDispatchMode):  # type: ignore[misc]
@@ -25,6 +26,13 @@ class BesideTheCompiler(TorchDispatchMode):  # type: ignore[misc]
 
     def notice_compiled_call(self) -> None:
         """The program calls what torch.compile returned, on a thread that has this mode."""
+
+    def notice_replay(self) -> None:
+        """It replays a device's graph, whose kernels pass no dispatcher."""
+
+
+def _our_modes() -> list[BesideTheCompiler]:
+    return [mode for mode in _get_current_dispatch_mode_stack() if isinstance(mode, BesideTheCompiler)]
 
 
 class _Shared:
@@ -83,21 +91,45 @@ def _telling_of_compiled_calls() -> Iterator[None]:
 
     def ask(callback: Any) -> Any:
         if callback is not None and (eval_frame._stance.stance != "force_eager" or not CAN_RUN_COMPILED):
-            for mode in _get_current_dispatch_mode_stack():
-                if isinstance(mode, BesideTheCompiler):
-                    mode.notice_compiled_call()
+            for mode in _our_modes():
+                mode.notice_compiled_call()
         return real(callback)
 
-    eval_frame._callback_from_stance = ask
+    with _replaced(eval_frame, "_callback_from_stance", ask):
+        yield
+
+
+@contextlib.contextmanager
+def _telling_of_replays() -> Iterator[None]:
+    def telling(real: Callable[..., Any]) -> Callable[..., Any]:
+        def replay(*args: Any, **kwargs: Any) -> Any:
+            for mode in _our_modes():
+                mode.notice_replay()
+            return real(*args, **kwargs)
+
+        return replay
+
+    with contextlib.ExitStack() as stack:
+        for module, name in _GRAPHS:
+            if graph := getattr(getattr(torch, module, None), name, None):
+                stack.enter_context(_replaced(graph, "replay", telling(graph.replay)))
+        yield
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    real = getattr(owner, name)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        eval_frame._callback_from_stance = real
+        setattr(owner, name, real)
 
 
 running_eagerly = _Shared(_compiler_off).held
 observing = _Shared(
     _flags_of_a_dispatch_mode,
     _telling_of_compiled_calls,
+    _telling_of_replays,
     contextlib.nullcontext if CAN_RUN_COMPILED else running_eagerly,
 ).held

@@ -19,7 +19,7 @@ from datadump._run import AnyPath, untyped
 from datadump.torch._compiler import observing, running_eagerly
 from datadump.torch._lanes import Lanes, described
 from datadump.torch._operators import values_in
-from datadump.torch._paths import encoded
+from datadump.torch._paths import encoded, module_of
 from datadump.torch._quiet import quietly
 from datadump.torch._sites import Sites
 from datadump.torch._tape import Part
@@ -38,8 +38,7 @@ def check_run(run: AnyPath, reference: Callable[..., Any], /, *args: Any, **kwar
     generated, but for the last. `reference` is a module, one of its methods, or any function. For a backward pass, and
     for options, see following().
     """
-    owner = getattr(reference, "__self__", reference)
-    with following(run, owner if isinstance(owner, torch.nn.Module) else None) as running:
+    with following(run, module_of(reference)) as running:
         running._note_return("", reference(*args, **kwargs))
     return running.result
 
@@ -136,4 +135,5 @@ class Following:
 
 def _part(fields: _PartFields) -> Part:
     value, offsets, numbers = fields
-    return value, torch.frombuffer(offsets, dtype=torch.int64), torch.frombuffer(numbers, dtype=torch.float32)
+    floats = torch.frombuffer(numbers, dtype=torch.float32) if numbers else torch.empty(0)
+    return value, torch.frombuffer(offsets, dtype=torch.int64), floats

@@ -11,12 +11,14 @@ import weakref
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode, _push_mode
 
 from datadump import _native
+from datadump.torch._choices import CHOOSERS, runs_choice
 from datadump.torch._memory import plain_region_of
 from datadump.torch._names import Names
 from datadump.torch._operators import Arguments, Operator, are_views, operator_of, tensors_in
@@ -144,6 +146,10 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
             can_repeat = (read or weights) and not (operator.is_collective or operator.is_random(arguments))
             runs = self._run_lanes(step, read, outputs) if can_repeat else None
             self._end(step, read, weights, outputs, runs)
+            if operator.type in CHOOSERS and (shadow := self._shadow_of(tensors[0])) and shadow.value is not None:
+                scores = View.of(shadow.number, tensors[0]).tensor_in(shadow.lanes[_OWN])
+                indices, ask = outputs[CHOOSERS[operator.type]], partial(self._follower.choices, shadow.value)
+                indices.copy_(runs_choice(operator, arguments, scores, indices, ask, self._follower.unit()))
         return result
 
     def _shadow_of(self, tensor: torch.Tensor) -> Shadow | None:

@@ -31,6 +31,12 @@ def modules_in(
             yield from modules_in(child, path if is_wrapped else joined(path, name), around)
 
 
+def module_of(model: object) -> torch.nn.Module | None:
+    """Of a module or one of its methods. A function has none."""
+    owner = getattr(model, "__self__", model)
+    return owner if isinstance(owner, torch.nn.Module) else None
+
+
 def name_of(model: torch.nn.Module) -> str:
     """The name of its class, inside any wrappers."""
     return [type(module).__name__ for path, module in modules_in(model) if not path][-1]

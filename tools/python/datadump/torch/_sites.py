@@ -19,7 +19,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 
 from datadump import _native
 from datadump.torch._hooks import on_module_calls
-from datadump.torch._paths import joined, modules_in, path_for_call
+from datadump.torch._paths import encoded, joined, modules_in, path_for_call
 
 OUTSIDE = _native.outside_scope  # the scope of what runs in no module of the model, as a loss does
 
@@ -192,4 +192,4 @@ def _line_text(_code: CodeType, file: str, line: int) -> bytes:
     """The code is part of the key, since a module that was edited and loaded again has other lines."""
     linecache.checkcache(file)
     text = linecache.getline(file, line).strip()[:_LONGEST_CODE]
-    return f"{file}:{line}: {text}".rstrip(": ").encode(errors="backslashreplace")
+    return encoded(f"{file}:{line}: {text}".rstrip(": "))

@@ -145,6 +145,9 @@ class Tracer(BesideTheCompiler):
         elif getattr(self._model, "_compiled_call_impl", None) and self._sites.current().scope == OUTSIDE:
             self._observer.module_called(True)  # its hooks are compiled away
 
+    def notice_replay(self) -> None:
+        self._observer.model_missed("a device replayed a graph")
+
     def end_step(self) -> None:
         for call, _ in self._in_flight:
             self._observer.after(call)

@@ -1,6 +1,6 @@
 torch_files = [
-  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_compiled.py', '_compiler.py', '_custom.py',
-  '_following.py', '_hooks.py',
+  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_choices.py', '_compiled.py', '_compiler.py',
+  '_custom.py', '_following.py', '_hooks.py',
   '_isolation.py', '_lanes.py', '_memory.py', '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py',
   '_reproduce.py', '_reproducer.py', '_rerun.py', '_sites.py', '_statistics.py', '_tape.py', '_tensors.py',
   '_threads.py', '_tracer.py', '_twins.py',

@@ -1,0 +1,75 @@
+#include "runtime/analysis/following/placing.hpp"
+
+namespace datadump::analysis::following {
+namespace {
+
+// Among the rows of tokens.
+Id token_row_of(const Attempt& attempt, const Segment& segment) {
+  const Token& token = attempt.form->tokens[segment.row];
+  return static_cast<Id>(token.sequence * attempt.lanes.batch.length + token.position -
+                         attempt.lanes.batch.first_position);
+}
+
+// An owner whose line of the same operator does not fit, while another's does, only had the same token.
+void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>& fitting) {
+  const auto known = attempt.owners.of(rows, row);
+  for (const Owner& owner : std::vector(known.begin(), known.end())) {
+    const auto is_outdone_by = [&](Id line) {
+      const Sheet* own = attempt.sheets.find(owner.place, attempt.sheets.of_line(line).name);
+      return own != nullptr && own->group == owner.group && own->device == attempt.sheets.of_line(line).device &&
+             !fitting.contains(attempt.sheets.lines.line(own->first_line + owner.line).original);
+    };
+    if (std::ranges::any_of(fitting, is_outdone_by)) attempt.owners.drop(rows, row, owner);
+  }
+}
+
+}  // namespace
+
+bool is_another_tokens(const Attempt& attempt, const Segment& segment) {
+  if (attempt.form->tokens.empty() || attempt.rows() == attempt.rows_of_tokens() ||
+      !attempt.owners.knows(attempt.owner_of(segment.line).group, attempt.rows_of_tokens()))
+    return false;
+  const auto owners = attempt.owners.of(attempt.rows_of_tokens(), token_row_of(attempt, segment));
+  for (Id line = segment.line; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
+    if (std::ranges::count(owners, attempt.owner_of(line)) > 0) return false;
+  }
+  return !owners.empty();
+}
+
+bool is_in_place(const Attempt& attempt, const Prospect& prospect) {
+  const Owners& owners = attempt.owners;
+  const Owner own = attempt.owner_of(prospect.segment.line);
+  if (prospect.is_forced) return true;
+  if (owners.knows(own.group, attempt.rows()))
+    return std::ranges::count(owners.of(attempt.rows(), prospect.segment.row), own) > 0;
+  return owners.knows(own.group) ? owners.is_ours(own.group, own.line) : owners.has_any(own.place) || owners.is_empty();
+}
+
+void add_owners(Attempt& attempt, const Segment& segment) {
+  for (Id line = segment.line; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
+    Owner owner = attempt.owner_of(line);
+    owner.width = attempt.sheets.of_line(line).width;
+    owner.shift = std::int64_t{segment.start} - segment.from;
+    attempt.owners.add(attempt.rows(), segment.row, owner, attempt.sheets.lines.line(line).sheet);
+  }
+  if (!attempt.form->tokens.empty())
+    attempt.ledger.tokens.try_emplace(attempt.form->tokens[segment.row], attempt.owner_of(segment.line));
+}
+
+void note_owners(Attempt& attempt) {
+  std::map<Id, std::set<Id>> by_row, by_token;
+  for (const Taken& each : attempt.taken) {
+    const Segment& segment = each.prospect->segment;
+    by_row[segment.row].insert(segment.line);
+    if (!attempt.form->tokens.empty() && attempt.rows() != attempt.rows_of_tokens())
+      by_token[token_row_of(attempt, segment)].insert(segment.line);
+  }
+  for (const auto& [row, fitting] : by_row) drop_outdone_owners(attempt, attempt.rows(), row, fitting);
+  for (const auto& [row, fitting] : by_token) drop_outdone_owners(attempt, attempt.rows_of_tokens(), row, fitting);
+  std::ranges::stable_sort(attempt.taken, {}, &Taken::is_in_usual_place);
+  for (const Taken& each : attempt.taken) {
+    if (!each.prospect->is_forced) add_owners(attempt, each.prospect->segment);
+  }
+}
+
+}  // namespace datadump::analysis::following
