@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map
 
 PRODUCTS = {"addmm", "mm", "bmm", "convolution"}
 NORMS = {"native_layer_norm", "native_batch_norm"}
@@ -41,8 +42,12 @@ class Site:
         return result[0] if isinstance(result, tuple) else result
 
     def in_float32(self) -> Any:
-        floats = {n: each for n, each in enumerate(self.args) if torch.is_tensor(each) and each.is_floating_point()}
-        return self.with_arguments({position: each.float() for position, each in floats.items()})
+        def widened(each: Any) -> Any:
+            return each.float() if torch.is_tensor(each) and each.is_floating_point() else each
+
+        return replace(self, args=tree_map(widened, self.args), kwargs=tree_map(widened, self.kwargs)).with_arguments(
+            {}
+        )
 
     def old_data(self, length: int) -> Any:
         """What a reused buffer holds: part of an earlier activation, not the very last."""

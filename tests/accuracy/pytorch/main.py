@@ -8,15 +8,10 @@ import argparse
 import itertools
 import shutil
 import tempfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import torch
 
 import datadump
 import datadump.torch
@@ -24,28 +19,15 @@ from accuracy import ablation
 from accuracy.cache import INPUT_NUMBERS
 from accuracy.cases import SOUND
 from accuracy.commands import COMMANDS, Answer
-from accuracy.precisions import FP32
 from accuracy.pytorch.bugs import BUGS
-from accuracy.pytorch.device import Device, Place, relative_error
+from accuracy.pytorch.cases import Case, cases_of
+from accuracy.pytorch.device import Place
 from accuracy.pytorch.models import JOBS, PRECISIONS, Job
 from accuracy.scoring import Outcome, Result, write_answers
 from accuracy.scratch import scratch_directory
 from accuracy.table import figures_of, print_table
 
-MOST_PLACES_TRIED = 12  # for a bug, before it is taken to have no place in a model
-FLOAT32_ROUNDING = 2.0**-18  # relative; two sound libraries may differ by this
 TITLES = {"compare": "`capture`, then `compare`", "check": "`check`"}
-
-
-@dataclass(frozen=True)
-class Case:
-    bug: str
-    place: Place | None = None
-    seed: int = 0
-    material: bool = False  # it at least doubles the error of the output, or of all gradients together
-
-    def device(self) -> Device:
-        return Device(self.bug, self.place, self.seed)
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -104,7 +86,7 @@ def _score(model: str, job: Job, number: int, options: argparse.Namespace, direc
         if job.trains and precision == "fp16":  # it needs a loss scale, and takes minutes on most processors
             continue
         narrow = job.in_precision(precision)
-        cases = _cases(narrow, number, golden, options.bugs, model, precision)
+        cases = cases_of(narrow, number, golden, options.bugs, model, precision)
         for case, command in itertools.product(cases, options.commands):
             ask = _prepare(command, narrow, number, case, directory)
             answer, is_alarmed = ask()
@@ -123,30 +105,6 @@ def _score(model: str, job: Job, number: int, options: argparse.Namespace, direc
                 flags=f"--torch --commands {command} {flags}",
                 without=ablation.outcomes_without(rules, partial(_outcome_again, planted, ask)),
             )
-
-
-def _cases(job: Job, number: int, golden: list[Any], bugs: Sequence[str], model: str, precision: str) -> Iterator[Case]:
-    with Device() as sound:
-        sound_outputs = job.run(number)
-    sound_error = relative_error(sound_outputs, golden)
-    if SOUND in bugs:
-        yield Case(SOUND)
-    for bug in (each for each in bugs if each != SOUND):
-        seed = zlib.crc32(f"{model}.{number} {precision} {bug}".encode())
-        places = [each for each in sound.places if each.type in BUGS[bug][0]]
-        for index in np.random.default_rng(seed).permutation(len(places))[:MOST_PLACES_TRIED]:
-            with Device(bug, places[index], seed) as device:
-                outputs = job.run(number)
-            if device.moved_by is None:
-                continue
-            if precision != FP32.name or is_a_float32_bug(device.moved_by, outputs, sound_outputs):
-                yield Case(bug, places[index], seed, material=relative_error(outputs, golden) > 2 * sound_error)
-            break
-
-
-def is_a_float32_bug(moved_by: float, outputs: list[Any], sound_outputs: list[Any]) -> bool:
-    """It is none if rounding could move its operator's result as far, or if no result of the model changes."""
-    return moved_by >= FLOAT32_ROUNDING and not all(map(torch.equal, outputs, sound_outputs))
 
 
 # Gives the answer, and whether a sound run would have been reported in any other way than by a culprit.
