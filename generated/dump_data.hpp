@@ -41,6 +41,9 @@ inline constexpr const char* kProducersAttribute = "datadump.producers";
 // What the framework calls the overload, such as `aten::add.Tensor`.
 inline constexpr const char* kFunctionAttribute = "datadump.function";
 
+// With any value: the device may round float32 operands about as float16 does, as TF32 and HF32 do.
+inline constexpr const char* kLoweredAttribute = "datadump.lowered";
+
 // With an argument's name behind it: its value, as JSON. A tensor is `"input.<index>"`, or `"output.<index>"` if it is
 // only written. A string that begins with `torch.` stands for a type, a device or an object, and says nothing of the
 // values.

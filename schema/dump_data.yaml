@@ -13,6 +13,9 @@ constants:
       For each input that an operator wrote, `input.<index>=<task>.<output>:<Reading>`, with spaces between. The task of an
       earlier step is `<step>/<task>`.
   function_attribute: {text: datadump.function, doc: "What the framework calls the overload, such as `aten::add.Tensor`."}
+  lowered_attribute:
+    text: datadump.lowered
+    doc: "With any value: the device may round float32 operands about as float16 does, as TF32 and HF32 do."
   argument_attribute:
     text: datadump.argument.
     doc: >-

@@ -58,7 +58,8 @@ double LiveCheck::measure(std::vector<Reference> references) {
   std::vector<Expected> outputs;
   for (Reference& each : references) {
     if (const store::Tensor* output = dump.find(store::Role::output, each.output))
-      outputs.push_back({output, {dump.op_name, each.output}, std::move(each.values), std::move(each.noise)});
+      outputs.push_back(
+          {output, {dump.op_name, each.output}, std::move(each.values), std::move(each.noise), std::move(each.own)});
   }
   return score_ = check_.measure(current(), reads, std::move(outputs), /*computes_floats=*/false);
 }

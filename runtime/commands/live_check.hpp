@@ -27,10 +27,14 @@ class LiveCheck {
     std::uint32_t output = 0;
     Array values;
     std::vector<Array> noise = {};
+    std::optional<Array> own = {};  // by the very kernel that is judged
   };
   // As Check::measure(), once the operator has all its tensors.
   double measure(std::vector<Reference> references);
   void skip(std::string reason);
+  void note_trials(std::optional<Trial> failed, bool has_reference) {
+    check_.note_trials(current(), failed, has_reference);
+  }
 
   // Ends the operator, and says whether it is or may become the culprit.
   bool end();

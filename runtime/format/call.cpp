@@ -40,6 +40,8 @@ void add_attribute(Call& call, std::string_view name, std::string_view value) {
     call.source = value;
   } else if (name == dump_data::kFunctionAttribute) {
     call.function = value;
+  } else if (name == dump_data::kLoweredAttribute) {
+    call.is_lowered = true;
   } else if (name == dump_data::kProducersAttribute) {
     while (!value.empty()) {
       const auto producer = parse_producer("input", take_until(value, ' '));
@@ -82,6 +84,7 @@ Attributes Call::attributes() const {
   if (!source.empty()) all.emplace_back(dump_data::kSourceAttribute, source);
   if (!edges.empty()) all.emplace_back(dump_data::kProducersAttribute, std::move(edges));
   if (!function.empty()) all.emplace_back(dump_data::kFunctionAttribute, function);
+  if (is_lowered) all.emplace_back(dump_data::kLoweredAttribute, "true");
   for (const auto& [argument, value] : arguments)
     all.emplace_back(std::string(dump_data::kArgumentAttribute) + argument, value);
   for (const TensorName& each : names) {

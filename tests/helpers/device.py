@@ -53,12 +53,13 @@ class Device:
         )
         return outputs[0]
 
-    def called(self, name, inputs, output, kind="compute", names=None, **arguments):
+    def called(self, name, inputs, output, kind="compute", names=None, is_lowered=False, **arguments):
         """As a capture records it, with its producers. `names` has those of the weights, by their index."""
         edges = [
             f"input.{i}={self._producers[id(x)]}.0:whole" for i, x in enumerate(inputs) if id(x) in self._producers
         ]
         call = {"call": kind, "function": "aten::op", "producers": " ".join(edges)}
+        call |= {"lowered": "true"} if is_lowered else {}
         call |= {f"tensor.input.{index}": each for index, each in (names or {}).items()}
         call |= {f"argument.{key}": json.dumps(value) for key, value in arguments.items()}
         self._producers[id(output)] = len(self._producers) + 1

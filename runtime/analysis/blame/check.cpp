@@ -110,7 +110,7 @@ Check::Finding Check::judge_against(std::size_t op, Expected expected, Context c
   row.pair.origin = GraphOutput{};
   row.pair.origin->shape = reference.tensors[0].geometry.shape;  // compilers drop reshapes
 
-  const double unit = std::max(context.inputs.unit, rounding_unit(actual.data_type));
+  const double unit = std::max(context.inputs.unit, rounding_unit(rounding_type(*operators()[op], actual)));
   const Content content = rounding_unit(actual.data_type) > 0               ? Content::real
                           : unit > 0 && is_narrow_integer(actual.data_type) ? Content::quantised
                                                                             : Content::index;
@@ -120,11 +120,13 @@ Check::Finding Check::judge_against(std::size_t op, Expected expected, Context c
   settle_verdict(rules_, Stage::tolerance, kRerun, row, {row});
   if (!judgement.deviation) return {std::move(row)};
   settle_verdict(rules_, Stage::verdict, kRerun, row, {row});
-  for (Array& values : expected.noise) {
+  const auto judge_other = [&](Array& values) {
     accept_overflows(actual, values);
-    const store::Tensor noisy = in_memory(std::move(values), 0, reference_);
-    add_noise(judge({{&reference, &noisy}, row.pair.golden}, precision_of(row.pair), {}), context);
-  }
+    const store::Tensor other = in_memory(std::move(values), 0, reference_);
+    return judge({{&reference, &other}, row.pair.golden}, precision_of(row.pair), {});
+  };
+  for (Array& values : expected.noise) add_noise(judge_other(values), context);
+  if (expected.own) context.own_error = judge_other(*expected.own).deviation;
   ScoreCase asked{row, *judgement.deviation, actual.data_type, content, context};
   const Assessment assessment = assess(rules_, kRerun, row, asked);
   // The score is the verdict, whatever single elements say.
@@ -161,6 +163,11 @@ void Check::add_weight(std::size_t op, Expected weight) {
 }
 
 void Check::skip(std::size_t op, std::string reason) { results_[op].skipped = std::move(reason); }
+
+void Check::note_trials(std::size_t op, std::optional<Trial> failed, bool has_reference) {
+  results_[op].failed_trial = failed;
+  results_[op].has_reference = has_reference;
+}
 
 void Check::keep_pattern(std::size_t op) {
   for (Finding& finding : results_[op].findings) {
@@ -277,10 +284,12 @@ Comparison Check::finish(const std::vector<std::string>& notes, const std::vecto
     if (std::ranges::any_of(rows, &Row::is_shown))
       ++(std::ranges::any_of(rows, is_unchecked) ? coverage.unchecked : coverage.checked);
   }
+  coverage.unvouched = std::ranges::count(results_, false, &Measured::has_reference);
   assign_blame(std::move(flow), dataflow_, rules_, comparison);
   if (auto& diagnosis = comparison.diagnosis) {
     const Measured& blamed = results_[diagnosis->subject.row.operator_index];
     coverage.culprit_nodes = blamed.nodes;
+    coverage.failed_trial = blamed.failed_trial;
     for (const Finding& each : blamed.findings) {
       if (each.pattern && each.row.pair.actual.tensor == diagnosis->subject.row.pair.actual.tensor)
         diagnosis->pattern = each.pattern;

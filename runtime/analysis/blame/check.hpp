@@ -19,6 +19,7 @@ struct Expected {
   OutputName origin;  // in the model
   Array values;
   std::vector<Array> noise = {};  // the same, computed with the rounding that a sound kernel may have
+  std::optional<Array> own = {};  // the same by the very kernel that is judged
 };
 
 // Not for several threads. It holds the reference's values of only one operator at a time.
@@ -44,6 +45,9 @@ class Check {
   void add_weight(std::size_t op, Expected weight);
   // The outputs that measure() did not get are listed with this reason. An operator without either call is not listed.
   void skip(std::size_t op, std::string reason);
+  // After measure(): the kernel was held against itself, and failed this trial or none. Unless it `has_reference`,
+  // nothing else vouches for it.
+  void note_trials(std::size_t op, std::optional<Trial> failed, bool has_reference);
   void forget(std::size_t op);
 
   // After measure(): looks at the error now, for a caller that cannot measure this operator again.
@@ -67,6 +71,8 @@ class Check {
     std::string nodes = {};
     std::optional<std::string> skipped = {};
     std::uint64_t overflows = 0;
+    std::optional<Trial> failed_trial = {};
+    bool has_reference = true;
   };
 
   [[nodiscard]] Row row_of(std::size_t op, const store::Tensor* tensor) const;

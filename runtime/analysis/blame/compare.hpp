@@ -59,11 +59,16 @@ struct Diagnosis {
 };
 
 // How much of a run a Check could judge, in operators.
+// The ways to hold a kernel against itself.
+enum class Trial : std::uint8_t { again, contiguous, fresh_memory };
+
 struct Coverage {
   std::size_t checked = 0;
   std::size_t unchecked = 0;
-  std::string culprit_nodes = {};  // what it stands for, if that is several nodes of the model
-  std::string unseen = {};         // what of the model ran out of sight, if any did
+  std::size_t unvouched = 0;               // of either kind: those that were only held against themselves
+  std::optional<Trial> failed_trial = {};  // by the culprit
+  std::string culprit_nodes = {};          // what it stands for, if that is several nodes of the model
+  std::string unseen = {};                 // what of the model ran out of sight, if any did
 };
 
 // What a reference has shown by following a run.

@@ -149,7 +149,8 @@ class SheetMaker {
       sheet.parents.push_back(original);
     sheets_.by_name[{dump->place, sheet.name}] = number;
     sheets_.groups = groups_.size();
-    if (rounding_unit(tensor->data_type) > rounding_unit(sheets_.coarsest)) sheets_.coarsest = tensor->data_type;
+    if (const DataType type = rounding_type(*dump, *tensor); rounding_unit(type) > rounding_unit(sheets_.coarsest))
+      sheets_.coarsest = type;
     return {{number}};
   }
 

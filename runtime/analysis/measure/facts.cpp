@@ -36,6 +36,13 @@ DataType coarser_type(const Row& row) {
                   [](DataType a, DataType b) { return rounding_unit(a) < rounding_unit(b); });
 }
 
+bool is_lowered(const Row& row) {
+  return row.is(store::Role::output) &&
+         std::ranges::any_of(std::array{row.pair.actual, row.pair.golden}, [](const Operand& side) {
+           return side.tensor != nullptr && rounding_type(*side.dump, *side.tensor) != side.tensor->data_type;
+         });
+}
+
 Content content_of(const Row& row, bool from_reals, std::span<const Row* const> inputs) {
   const DataType type = row.judgement.deviation ? coarser_type(row) : row.pair.actual.tensor->data_type;
   if (rounding_unit(type) > 0) return Content::real;

@@ -11,6 +11,9 @@ namespace datadump::analysis {
 // The coarser of the two sides'.
 DataType coarser_type(const Row& row);
 
+// Whether it is a float32 output, and either side's device may have computed it about as float16.
+bool is_lowered(const Row& row);
+
 // What the elements stand for. An index is also a count or a flag: anything that must be exact.
 enum class Content { real, quantised, index };
 // Integers are quantised by the company that they keep: `from_reals` says that real numbers went into them, and

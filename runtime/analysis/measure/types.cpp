@@ -18,6 +18,11 @@ double rounding_unit(DataType type) {
   return std::ldexp(1.0, *row.exponent_bits - *row.bits);
 }
 
+DataType rounding_type(const store::Dump& dump, const store::Tensor& tensor) {
+  const bool is_lowered = dump.call && dump.call->is_lowered && tensor.data_type == DataType::float32;
+  return is_lowered ? DataType::float16 : tensor.data_type;
+}
+
 bool is_narrow_integer(DataType type) {
   const auto parts = parts_of(type);
   return parts && is_integer(*parts->type->encoding) && parts->type->bits <= 8 && type != DataType::boolean;

@@ -72,6 +72,22 @@ class LandmarkFinder {
     }
   }
 
+  // Each device has a kernel of its own for it, and for its gradients.
+  void pair_attention() {
+    std::map<std::tuple<std::string_view, std::string_view, std::uint32_t, Shape>, BySide<std::vector<Operand>>> calls;
+    for_each_output([&](Side side, const Operand& output) {
+      const auto& [dump, tensor] = output;
+      if (tensor->geometry.shape.size() != 4 || dump->op_type.find("attention") == std::string::npos) return;
+      calls[{step_of(output), namesakes_.wrappers().bare(side, dump->scope()), tensor->index, tensor->geometry.shape}]
+           [side]
+               .push_back(output);
+    });
+    for (const auto& [key, outputs] : calls) {
+      for (std::size_t i = 0; outputs[kActual].size() == outputs[kGolden].size() && i < outputs[kActual].size(); ++i)
+        add(outputs[kActual][i], outputs[kGolden][i]);
+    }
+  }
+
   // Nothing is known of a module that ends after the last call of a capture.
   void pair_results(const BySide<std::unordered_set<const Tensor*>>& results) {
     std::map<std::tuple<std::string_view, bool, Shape>, BySide<std::vector<Operand>>> groups;
@@ -181,6 +197,7 @@ Landmarks find_landmarks(const BySide<Track>& tracks, const BySide<std::unordere
   LandmarkFinder finder(tracks, namesakes);
   finder.pair_returns();
   finder.pair_named();
+  finder.pair_attention();
   finder.pair_results(results);
   return std::move(finder.landmarks);
 }

@@ -38,7 +38,7 @@ void note_types(const BySide<Inside>& inside, Stretch& stretch) {
   for (const Inside& side : inside) {
     for (const Dump* dump : side.operators) {
       for (const Tensor& tensor : dump->tensors) {
-        const DataType type = tensor.data_type;
+        const DataType type = rounding_type(*dump, tensor);
         if (rounding_unit(type) > rounding_unit(stretch.coarsest)) stretch.coarsest = type;
         if (rounding_unit(type) > 0) float_counts.insert(element_count(tensor.geometry.shape).value_or(0));
         if (holds_levels(*dump, tensor)) stretch.levels.push_back(&tensor);

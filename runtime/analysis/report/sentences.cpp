@@ -129,6 +129,17 @@ std::string explain_accumulated(const Comparison& comparison) {
   return fmt::format("{} The most is added by {}.", start, comparison.suspects[0].row.op_name());
 }
 
+std::string_view explain_trial(Trial failed) {
+  switch (failed) {
+    case Trial::again: return "It gives another result when it is run twice in the same way: look for a race.";
+    case Trial::contiguous:
+      return "It gives another result on contiguous copies of its inputs, so it ignores a stride.";
+    case Trial::fresh_memory:
+      return "Its result depends on what new memory holds, so it leaves some of that unwritten.";
+  }
+  return {};
+}
+
 std::string explain_checked(const Diagnosis& diagnosis, const Coverage& coverage) {
   const Suspect& subject = diagnosis.subject;
   if (diagnosis.cause == Cause::weight)
@@ -144,12 +155,29 @@ std::string explain_checked(const Diagnosis& diagnosis, const Coverage& coverage
         "a result that differs by {}. {} {:.1f} times what a sound operator may show.", error_text(own.rms),
         subject.row.allowed_error >= own.rms ? "Its worst part, or its scale, is off by" : "That is", subject.score);
   }
+  if (coverage.failed_trial) text += fmt::format(" {}", explain_trial(*coverage.failed_trial));
   return coverage.culprit_nodes.empty() ? text : fmt::format("{} It stands for {}.", text, coverage.culprit_nodes);
 }
 
 std::string coverage_text(const Coverage& coverage) {
   return fmt::format("{} of {} could not be checked", coverage.unchecked,
                      counted(coverage.checked + coverage.unchecked, "operator"));
+}
+
+std::string unvouched_text(const Coverage& coverage) {
+  return fmt::format("{} only held against {}",
+                     coverage.unvouched == 1 ? "1 was" : fmt::format("{} were", coverage.unvouched),
+                     coverage.unvouched == 1 ? "itself" : "themselves");
+}
+
+std::string checked_verdict(const Coverage& coverage, bool has_checked_any) {
+  if (coverage.unchecked > 0) {
+    return (has_checked_any ? "No fault was found, but " : "") + coverage_text(coverage) +
+           (coverage.unvouched > 0 ? "; " + unvouched_text(coverage) : "");
+  }
+  const std::string all = counted(coverage.checked, "operator");
+  return coverage.unvouched > 0 ? fmt::format("No fault was found in {}, but {}", all, unvouched_text(coverage))
+                                : all + " checked, and each is sound";
 }
 
 std::string explain_cause(const Comparison& comparison) {
@@ -200,9 +228,7 @@ std::string verdict_text(const Comparison& comparison) {
   if (comparison.has_holes) return "A run is incomplete; no fault was found in what is there";
   if (comparison.is_cut_short) return "A run is cut short; no fault was found before that";
   if (comparison.followed) return followed_verdict(comparison);
-  if (coverage && coverage->unchecked > 0)
-    return (comparison.paired() > 0 ? "No fault was found, but " : "") + coverage_text(*coverage);
-  if (coverage) return fmt::format("{} checked, and each is sound", counted(coverage->checked, "operator"));
+  if (coverage) return checked_verdict(*coverage, comparison.paired() > 0);
   if (comparison.paired() == 0) return "Nothing was compared";
   const std::size_t left = comparison.count(Verdict::unpaired) + comparison.count(Verdict::error);
   if (const auto row = comparison.first_other_bytes; row && left == 0)

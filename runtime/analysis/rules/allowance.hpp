@@ -87,6 +87,11 @@ inline ScoreEffect coarser_input(const ScoreCase& c) {
   return Widen{.unit = std::max(c.inputs.unit, c.inputs.is_quantised ? kQuantisedUnit : 0)};
 }
 
+inline ScoreEffect lowered_unit(const ScoreCase& c) {
+  if (!is_lowered(c.row)) return {};
+  return Widen{.unit = rounding_unit(DataType::float16)};
+}
+
 inline ScoreEffect skipped_operators(const ScoreCase& c) {
   return Widen{.roundings = static_cast<double>(1 + c.inputs.skipped)};
 }
@@ -143,8 +148,7 @@ inline ScoreEffect gain_by_chance(const ScoreCase& c) {
                .gain_factor = ratio(std::abs(c.error.gain), c.error.mean)};
 }
 
-inline ScoreEffect measured_noise(const ScoreCase& c) {
-  const Deviation& noise = c.context.noise;
+inline Widen for_noise(const ScoreCase& c, const Deviation& noise) {
   const double floor = c.error.golden_rms > 0 ? c.allowance.floor / c.error.golden_rms : 0;
   const double rms = kRerunRmsLimit * std::max(c.allowance.unit + floor, noise.rms);
   // The rounding of an element that holds much of the tensor is a gain.
@@ -156,6 +160,14 @@ inline ScoreEffect measured_noise(const ScoreCase& c) {
       .peak = kRerunPeakLimit * std::max(c.allowance.unit + floor, noise.peak),
       .gain = kRerunGainLimit * std::max(c.allowance.roundings_as_gain * c.allowance.unit + floor, noise.gain) +
               chance * rms / 2};
+}
+
+inline ScoreEffect measured_noise(const ScoreCase& c) { return for_noise(c, c.context.noise); }
+
+inline ScoreEffect own_kernel(const ScoreCase& c) {
+  const std::optional<Deviation>& own = c.context.own_error;
+  if (!own || own->rms > kFarOff) return {};
+  return for_noise(c, *own);
 }
 
 }  // namespace datadump::analysis::rules

@@ -70,6 +70,7 @@ struct Context {
   std::span<const store::Tensor* const> reads = {};
   Deviation noise = {};
   std::uint64_t noisy_flips = 0;
+  std::optional<Deviation> own_error = {};  // of the very kernel that is judged, in a second run
 
   // For a tensor that a reference has followed.
   struct {

@@ -30,6 +30,7 @@ inline constexpr double kExtremeOverRms = 3, kExtremeOverTolerance = 2.5;
 // The score: how many times the explained error each measure may be, where that is estimated and where it is measured.
 inline constexpr double kRmsLimit = 3.5, kMeanLimit = 4, kPeakLimit = 13, kGainLimit = 1.5;
 inline constexpr double kRerunRmsLimit = 4, kRerunPeakLimit = 20, kRerunGainLimit = 2;
+inline constexpr double kFarOff = 0.1;        // a kernel that loses so much is wrong, whoever wrote it
 inline constexpr double kCertainScore = 1e6;  // of what no rounding explains: a NaN, another shape, a wrong index
 inline constexpr double kClearScore = 4;      // so high a score, or one within this factor of the highest, may be named
 inline constexpr double kDoubt = 3;           // divides a score whose evidence is uncertain

@@ -27,6 +27,8 @@ std::span<const Rule> all_rules() {
        "What is made from quantised values gets their tolerance, unless both sides have the same."},
       {"coarser_source", coarser_source, Stage::tolerance, kCompared,
        "A tensor gets the tolerance of the coarsest type that it was made from, back to where the runs were identical."},
+      {"lowered_tolerance", lowered_tolerance, Stage::tolerance, kOutput,
+       "What a device may compute in TF32 or HF32 gets the tolerance of float16."},
       {"unrecorded_cast", unrecorded_cast, Stage::tolerance, kInput,
        "A float32 input without a producer, whose extremes are 16-bit values, gets that type's tolerance."},
 
@@ -56,6 +58,8 @@ std::span<const Rule> all_rules() {
 
       {"coarser_input", coarser_input, Stage::allowance, kAll,
        "An operator may round as the coarsest of its inputs does."},
+      {"lowered_unit", lowered_unit, Stage::allowance, kOutput | kRerun,
+       "An operator that its device may compute in TF32 or HF32 may round as float16 does."},
       {"skipped_operators", skipped_operators, Stage::allowance, kOutput,
        "Each operator on the way that was not compared adds one rounding."},
       {"underflow", underflow, Stage::allowance, kAll,
@@ -74,6 +78,8 @@ std::span<const Rule> all_rules() {
        "Noise looks like a gain in part, and more so where few elements hold the tensor."},
       {"measured_noise", measured_noise, Stage::allowance, kRerun,
        "An operator that is run again may be off by four times its rounding, or the noise that was measured."},
+      {"own_kernel", own_kernel, Stage::allowance, kRerun,
+       "PyTorch's own kernel for the CPU may lose up to a tenth, as by a narrow sum, if it does so each time."},
 
       {"beyond_the_noise", beyond_the_noise, Stage::detection, kFollowed,
        "A tensor that the reference has followed may be off by about twice the noise that was measured at each element."},

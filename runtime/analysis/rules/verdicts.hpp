@@ -36,6 +36,11 @@ inline PairEffect coarser_source(const PairCase& c) {
   return Coarsen{*c.source};
 }
 
+inline PairEffect lowered_tolerance(const PairCase& c) {
+  if (!is_lowered(c.row)) return {};
+  return Coarsen{precision_of(DataType::float16)};
+}
+
 // The extremes of a float32 are values of a 16-bit type by chance once in millions of times.
 inline PairEffect unrecorded_cast(const PairCase& c) {
   const store::Tensor& tensor = *c.row.pair.actual.tensor;

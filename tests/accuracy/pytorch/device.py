@@ -1,4 +1,4 @@
-"""PyTorch's CPU as a device with one faulty kernel. Entered first, it lies below whatever observes the model."""
+"""A device with one faulty kernel, which runs on the CPU. Entered first, it lies below whatever observes the model."""
 
 import math
 from collections import Counter, deque
@@ -34,7 +34,7 @@ class Device(TorchDispatchMode):  # type: ignore[misc]
         kind = function.overloadpacket.__name__
         place = Place(kind, self._calls[kind])
         self._calls[kind] += 1
-        copies = [each.clone() if torch.is_tensor(each) else each for each in args] if place == self._place else None
+        copies = [*map(_on_cpu, args)] if place == self._place else None
         result = function(*args, **(kwargs or {}))
         y = result[0] if isinstance(result, tuple) else result
         if function.is_view or not torch.is_tensor(y) or not y.is_floating_point() or y.numel() < FEWEST_ELEMENTS:
@@ -42,11 +42,13 @@ class Device(TorchDispatchMode):  # type: ignore[misc]
 
         if copies is not None:
             if kind == "clone":
-                copies[0] = args[0]  # with its strides
-            self._strike(Site(function, copies, kwargs or {}, y, self._rng, [*self._earlier]), args)
+                copies[0] = args[0].cpu()  # with its strides
+            named = {name: _on_cpu(value) for name, value in (kwargs or {}).items()}
+            self._strike(site := Site(function, copies, named, y.cpu(), self._rng, [*self._earlier]), args)
+            y.copy_(site.sound)
         self.places.append(place)
         if self._place is not None and self.moved_by is None:
-            self._earlier.append(y.flatten()[:256].clone())
+            self._earlier.append(_on_cpu(y.flatten()[:256]))
             self._activations.add(y.untyped_storage().data_ptr())
         return result
 
@@ -71,13 +73,18 @@ class Device(TorchDispatchMode):  # type: ignore[misc]
             damaged = torch.unravel_index(torch.arange(start, start + length), original.shape)
             copy[damaged] = site.old_data(length).to(copy.dtype)
             if original is not site.sound:
-                original[damaged] = copy[damaged]
+                original[damaged] = copy[damaged].to(original.device)
             return True
         return False
 
 
+def _on_cpu(value: Any) -> Any:
+    return value.to("cpu", copy=True) if torch.is_tensor(value) else value
+
+
 def relative_error(outputs: list[Any], golden: list[Any]) -> float:
     """In the 2-norm, over all tensors together. Inf if there is a NaN or an Inf, or an error beside only zeros."""
-    squares = sum(float((ours.float() - theirs).square().sum()) for ours, theirs in zip(outputs, golden, strict=True))
-    size = sum(float(each.float().square().sum()) for each in golden)
+    outputs, golden = ([each.cpu().float() for each in side] for side in (outputs, golden))
+    squares = sum(float((ours - theirs).square().sum()) for ours, theirs in zip(outputs, golden, strict=True))
+    size = sum(float(each.square().sum()) for each in golden)
     return math.sqrt(squares / size) if math.isfinite(squares) and size else math.inf

@@ -1,4 +1,4 @@
-"""Plants bugs in PyTorch's CPU kernels under real models, and counts how often datadump.torch names the operator.
+"""Plants bugs in PyTorch's kernels under real models, and counts how often datadump.torch names the operator.
 
 Lists each case that went wrong, with the flags that run it alone, and then the figures. The status is 1 if a target is
 missed.
@@ -51,7 +51,7 @@ def main(arguments: Sequence[str]) -> int:
         TITLES[name]: figures_of([each for each in results if each.command == name], COMMANDS[name].unfused_targets)
         for name in options.commands
     }
-    print("\nPlanted bugs for which `datadump.torch` names the right operator, on the CPU")
+    print(f"\nPlanted bugs for which `datadump.torch` names the right operator, on the device {options.device}")
     print(f"(models {', '.join(options.models)}; inputs {', '.join(map(str, options.inputs))}):\n")
     return print_table("Method", rows)
 
@@ -70,6 +70,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.add_argument(
             flag, nargs="+", type=type(choices[0]), choices=choices, default=choices, metavar="X", help=text
         )
+    parser.add_argument("--device", default="cpu", help="such as cuda or npu; the golden run is on the CPU")
     parser.add_argument("--answers", type=Path, metavar="FILE", help="write each case's culprit, cause and score")
     parser.add_argument("--ablate", action="store_true", help=ablation.HELP)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the golden run and the last case in a new DIR")
@@ -85,7 +86,7 @@ def _score(model: str, job: Job, number: int, options: argparse.Namespace, direc
     for precision in options.precisions:
         if job.trains and precision == "fp16":  # it needs a loss scale, and takes minutes on most processors
             continue
-        narrow = job.in_precision(precision)
+        narrow = job.in_precision(precision, options.device)
         cases = cases_of(narrow, number, golden, options.bugs, model, precision)
         for case, command in itertools.product(cases, options.commands):
             ask = _prepare(command, narrow, number, case, directory)

@@ -33,16 +33,21 @@ class Job:
     compute: Callable[[Any, Any], Any]  # from the model and a batch: the output, or in training the loss
     trains: bool = False
     autocast: Any = None
+    device: str = "cpu"
 
-    def in_precision(self, precision: str) -> "Job":
+    def in_precision(self, precision: str, device: str = "cpu") -> "Job":
         dtype, autocast = PRECISIONS[precision]
-        batches = [each.to(dtype) if each.is_floating_point() else each for each in self.batches]
-        return replace(self, model=copy.deepcopy(self.model).to(dtype), batches=batches, autocast=autocast)
+        batches = [each.to(device, dtype if each.is_floating_point() else each.dtype) for each in self.batches]
+        model = copy.deepcopy(self.model).to(device, dtype)
+        return replace(self, model=model, batches=batches, autocast=autocast, device=device)
 
     def run(self, number: int) -> list[Any]:
         """The output, or the gradient of each parameter."""
         self.model.zero_grad()
-        with torch.set_grad_enabled(self.trains), torch.autocast("cpu", self.autocast, enabled=bool(self.autocast)):
+        with (
+            torch.set_grad_enabled(self.trains),
+            torch.autocast(self.device, self.autocast, enabled=bool(self.autocast)),
+        ):
             result = self.compute(self.model, self.batches[number])
         if not self.trains:
             return [result]
@@ -74,7 +79,11 @@ def resnet(trains: bool) -> Job:
             module.momentum, module.num_batches_tracked = 0.0, None  # so that each run starts from the same state
     crops, labels = photos(80), torch.tensor([652, 457, 834, 557])
     batches = [torch.cat([*crops[:n], crops[n].flip(-1), *crops[n + 1 :]]) for n in range(len(crops))]
-    return Job(model, batches, lambda model, x: torch.nn.functional.cross_entropy(model(x).float(), labels), trains)
+
+    def loss(model: Any, x: Any) -> Any:
+        return torch.nn.functional.cross_entropy(model(x).float(), labels.to(x.device))
+
+    return Job(model, batches, loss, trains)
 
 
 def dino() -> Job:

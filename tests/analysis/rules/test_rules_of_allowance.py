@@ -90,6 +90,10 @@ def test_coarser_input(rule):
     rule.compare(lambda d: d.ran("op", [d.store(f16(X))], d.spoil(d.off_by(Y, 0.0003, f32))))
 
 
+def test_lowered_unit(rule):
+    rule.compare(lambda d: d.called("op", [X], d.spoil(d.off_by(Y, 0.0003, f32), 1.02), is_lowered=not d.is_golden))
+
+
 def test_skipped_operators(rule):
     def model(d):
         x = d.ran("x", [], d.store(X))

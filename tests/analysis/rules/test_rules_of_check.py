@@ -11,7 +11,7 @@ from helpers.rules import FINE, MADE, blame_of
 _native = pytest.importorskip("datadump._native", reason="this build has no Python module")
 
 X = normal(64, 64)
-CALL = _native.CallKind.compute, b"", [], b"", [], [], []
+CALL = _native.CallKind.compute, b"", [], b"", [], [], [], False
 
 
 @pytest.fixture
@@ -21,15 +21,15 @@ def check(rule):
     def strided(x):
         return _native.torch_types()[x.dtype.name], x.shape, [each // x.itemsize for each in x.strides], x.ctypes.data
 
-    def of(kernel):
+    def of(kernel, by_own_kernel=False):
         def ask(side):
             given, output, exact, *noise = kernel(side == "faulty")
             checking = _native.LiveChecking(b"", None, True)
             checking.begin(b"op", b"Op", 0, CALL, [strided(given)], [strided(output)])
-            checking.measure([(0, strided(exact), [*map(strided, noise)])])
+            checking.measure([(0, strided(exact), [*map(strided, noise)], strided(output) if by_own_kernel else None)])
             checking.end()
             checking.begin(b"copy", b"Op", 1, CALL, [strided(X)], [strided(X)])
-            checking.measure([(0, strided(X), [])])
+            checking.measure([(0, strided(X), [], None)])
             checking.end()
             return json.loads(checking.finish([], b""))
 
@@ -47,6 +47,10 @@ def test_measured_noise(check):
             X + normal(64, 64, seed=2) * 1e-4,
         )
     )
+
+
+def test_own_kernel(check):
+    check(lambda faulty: (X, X + normal(64, 64, seed=1) * (0.2 if faulty else 0.02), X), by_own_kernel=True)
 
 
 def test_truncation(check):

@@ -33,6 +33,10 @@ def test_coarser_source(rule):
     rule.compare(model)
 
 
+def test_lowered_tolerance(rule):
+    rule.compare(lambda d: d.called("op", [X], d.spoil(d.off_by(X, 0.0003, f32)), is_lowered=not d.is_golden))
+
+
 def test_unrecorded_cast(rule):
     def model(d):
         wide = f32(d.ran("down", [X], d.store(X)))

@@ -119,11 +119,13 @@ def test_masks_that_overflow_are_no_fault():
         assert check(lambda mask: (mask + mask).softmax(-1), mask).ok
 
 
-def test_a_sum_that_the_cpu_keeps_narrow_is_noted():
+@pytest.mark.parametrize("count", [280, 2000])
+def test_a_sum_that_the_cpu_keeps_narrow_is_noted_unless_it_is_far_off(count):
+    """It stops at 256."""
     table = torch.nn.Embedding(2, 8).bfloat16()
     with checking(table) as running:
-        table(torch.zeros(2000, dtype=torch.long)).sum().backward()
-    assert running.result.culprit is None
+        table(torch.zeros(count, dtype=torch.long)).sum().backward()
+    assert (running.result.culprit is None) == (count == 280)
     assert "embedding_dense_backward" in str(running.result)
 
 

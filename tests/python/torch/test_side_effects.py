@@ -11,7 +11,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -206,7 +205,7 @@ def test_an_operator_that_reads_its_own_state_is_not_blamed():
     for kernel in lambda x: x * next(count), lambda x: total.add_(x).clone():
         operator = custom(kernel)
         assert outcome(check(lambda operator=operator: [operator(X) for _ in range(3)])) == "sound"
-    assert outcome(check(custom(lambda x: x * (time.monotonic_ns() % 10**6) + os.getpid()), X)) == UNREPEATABLE
+    assert outcome(check(custom(lambda x: x * (os.getpid() >> torch.arange(32) & 1)), X)) == UNREPEATABLE
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64, torch.int64])

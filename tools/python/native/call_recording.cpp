@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "runtime/analysis/measure/types.hpp"
+#include "runtime/tensor/l2_norm.hpp"
 #include "schema/containers.hpp"
 #include "tools/python/native/recording.hpp"
 #include "tools/python/native/strided_tensor.hpp"
@@ -16,6 +17,26 @@ namespace {
 using MeasuredFields = std::tuple<int, Shape, std::array<std::uint64_t, 3>, std::optional<Number>,
                                   std::optional<Number>, std::optional<double>, std::optional<double>>;
 using CallOperands = std::vector<std::variant<StridedTensor::Fields, MeasuredFields>>;
+
+MeasuredFields measured(const StridedTensor::Fields& fields, bool with_norm) {
+  const StridedTensor tensor(fields);
+  MeasuredFields all{static_cast<int>(tensor.type), tensor.shape, {}, {}, {}, {}, {}};
+  auto accumulator = StatisticsAccumulator::for_type(tensor.type);
+  if (!accumulator) return all;
+  Buffer scratch;
+  const Bytes bytes = tensor.elements_in_any_order(scratch);
+  accumulator->add(bytes);
+  const Statistics own = accumulator->result();
+  auto& [type, shape, counts, min, max, mean, norm] = all;
+  counts = {own.nans, own.negative_infinities, own.positive_infinities};
+  min = own.min, max = own.max, mean = own.mean;
+  if (with_norm) {
+    L2Norm sum(*describe(tensor.type), tensor.shape, bytes.size());
+    sum.add(bytes);
+    norm = sum.result();
+  }
+  return all;
+}
 
 class CallRecording final : public Recording {
  public:
@@ -118,6 +139,7 @@ void bind_call_recording(py::module_& module) {
   for (const auto& row : dump_data::kReadingRows) readings.value(std::string(row.name).c_str(), row.value);
   module.attr("outside_scope") = dump_data::kOutsideScope;
   module.attr("unwritten_name") = dump_data::kUnwrittenName;
+  module.def("measured", measured, WithoutGil());
   module.def("torch_types", [] {
     std::map<std::string_view, int> numbers;
     for (const auto& row : store::kTorchTypeRows) {

@@ -8,7 +8,8 @@ namespace datadump::python {
 namespace {
 
 // The number of an output, its values by the reference, and the same with noise.
-using LiveReference = std::tuple<std::uint32_t, StridedTensor::Fields, std::vector<StridedTensor::Fields>>;
+using LiveReference = std::tuple<std::uint32_t, StridedTensor::Fields, std::vector<StridedTensor::Fields>,
+                                 std::optional<StridedTensor::Fields>>;
 
 // For one thread at a time.
 class LiveChecking {
@@ -30,14 +31,18 @@ class LiveChecking {
 
   double measure(const std::vector<LiveReference>& outputs) {
     std::vector<analysis::LiveCheck::Reference> references;
-    for (const auto& [output, values, noise] : outputs) {
+    for (const auto& [output, values, noise, own] : outputs) {
       references.push_back({output, StridedTensor(values).array()});
       for (const StridedTensor::Fields& each : noise) references.back().noise.push_back(StridedTensor(each).array());
+      if (own) references.back().own = StridedTensor(*own).array();
     }
     return check_.measure(std::move(references));
   }
 
   void skip(std::string reason) { check_.skip(std::move(reason)); }
+  void note_trials(std::optional<analysis::Trial> failed, bool has_reference) {
+    check_.note_trials(failed, has_reference);
+  }
   bool end() { return check_.end(); }
 
   std::string finish(const std::vector<std::string>& notes, const std::string& unseen) {
@@ -52,11 +57,16 @@ class LiveChecking {
 }  // namespace
 
 void bind_live_checking(py::module_& module) {
+  py::enum_<analysis::Trial>(module, "Trial")
+      .value("again", analysis::Trial::again)
+      .value("contiguous", analysis::Trial::contiguous)
+      .value("fresh_memory", analysis::Trial::fresh_memory);
   py::class_<LiveChecking>(module, "LiveChecking")
       .def(py::init<std::string, std::optional<std::uint64_t>, bool>())
       .def("begin", &LiveChecking::begin, WithoutGil())
       .def("measure", &LiveChecking::measure, WithoutGil())
       .def("skip", &LiveChecking::skip)
+      .def("note_trials", &LiveChecking::note_trials)
       .def("end", &LiveChecking::end, WithoutGil())
       .def("finish", &LiveChecking::finish, WithoutGil());
 }

@@ -72,15 +72,15 @@ class StridedTensor {
 using ProducerFields = std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, Reading, std::optional<std::uint64_t>>;
 using CallFields = std::tuple<CallKind, std::string, std::vector<ProducerFields>, std::string, Attributes,
                               std::vector<std::tuple<bool, std::uint32_t, std::string>>,
-                              std::vector<std::pair<std::string, ProducerFields>>>;
+                              std::vector<std::pair<std::string, ProducerFields>>, bool>;
 
 inline Call call_of(const CallFields& fields) {
   const auto producer_of = [](const ProducerFields& each) {
     const auto& [input, task, output, reading, step] = each;
     return Producer{input, task, output, reading, step};
   };
-  const auto& [kind, source, producers, function, arguments, names, returned] = fields;
-  Call call{kind, source, {}, function, arguments};
+  const auto& [kind, source, producers, function, arguments, names, returned, is_lowered] = fields;
+  Call call{kind, source, {}, function, arguments, {}, {}, is_lowered};
   for (const ProducerFields& each : producers) call.producers.push_back(producer_of(each));
   for (const auto& [is_output, index, name] : names) call.names.push_back({is_output, index, name});
   for (const auto& [module, each] : returned) call.returned.push_back({module, producer_of(each)});

@@ -132,11 +132,14 @@ class Capture:
             raise ValueError(f"{number} cannot be the number of a step")
         is_first = self._counts_calls and not self._has_called
         self._counts_calls = False
-        if not is_first or number not in (None, self._step):
+        if (not is_first or number not in (None, self._step)) and not self._tracer.is_recording_graph():
             self._begin_step(self._step + 1 if number is None else operator.index(number))
         return contextlib.nullcontext()
 
     def module_called(self, is_model: bool) -> None:
+        assert self._tracer is not None
+        if self._tracer.is_recording_graph():
+            return
         if is_model and self._counts_calls and self._has_called:
             self._begin_step(self._step + 1)
         self._has_called = True
@@ -170,7 +173,11 @@ class Capture:
         with self._tracer.lock, unobserved():
             self._tracer.end_step()
             waiting, self._waiting = self._waiting, []
-            fetch([each for launch in waiting for each in (*(launch.inputs or ()), *(launch.outputs or ()))])
+            try:
+                fetch([each for launch in waiting for each in (*(launch.inputs or ()), *(launch.outputs or ()))])
+            except RuntimeError as error:  # this may be inside a call of the model
+                self.model_missed(f"the device gave no statistics for a step ({error})")
+                waiting = []
             for op, task, declaration, *sides in waiting:
                 inputs, outputs = (side and [each.measured() for each in side] for side in sides)
                 self._recording.launch(op, task, declaration, inputs, outputs)
@@ -182,8 +189,10 @@ class Capture:
         if not (self._recording.needs_tensors(op) or (self._waiting and self._follows_order)):
             inputs, outputs = inputs and [], outputs and []
         tensors = [*(inputs or ()), *(outputs or ())]
-        is_on_host = all(map(_tensors.is_on_host, tensors))
-        if self._waiting or (self._takes_statistics and not is_on_host):
+        is_on_host = all(each.is_cpu for each in tensors)
+        if self._waiting or (self._takes_statistics and call.device.type != "cpu"):
+            if outputs and outputs[0].is_cpu and call.operator.argument("non_blocking", call.arguments):
+                outputs = call.inputs[:1]  # the copy is not there until the next wait
             with unobserved():
                 norms = self._recording.wants_norms()
                 inputs, outputs = (

@@ -17,13 +17,14 @@ from datadump._results import Comparison
 from datadump._run import AnyPath
 from datadump.torch._compiled import check_compiled, is_compiled
 from datadump.torch._compiler import CAN_RUN_COMPILED
-from datadump.torch._custom import NO_OUTPUT, CustomCall, CustomKernels
-from datadump.torch._operators import Arguments, Operator
+from datadump.torch._custom import CustomCall, CustomKernels
+from datadump.torch._judge import Judge
+from datadump.torch._operators import Operator
 from datadump.torch._paths import encoded, module_of, name_of
 from datadump.torch._quiet import quietly
-from datadump.torch._reference import CannotRunError, Reference, with_copies_of
+from datadump.torch._reference import CannotRunError, with_copies_of
 from datadump.torch._reproducer import Reproducer
-from datadump.torch._tensors import plain, strided
+from datadump.torch._tensors import placeholder, plain, strided
 from datadump.torch._tracer import Call, Tracer, rank, unobserved
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class Checking:
     def before(self, call: Call) -> None:
         with unobserved(), quietly():
             if call.operator.is_collective:
-                self._begin(call, call.inputs, [torch.empty(0, device="cpu")])  # its result may be long in coming
+                self._begin(call, call.inputs, [placeholder()])  # its result may be long in coming
                 self._check.skip(b"it is a collective")
                 self._check.end()
                 return
@@ -137,11 +138,14 @@ class Checking:
             custom = kept if isinstance(kept, CustomCall) else None
             call.also_written, arguments = custom.undeclared_writes() if custom else ([], kept)
             self._begin(call, call.operator.read(arguments), call.present_outputs() + call.also_written)
+            judge = Judge(self._check, call, arguments, custom)
             try:
-                self._measure(call, arguments, custom)
+                judge.judge()
             except CannotRunError as reason:
                 self._check.measure([])  # it takes back a score that was not the last word
                 self._check.skip(encoded(str(reason)))
+            self._check.note_trials(judge.failed_trial, judge.has_reference)
+            self._excused += [call.name] * judge.is_excused
             if self._check.end():
                 self._candidates[call.name] = Reproducer.of(call, arguments)
 
@@ -151,64 +155,9 @@ class Checking:
         name = encoded(call.name)
         self._check.begin(name, call.operator.type.encode(), call.task, call.declaration, read, written)
 
-    def _measure(self, call: Call, arguments: Arguments, custom: CustomCall | None) -> None:
-        if call.kind == _native.CallKind.random:
-            raise CannotRunError("it is random")
-        if not call.operator.has_schema:
-            raise CannotRunError("it runs other operators, which cannot be seen")
-        if any(each.numel() and not plain(each).numel() for each in call.present_outputs() if not each.is_sparse):
-            raise CannotRunError("its values cannot be read")
-        if call.operator.type == "from_file":  # in a wider type, it would lengthen the file
-            raise CannotRunError("it maps a file")
-        if call.also_written:
-            raise CannotRunError("it writes an argument, which its schema does not say")
-        if custom:
-            reference, exact = custom.exact(call.outputs)
-        else:
-            reference = Reference(call.operator, arguments, call.outputs)
-            exact = reference.exact()
-        # Noise only widens the limits, so most operators need none.
-        if self._score(call, exact, []) <= 1:
-            if custom and _has_elements(call.inputs) and not _has_elements(call.present_outputs()):
-                raise CannotRunError(NO_OUTPUT)  # what it is called for lies elsewhere, as in a cache
-            return
-        if custom:
-            custom.require_repeatable(reference, call.outputs)
-        if self._score(call, exact, noise := reference.perturbed()) <= 1:
-            return
-        own = reference.by_own_kernel()
-        if own and self._score(call, exact, noise + own) <= 1:
-            self._excused.append(call.name)
-
-    def _score(self, call: Call, exact: list[Any], noise: list[list[Any]]) -> float:
-        if len(exact) != len(call.outputs):
-            raise CannotRunError(f"the CPU gives {len(exact)} outputs in place of {len(call.outputs)}")
-        noise = [run for run in noise if len(run) == len(exact)]
-        places = [place for place, output in enumerate(call.outputs) if output is not None]
-        # What an operator keeps for its backward pass has another shape on each kind of device.
-        kept = {
-            number: [plain(run[place]) for run in (exact, *noise) if run[place] is not None]
-            for number, place in enumerate(places)
-            if exact[place] is not None and (number == 0 or _shape(exact[place]) == _shape(call.outputs[place]))
-        }
-        score = self._check.measure(
-            [(number, strided(runs[0]), [*map(strided, runs[1:])]) for number, runs in kept.items()]
-        )
-        if len(kept) < len(places):
-            self._check.skip(b"the CPU gives another shape for this output")
-        return score
-
     def _notes(self) -> list[bytes]:
         if not self._excused:
             return []
         more = f" and {len(self._excused) - 1} more" if len(self._excused) > 1 else ""
         note = f"{self._excused[0]}{more} lost more than rounding explains, but the CPU's own kernel loses as much"
         return [encoded(note)]
-
-
-def _has_elements(tensors: list[torch.Tensor]) -> bool:
-    return any(each.numel() for each in tensors)
-
-
-def _shape(tensor: torch.Tensor) -> Any:
-    return None if tensor.is_nested else tensor.shape

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import Any
 
 import torch
 
+from datadump.torch._devices import device_of, random_states
 from datadump.torch._isolation import StoppedError, isolated
-from datadump.torch._operators import Arguments, Operator, tensors_in
-from datadump.torch._reference import CannotRunError, Reference, Work, mapped
+from datadump.torch._operators import Arguments, Operator, mapped, tensors_in
+from datadump.torch._reference import CannotRunError, NoReferenceError, Reference, Work
+from datadump.torch._registry import formula_for
 from datadump.torch._tensors import has_same_bits, is_plain
 
 NO_OUTPUT = "it has no output to check"
+RANDOM = "it is random"
 
 _PATIENCE = 10  # seconds for a run, and one more for each million elements of its arguments
 # In the dispatcher's table: a kernel that can run on the CPU, and was not registered by PyTorch's own sources.
@@ -32,21 +36,20 @@ class CustomKernels:
             self._is_custom[operator] = _is_custom(operator)
         return self._is_custom[operator]
 
-    def reference(self, operator: Operator, arguments: Arguments, outputs: list[Any]) -> Reference:
-        """Each of its runs has a process of its own, so they disturb neither the program nor each other."""
+    def apart(self, operator: Operator, arguments: Arguments, work: Work) -> list[Any] | str:
+        """In a process of its own, so that it disturbs neither the program nor the next run."""
+        if operator in self._hanging:
+            raise CannotRunError("an earlier call did not end when it was run apart from the program")
         elements = sum(each.numel() for each in tensors_in([*arguments.args, *arguments.kwargs.values()]))
-
-        def run(work: Work) -> list[Any] | str:
-            if operator in self._hanging:
-                raise CannotRunError("an earlier call did not end when it was run apart from the program")
-            try:
-                return isolated(lambda: _portable(work), _PATIENCE + elements / 1e6)
-            except StoppedError as stop:
-                if stop.has_timed_out:
-                    self._hanging.add(operator)
-                raise CannotRunError(str(stop)) from stop
-
-        return Reference(operator, arguments, outputs, run)
+        try:
+            result = isolated(lambda: _portable(work), _PATIENCE + elements / 1e6)
+        except StoppedError as stop:
+            if stop.has_timed_out:
+                self._hanging.add(operator)
+            raise CannotRunError(str(stop)) from stop
+        if result == RANDOM:
+            raise CannotRunError(RANDOM)
+        return result
 
 
 class CustomCall:
@@ -54,16 +57,26 @@ class CustomCall:
 
     def __init__(self, kernels: CustomKernels, operator: Operator, arguments: Arguments) -> None:
         """`arguments` hold copies of what the schema says is written."""
-        self._kernels, self._operator, self._arguments = kernels, operator, arguments
+        self._operator, self._arguments = operator, arguments
+        self.apart = partial(kernels.apart, operator, arguments)
         given = tensors_in([*arguments.args, *arguments.kwargs.values()])
         self._inputs = [(each, each.to("cpu", copy=True)) for each in given if is_plain(each) or each.is_complex()]
-        self._first = kernels.reference(operator, arguments, [])
+        self._device = device_of(given)
+        self._random_states = None if self._device.type == "cpu" else random_states(self._device)
+        self._first = Reference(operator, arguments, [], self.apart)
+        self._has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key(operator.function.name(), "CPU")
         self._ahead: list[Any] | CannotRunError = CannotRunError(NO_OUTPUT)
-        if operator.gives_tensors:
+        if operator.gives_tensors and not self._has_kernel:
+            self._ahead = NoReferenceError("it has no reference, and no kernel for the CPU")
+        elif operator.gives_tensors and not formula_for(operator):
             try:
                 self._ahead = self._first.exact()
             except CannotRunError as reason:
                 self._ahead = reason
+
+    def has_drawn(self) -> bool:
+        """After a call on a device: whether it took random numbers. On the CPU, the runs apart show that."""
+        return self._random_states is not None and self._random_states != random_states(self._device)
 
     def undeclared_writes(self) -> tuple[list[torch.Tensor], Arguments]:
         """After the call: the arguments that it changed against its schema, and all arguments as they were."""
@@ -76,8 +89,9 @@ class CustomCall:
         if not isinstance(self._ahead, CannotRunError):
             return self._first, self._ahead
         # It may have needed the real call to compile its kernel, or the outputs to choose the wider type.
-        reference, cause = self._kernels.reference(self._operator, self._arguments, outputs), self._ahead.__cause__
-        if (isinstance(cause, StoppedError) and not cause.has_timed_out) or reference.wide != self._first.wide:
+        reference, cause = Reference(self._operator, self._arguments, outputs, self.apart), self._ahead.__cause__
+        was_stopped = isinstance(cause, StoppedError) and not cause.has_timed_out
+        if self._has_kernel and (was_stopped or reference.wide != self._first.wide):
             return reference, reference.exact()
         raise self._ahead
 
@@ -105,10 +119,14 @@ def _portable(work: Work) -> list[Any] | str:
     state = torch.get_rng_state()
     outputs = work()
     if not torch.equal(state, torch.get_rng_state()):
-        return "it is random"
-    if isinstance(outputs, str):
-        return outputs
-    return [each if each is None else each.to_dense() if each.is_mkldnn else each.detach().clone() for each in outputs]
+        return RANDOM
+    return outputs if isinstance(outputs, str) else [*mapped(Arguments(tuple(outputs), {}), _alone).args]
+
+
+def _alone(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor):
+        return value
+    return value.to_dense() if value.is_mkldnn else value.detach().clone()
 
 
 def _are_same(one: Any, other: Any) -> bool:

@@ -6,7 +6,6 @@ The program's own tensors keep their types and values. Only its choices, such as
 from __future__ import annotations
 
 import itertools
-import os
 import weakref
 from collections import Counter
 from collections.abc import Sequence
@@ -15,16 +14,16 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode, _push_mode
 
 from datadump import _native
 from datadump.torch._choices import CHOOSERS, runs_choice
 from datadump.torch._memory import plain_region_of
+from datadump.torch._mode import Mode
 from datadump.torch._names import Names
-from datadump.torch._operators import Arguments, Operator, are_views, operator_of, tensors_in
+from datadump.torch._operators import Arguments, Operator, are_views, mapped, tensors_in
 from datadump.torch._paths import encoded, joined
 from datadump.torch._sites import Sites
-from datadump.torch._tape import Output, Step, Tape, View, mapped, reals_of, widened
+from datadump.torch._tape import Output, Step, Tape, View, reals_of, widened
 from datadump.torch._twins import Twins
 
 _OWN, _LED, _FIRST_TWIN = range(3)  # as following/value.hpp has them
@@ -54,14 +53,13 @@ def _size_of(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage().nbytes() // tensor.dtype.to_real().itemsize)
 
 
-class Lanes(TorchDispatchMode):  # type: ignore[misc]
+class Lanes(Mode):
     def __init__(self, model: torch.nn.Module | None, sites: Sites, follower: _native.Following) -> None:
         super().__init__()
         self.tape = Tape()
         self.weights_read: dict[int, list[tuple[str, torch.Tensor]]] = {}  # by value
         self.failures: list[str] = []
         self.last: torch.Tensor | None = None  # the latest activation
-        self._process = os.getpid()
         self._sites, self._follower = sites, follower
         self._names = Names(model)
         self._names.look_at_model()
@@ -73,12 +71,6 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         self._twins = Twins(follower.unit())
         self._table: Any = None  # the storage of the tokens' embeddings
         self._tokens_so_far = 0
-
-    def __enter__(self) -> None:
-        _push_mode(self)
-
-    def __exit__(self, *_: object) -> None:
-        _pop_mode()
 
     def begin_call(self) -> None:
         self._counts.clear()
@@ -94,26 +86,16 @@ class Lanes(TorchDispatchMode):  # type: ignore[misc]
         lanes = self._stacked(shadow, View.of(shadow.number, tensor)).cpu()
         self._follower.note_result(shadow.value, described(lanes), is_required)
 
-    def __torch_dispatch__(
-        self, function: Any, types: tuple[Any, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        operator, arguments = operator_of(function), Arguments(args, kwargs or {})
-        if os.getpid() != self._process:
-            return function(*args, **arguments.kwargs)
-        if types and any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types):
-            return NotImplemented
-        if operator.may_be_composite and (keys := operator.composite_keys(arguments)) is not None:
-            with self:
-                return operator.run_in_parts(keys, arguments)
-        tensors = tensors_in([*args, *arguments.kwargs.values()])
+    def dispatch(self, operator: Operator, arguments: Arguments) -> Any:
+        tensors = tensors_in([*arguments.args, *arguments.kwargs.values()])
         for each in tensors:
             if isinstance(each, torch.nn.Parameter) and (region := plain_region_of(each)):
                 held = self._names.find(region)
                 self._weights.setdefault(region.storage, held.name if held else "a parameter")
         self._sites.label_last_outputs()
         if operator.computes_nothing:
-            result = function(*args, **arguments.kwargs)
-            if operator.allocates:
+            result = operator.function(*arguments.args, **arguments.kwargs)
+            if operator.facts.allocates:
                 self._allocated.add(result.untyped_storage())
         else:
             result = self._run(operator, arguments, tensors)

@@ -58,7 +58,7 @@ class Names:
         return None
 
     def _add(self, value: Any, name: str, parameter: str | None) -> bool:
-        region = plain_region_of(value)
+        region = plain_region_of(getattr(value, "_local_tensor", value))  # of a DTensor
         if region is None or self.find(region):
             return False
         self._held.setdefault(region.storage, []).append(Held(name, parameter, region.start, region.end))

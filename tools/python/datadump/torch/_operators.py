@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 
 from datadump import _native
+from datadump.torch._facts import facts_of
 
-# These leave memory as they find it, though their schemas do not call them views.
-_ALLOCATE = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
-_DESCRIBE = {"record_stream", "set_", "wait_tensor", "_wrap_tensor_autograd"}
-# These take no values from their first argument, which may be memory that nothing has written yet.
-_IGNORE_FIRST = {
-    *"copy copy_ fill fill_ zero_ _foreach_copy_ _foreach_zero_ new_full new_ones new_zeros".split(),
-    *"bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_".split(),
-}
-# These replace some elements of their first argument, and leave the others, whatever those hold.
-_FILL_IN = {*"index_copy_ index_fill_ index_put_ _index_put_impl_ masked_fill_ masked_scatter_ put_ scatter_".split()}
 _COLLECTIVES = {"c10d", "_c10d_functional", "_c10d_functional_autograd"}  # namespaces
+_GROUPS = ("hcom", "group_ep")  # the arguments of a fused kernel that name a group of devices
 # An operator that can draw random numbers draws none if one of these is 0 or False.
 _RANDOM_SWITCHES = ("dropout", "dropout_p", "train", "training")
 
@@ -28,6 +20,13 @@ _RANDOM_SWITCHES = ("dropout", "dropout_p", "train", "training")
 class Arguments(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+
+
+def mapped(arguments: Arguments, change: Callable[[Any], Any]) -> Arguments:
+    def walk(value: Any) -> Any:
+        return [*map(walk, value)] if isinstance(value, list | tuple) else change(value)
+
+    return Arguments(walk(arguments.args), {name: walk(value) for name, value in arguments.kwargs.items()})
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -60,6 +59,15 @@ def are_views(outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
     )
 
 
+def backend_keys(device_type: str) -> torch.DispatchKeySet:
+    return torch.DispatchKeySet(_backend_key(device_type))
+
+
+def _backend_key(device_type: str) -> torch.DispatchKey:
+    name = "Meta" if device_type == "meta" else device_type.upper()
+    return getattr(torch.DispatchKey, name, torch.DispatchKey.PrivateUse1)
+
+
 class Operator:
     """One overload, such as aten::add.Tensor. A higher-order operator has no schema, and is taken to only read."""
 
@@ -73,23 +81,25 @@ class Operator:
         self.qualified_name: bytes = function.name().encode()
         # Each tensor of its lists is a problem of its own.
         self.is_for_each = namespace == "aten" and name.startswith(("_foreach_", "_fused_ada", "_fused_sgd"))
-        self.is_collective = self.namespace in _COLLECTIVES or (
-            self.namespace != "aten" and _native.is_collective(name.encode())
+        self.facts = facts = facts_of(f"{namespace}::{name}")
+        parameters = schema.arguments if schema else []
+        self.is_collective = (
+            namespace in _COLLECTIVES
+            or facts.is_collective
+            or any(each.name in _GROUPS for each in parameters)
+            or (namespace != "aten" and _native.is_collective(name.encode()))
         )
         tags = function.tags if schema else ()
-        self.computes_nothing = (
-            (self.has_schema and function.is_view) or torch.Tag.inplace_view in tags or name in _ALLOCATE | _DESCRIBE
-        )
-        self.allocates = name in _ALLOCATE
-        self.fills_in = name in _FILL_IN
+        is_view = (self.has_schema and function.is_view) or torch.Tag.inplace_view in tags
+        self.computes_nothing = is_view or facts.allocates or facts.describes
         self._may_be_random = torch.Tag.nondeterministic_seeded in tags
 
-        parameters = schema.arguments if schema else []
         self._parameters = {each.name: (position, each.default_value) for position, each in enumerate(parameters)}
         names = [each.name for each in parameters if "Tensor" in str(each.type)]
         self._written = [each.name for each in parameters if each.alias_info and each.alias_info.is_write]
-        unread = {each.name for each in parameters if each.is_out}
-        if self.namespace == "aten" and (name in _IGNORE_FIRST or name.endswith("_like")):
+        self._written += [each for each in facts.writes if each in names and each not in self._written]
+        unread = {each.name for each in parameters if each.is_out} | {*facts.buffers} & {*self._written}
+        if facts.ignores_first:
             unread.update(names[:1])
         if self.namespace == "c10d" and name.endswith("_") and names:  # their schemas do not say what they write
             self._written = names[:1]
@@ -115,8 +125,11 @@ class Operator:
             return arguments.args[position]
         return arguments.kwargs.get(name, default)
 
-    def position_of(self, name: str) -> int | None:
-        return self._parameters.get(name, (None,))[0]
+    def with_argument(self, name: str, value: Any, arguments: Arguments) -> Arguments:
+        args, position = arguments.args, self._parameters[name][0]
+        if position < len(args):
+            return Arguments((*args[:position], value, *args[position + 1 :]), arguments.kwargs)
+        return Arguments(args, arguments.kwargs | {name: value})
 
     def read(self, arguments: Arguments) -> list[torch.Tensor]:
         if not self.has_schema:
@@ -151,6 +164,8 @@ class Operator:
         return [Arguments(tuple(part(each, at) for each in arguments.args), arguments.kwargs) for at in range(count)]
 
     def is_random(self, arguments: Arguments) -> bool:
+        if "keep_prob" in self._parameters:
+            return bool(self.argument("keep_prob", arguments) != 1)
         return self._may_be_random and all(self.argument(name, arguments) != 0 for name in _RANDOM_SWITCHES)
 
     def run_in_parts(self, keys: torch.DispatchKeySet, arguments: Arguments) -> Any:
@@ -169,10 +184,8 @@ class Operator:
             return None
         device = next((each.device.type for each in tensors if not each.is_cpu), "cpu")
         if device not in self._composite_on:
-            name = "Meta" if device == "meta" else device.upper()
-            key = getattr(torch.DispatchKey, name, torch.DispatchKey.PrivateUse1)
-            has_own = self.function.has_kernel_for_dispatch_key(key)
-            self._composite_on[device] = None if has_own else torch.DispatchKeySet(key)
+            has_own = self.function.has_kernel_for_dispatch_key(_backend_key(device))
+            self._composite_on[device] = None if has_own else backend_keys(device)
         return self._composite_on[device]
 
 

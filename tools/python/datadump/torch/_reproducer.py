@@ -12,8 +12,8 @@ import torch
 from datadump._errors import Error, printable
 from datadump._private_files import AS_DUMPS, writing_into
 from datadump._run import AnyPath
-from datadump.torch._operators import Arguments
-from datadump.torch._reference import mapped, wide_type
+from datadump.torch._operators import Arguments, mapped
+from datadump.torch._reference import wide_type
 from datadump.torch._tracer import Call
 
 
@@ -23,14 +23,13 @@ class Reproducer:
 
     @classmethod
     def of(cls, call: Call, arguments: Arguments) -> Reproducer:
-        tensors = [*call.inputs, *call.present_outputs()]
         args, kwargs = mapped(arguments, _storable)
         return cls(
             {
                 "name": call.name,
                 "operator": str(call.operator.function),
-                "device": str(next((each.device for each in tensors if not each.is_cpu), "cpu")),
-                "wide": wide_type(tensors),
+                "device": str(call.device),
+                "wide": wide_type([*call.inputs, *call.present_outputs()]),
                 "args": args,
                 "kwargs": kwargs,
                 "actual": [*map(_storable, call.present_outputs())],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,60 +10,110 @@ from typing import Any, TypeAlias
 
 import torch
 
-from datadump.torch._tensors import TYPES
+from datadump import _native
+from datadump.torch._devices import current_stream
+from datadump.torch._tensors import TYPES, strided
 
 # Its type and shape; the counts of NaN, -Inf and +Inf; the least, the largest, the mean and the L2 norm.
 Measured: TypeAlias = tuple[int, Sequence[int], Sequence[int], Any, Any, float | None, float | None]
 
+_FEW = 1 << 16  # elements; for so few, a launch costs more than any memory that it saves
+_SMALLEST_SQUARED = 1e-15  # with no larger element, float32 has lost the squares of too many
+
 
 class PendingStatistics:
-    """Of one plain tensor, which it does not keep. Only float64 is summed in float64, which some devices lack."""
+    """Of one plain tensor, which it does not keep. It takes 7 launches, one more for a norm, and 1.5 times its memory.
+
+    Sums are in float32, which all devices have. Where that cannot hold a mean or a norm, there is none.
+    """
 
     def __init__(self, tensor: torch.Tensor, with_norm: bool) -> None:
         self._type, self._shape, self._count = TYPES[tensor.dtype], tuple(tensor.shape), tensor.numel()
-        self._is_float = tensor.is_floating_point()
-        self._is_uint64 = tensor.dtype == torch.uint64
-        self.parts: list[Any] = []  # the integers and the reals: two small tensors, and after fetch() two lists
-        if not self._count:
-            return
-        real = tensor if tensor.dtype == torch.float64 else tensor.float()
-        if self._is_float:
-            is_nan = real.isnan()
-            integers = [is_nan.sum(), (real == -math.inf).sum(), (real == math.inf).sum()]
-            reals = [real.masked_fill(is_nan, math.inf).amin(), real.masked_fill(is_nan, -math.inf).amax()]
-        else:
-            # With its top bit flipped, a uint64 sorts as an int64 does.
-            whole = tensor.view(torch.int64) ^ -(2**63) if self._is_uint64 else tensor.long()
-            integers, reals = [whole.amin(), whole.amax()], []
-        # Scaled down, neither a sum of masks nor their squares can overflow.
-        scale = real.nan_to_num(0, 0, 0).abs().amax().clamp(min=torch.finfo(real.dtype).tiny)
-        scaled = real / scale
-        reals += [scale, scaled.sum(), *([scaled.square().sum()] if with_norm else [])]
-        self.parts = [torch.stack(integers), torch.stack(reals)]
+        self._measured: Measured | None = None
+        self.pieces: list[dict[str, Any]] = []  # small tensors by their names, and after fetch() numbers
+        self.stream = None
+        if not tensor.is_cpu and self._count:
+            try:
+                self.pieces = [_measure(each, with_norm) for each in _pieces_of(tensor)]
+                self.stream = current_stream(tensor.device)
+                return
+            except RuntimeError:  # the device lacks a kernel, the memory, or a way to read this type or format
+                pass
+        on_host = tensor.cpu()
+        self._measured = _native.measured(strided(on_host), with_norm)
 
     def measured(self) -> Measured:
         """After fetch()."""
-        if not self._count:
-            return self._type, self._shape, (0, 0, 0), None, None, None, 0.0
-        integers, reals = self.parts
-        if self._is_float:
-            counts, (low, high, *reals) = integers, reals
-            low, high = (low, high) if counts[0] < self._count else (math.nan, math.nan)
+        if self._measured:
+            return self._measured
+        numbers, above_lowest, highest = (
+            sum(each["counts"][place] for each in self.pieces) if "counts" in self.pieces[0] else default
+            for place, default in ((2, self._count), (1, self._count), (0, 0))
+        )
+        counts = self._count - numbers, numbers - above_lowest, highest
+        low, high = min(each["low"] for each in self.pieces), max(each["high"] for each in self.pieces)
+        mean: float | None = sum(each["sum"] for each in self.pieces) / self._count
+        norm = math.hypot(*(each["norm"] for each in self.pieces)) if "norm" in self.pieces[0] else None
+        if any(counts):
+            mean = math.nan if counts[0] or (counts[1] and counts[2]) else math.inf if counts[2] else -math.inf
+            norm = None if norm is None else math.nan if counts[0] else math.inf
         else:
-            counts, (low, high) = (0, 0, 0), (each + 2**63 * self._is_uint64 for each in integers)
-        scale, total, *squares = reals
-        mean = math.nan if math.isnan(total) else total / self._count * scale  # a NaN loses its sign
-        norm = abs(math.sqrt(squares[0]) * scale) if squares else None
+            mean, norm = (each if each is not None and math.isfinite(each) else None for each in (mean, norm))
+            norm = None if 0 < max(-low, high) < _SMALLEST_SQUARED else norm
+        low, high = (low + 0, high + 0) if numbers else (math.nan, math.nan)  # a bool becomes an int
         return self._type, self._shape, counts, low, high, mean, norm
 
 
+def _pieces_of(tensor: torch.Tensor) -> Sequence[torch.Tensor]:
+    """To sum narrow integers, a device copies them into float32. So does it with 8-bit floats."""
+    is_widened = tensor.element_size() < (2 if tensor.is_floating_point() else 4)
+    if not is_widened or tensor.numel() <= _FEW:
+        return [tensor]
+    return [*tensor.chunk(4 // tensor.element_size(), tensor.shape.index(max(tensor.shape)))]
+
+
+def _measure(tensor: torch.Tensor, with_norm: bool) -> dict[str, torch.Tensor]:
+    wide = torch.float64 if tensor.dtype == torch.float64 else torch.float32
+    if tensor.is_floating_point():
+        tensor = tensor.bfloat16() if tensor.element_size() == 1 else tensor
+        parts = _counts_and_extremes(tensor)
+    else:
+        parts = dict(zip(("low", "high"), tensor.aminmax(), strict=True))
+        tensor = tensor.float() if with_norm else tensor
+    parts["sum"] = tensor.sum(dtype=wide)
+    if with_norm:
+        parts["norm"] = torch.linalg.vector_norm(tensor, dtype=wide)
+    return parts
+
+
+def _counts_and_extremes(tensor: torch.Tensor) -> dict[str, torch.Tensor]:
+    """One comparison with three limits counts all special values. The extremes then use two thirds of its memory."""
+    count, width, limits = tensor.numel(), tensor.element_size(), _limits(tensor.device, tensor.dtype)
+    memory = torch.empty((width + 1) * count, dtype=torch.uint8, device=tensor.device)
+    flags = memory[-3 * count :]
+    reaches = torch.ge(tensor, limits.view(3, *[1] * tensor.dim()), out=flags.view(torch.bool).view(3, *tensor.shape))
+    if count > _FEW:  # a sum in int64 would first copy each flag into one
+        flags = flags.view(-1, math.gcd(count, 128)).sum(1, dtype=torch.uint8)
+    counts = flags.view(3, -1).sum(1)
+    numbers = memory[: width * count].view(tensor.dtype).view(tensor.shape)
+    low = torch.where(reaches[2], tensor, limits[0], out=numbers).amin()
+    return {"counts": counts, "low": low, "high": torch.where(reaches[2], tensor, limits[2], out=numbers).amax()}
+
+
+@functools.cache
+def _limits(device: torch.device, dtype: torch.dtype) -> torch.Tensor:
+    return torch.tensor([math.inf, torch.finfo(dtype).min, -math.inf], dtype=dtype, device="cpu").to(device)
+
+
 def fetch(pending: Sequence[PendingStatistics]) -> None:
-    """Brings them to the host, with one copy for each device and type."""
-    groups: defaultdict[Any, list[tuple[list[Any], int]]] = defaultdict(list)
-    for each in pending:
-        for index, part in enumerate(each.parts):
-            groups[part.device, part.dtype].append((each.parts, index))
+    """Brings them to the host, with one copy for each device, type and shape."""
+    for stream in {each.stream for each in pending} - {None}:
+        current_stream(stream.device).wait_stream(stream)
+    groups: defaultdict[Any, list[tuple[dict[str, Any], str]]] = defaultdict(list)
+    for piece in (piece for each in pending for piece in each.pieces):
+        for name, part in piece.items():
+            groups[part.device, part.dtype, part.shape].append((piece, name))
     for places in groups.values():
-        numbers = iter(torch.cat([parts[index] for parts, index in places]).tolist())
-        for parts, index in places:
-            parts[index] = [next(numbers) for _ in range(len(parts[index]))]
+        numbers = torch.stack([piece[name] for piece, name in places]).tolist()
+        for (piece, name), number in zip(places, numbers, strict=True):
+            piece[name] = number

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
 
-from datadump.torch._operators import Arguments, Operator, leaves
+from datadump.torch._operators import Arguments, Operator, leaves, mapped
 
 # A value, and the offsets of some of its elements with a number for each.
 Part: TypeAlias = tuple[int, torch.Tensor, torch.Tensor]
@@ -34,13 +34,6 @@ class View:
 
     def tensor_in(self, memory: torch.Tensor) -> torch.Tensor:
         return torch.view_as_complex(self.reals_in(memory)) if self.is_complex else self.reals_in(memory)
-
-
-def mapped(arguments: Arguments, change: Callable[[Any], Any]) -> Arguments:
-    def walk(value: Any) -> Any:
-        return [*map(walk, value)] if isinstance(value, list | tuple) else change(value)
-
-    return Arguments(walk(arguments.args), {name: walk(value) for name, value in arguments.kwargs.items()})
 
 
 def widened(value: Any) -> Any:

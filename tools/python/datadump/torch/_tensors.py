@@ -43,13 +43,18 @@ def plain(tensor: torch.Tensor) -> torch.Tensor:
     if tensor.is_quantized:
         return tensor.dequantize()
     if tensor.is_meta or not _has_memory(tensor):
-        return torch.empty(0, dtype=torch.float32, device="cpu")
+        return placeholder()
     if tensor.is_complex() or tensor.is_neg():
         resolved = tensor.resolve_conj().resolve_neg()
         return plain(torch.view_as_real(resolved) if resolved.is_complex() else resolved)
     if "fnuz" in str(tensor.dtype):
         return tensor.float()
     _warn_of_type(tensor.dtype)
+    return placeholder()
+
+
+def placeholder() -> torch.Tensor:
+    """It keeps the number of a tensor that has no values to show."""
     return torch.empty(0, dtype=torch.float32, device="cpu")
 
 
@@ -70,10 +75,6 @@ def has_same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
         return False
     integer = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[one.element_size()]
     return bool(torch.equal(one.view(integer), other.to(one.device).view(integer)))
-
-
-def is_on_host(tensor: torch.Tensor) -> bool:
-    return bool(tensor.is_cpu)
 
 
 def strided(tensor: torch.Tensor) -> Strided:

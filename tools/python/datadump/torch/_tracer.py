@@ -7,21 +7,26 @@ import os
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import torch
-from torch.utils._python_dispatch import _disable_current_modes, _pop_mode, _push_mode
+from torch.utils._python_dispatch import _disable_current_modes
 
 from datadump._native import CallKind, Reading, unwritten_name
 from datadump.torch._arguments import spelled
-from datadump.torch._compiler import CAN_RUN_COMPILED, BesideTheCompiler, observing
+from datadump.torch._collectives import InFlight
+from datadump.torch._compiler import CAN_RUN_COMPILED, observing
+from datadump.torch._devices import device_of, is_recording_graph, lowers_float32
 from datadump.torch._memory import Memory, Region, plain_region_of, region_of
+from datadump.torch._mode import Mode
 from datadump.torch._names import Names
-from datadump.torch._operators import Arguments, Operator, are_views, operator_of, tensors_in, values_in
+from datadump.torch._operators import Arguments, Operator, are_views, tensors_in, values_in
 from datadump.torch._paths import encoded, joined
+from datadump.torch._scratch import Scratch, results_in
 from datadump.torch._sites import OUTSIDE, Site, Sites
+from datadump.torch._tensors import placeholder
 from datadump.torch._threads import ThreadWatch
 
 # An input; the task and the output that wrote it; how it is read; and the step, if that is an earlier one.
@@ -43,6 +48,8 @@ class Call:
     producers: list[Producer]
     names: list[tuple[bool, int, bytes]]  # whether it is an output, its number, and what the model calls it
     returned: list[tuple[bytes, Producer]]  # by modules, since the call before
+    device: torch.device
+    is_lowered: bool  # the device may compute it in TF32 or HF32
     outputs: list[torch.Tensor | None] = field(default_factory=list)
     kept: Any = None  # the observer's, from before() to after()
     also_written: list[torch.Tensor] = field(default_factory=list)  # against its schema, if the observer found any
@@ -56,7 +63,16 @@ class Call:
     def declaration(self) -> Any:
         arguments = spelled(self.operator, self.arguments, self.written)
         function = self.operator.qualified_name
-        return self.kind, self.site.source, self.producers, function, arguments, self.names, self.returned
+        return (
+            self.kind,
+            self.site.source,
+            self.producers,
+            function,
+            arguments,
+            self.names,
+            self.returned,
+            self.is_lowered,
+        )
 
     def present_outputs(self) -> list[torch.Tensor]:
         return [each for each in self.outputs if each is not None]
@@ -105,13 +121,12 @@ def rank() -> int | None:
     return torch.distributed.get_rank() if is_distributed else None
 
 
-class Tracer(BesideTheCompiler):
+class Tracer(Mode):
     supports_higher_order_operators = True
 
     def __init__(self, model: torch.nn.Module | None, observer: Observer) -> None:
         super().__init__()
         self.lock = threading.RLock()  # autograd has a thread for each device
-        self._process = os.getpid()
         self._model = model
         self._observer = observer
         self._sites = Sites(model, observer.module_called, self._note_return)
@@ -124,19 +139,17 @@ class Tracer(BesideTheCompiler):
         self._counts: Counter[str] = Counter()
         self._step = self._tasks = 0
         self._returned: list[tuple[str, int, tuple[_Writer, int, Reading]]] = []  # for the next call to tell
-        self._in_flight: list[tuple[Call, list[Any]]] = []  # collectives, with the storages that they write
+        self._in_flight: InFlight[Call] = InFlight()
+        self._scratch = Scratch()
+        self._accelerators: set[torch.device] = set()  # that the program has used
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
         with self._sites.following(), self.thread_watch.watching(), observing(), self:
             yield
 
-    def __enter__(self) -> None:
-        """Only for this thread. The flags that the base class would set are observing()'s."""
-        _push_mode(self)
-
-    def __exit__(self, *_: object) -> None:
-        _pop_mode()
+    def is_recording_graph(self) -> bool:
+        return any(map(is_recording_graph, self._accelerators))
 
     def notice_compiled_call(self) -> None:
         self.has_compiled_code = True
@@ -149,9 +162,9 @@ class Tracer(BesideTheCompiler):
         self._observer.model_missed("a device replayed a graph")
 
     def end_step(self) -> None:
-        for call, _ in self._in_flight:
-            self._observer.after(call)
-        self._in_flight.clear()
+        for call, has_result in self._in_flight.land_all():
+            call.outputs = call.outputs if has_result else [placeholder() for _ in call.present_outputs()]
+            self._tell(self._observer.after, call)
 
     def begin_step(self, number: int) -> None:
         if number <= self._step:  # a reader could not tell the earlier tasks from the new ones
@@ -159,29 +172,35 @@ class Tracer(BesideTheCompiler):
         self._counts.clear()
         self._step, self._tasks, self._has_new_names = number, 0, True
 
-    def __torch_dispatch__(
-        self, function: Any, types: tuple[Any, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        if os.getpid() != self._process:  # a worker of a DataLoader inherits the mode by its fork
-            return function(*args, **(kwargs or {}))
-        if types and any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types):
-            return NotImplemented  # a subclass such as DTensor goes first, and comes back with its plain tensors
-        operator, arguments = operator_of(function), Arguments(args, kwargs or {})
-        if operator.may_be_composite and (keys := operator.composite_keys(arguments)) is not None:
-            with self:
-                return operator.run_in_parts(keys, arguments)
+    def dispatch(self, operator: Operator, arguments: Arguments) -> Any:
         self._sites.label_last_outputs()
+        args, kwargs = arguments
         if operator.computes_nothing:
-            result = function(*args, **arguments.kwargs)
-            if operator.allocates and (region := plain_region_of(result)):
+            result = operator.function(*args, **kwargs)
+            if operator.facts.allocates and (region := plain_region_of(result)):
                 self._allocated.add(region.storage)
             if args and isinstance(args[0], torch.Tensor) and args[0].requires_grad:
                 self._last_write(args[0], region_of(args[0]))
                 self._sites.remember(tensors_in(result))
             return result
-        return self._run(operator, arguments)
+        device = kwargs.get("device")
+        if not isinstance(device, torch.device) or device.type == "cpu":
+            device = device_of(tensors_in([*args, *kwargs.values()]))
+        if device.type != "cpu":
+            self._accelerators.add(device)
+            if is_recording_graph(device):  # nothing runs now, and a replay is noticed by itself
+                return operator.function(*args, **kwargs)
+        if self._in_flight and self._in_flight.is_delivered_by(operator, arguments):
+            return operator.function(*args, **kwargs)
+        return self._run(operator, arguments, device)
 
-    def _run(self, operator: Operator, arguments: Arguments) -> Any:
+    def _tell(self, observe: Callable[[Call], None], call: Call) -> None:
+        try:
+            observe(call)
+        except Exception as error:  # no failure of ours may reach the program
+            self._observer.model_missed(f"{call.name} could not be read ({str(error).partition(chr(10))[0][:200]})")
+
+    def _run(self, operator: Operator, arguments: Arguments, device: torch.device) -> Any:
         site = self._sites.current()
         optimizer = self._sites.optimizer_at(site)
         # An optimiser that updates all parameters at once is taken apart, so that it pairs with one that does not.
@@ -191,7 +210,9 @@ class Tracer(BesideTheCompiler):
                 self._has_new_names = False
                 self._names.look_at_model()
             begun = [
-                self._begin(operator, part, site if optimizer is None else self._update_site(optimizer, part, site))
+                self._begin(
+                    operator, part, site if optimizer is None else self._update_site(optimizer, part, site), device
+                )
                 for part in parts
             ]
 
@@ -204,23 +225,23 @@ class Tracer(BesideTheCompiler):
             if call is None and are_views(present, inputs):
                 continue
             with self.lock:
-                ended = call or self._new_call(operator, part, own_site, inputs, written)
+                ended = call or self._new_call(operator, part, own_site, device, inputs, written)
                 ended.outputs = outputs
-                self._end_call(ended, present)
+                self._end_call(ended, result)
         return result
 
     def _begin(
-        self, operator: Operator, arguments: Arguments, site: Site
+        self, operator: Operator, arguments: Arguments, site: Site, device: torch.device
     ) -> tuple[Arguments, Site, list[Any], list[Any], Call | None]:
         """Also what it reads and writes, and its call if the observer must see that before it runs."""
         inputs, written, call = operator.read(arguments), operator.written(arguments), None
         self.thread_watch.note_operator(inputs)
-        if self._in_flight:
-            self._land_collectives(inputs + written)
+        for landed in self._in_flight.land(inputs + written) if self._in_flight else ():
+            self._tell(self._observer.after, landed)
         is_distrusted = self._observer.distrusts(operator) and (inputs or operator.gives_tensors)
         if written or operator.is_collective or is_distrusted:
-            call = self._new_call(operator, arguments, site, inputs, written)
-            self._observer.before(call)
+            call = self._new_call(operator, arguments, site, device, inputs, written)
+            self._tell(self._observer.before, call)
         return arguments, site, inputs, written, call
 
     def _update_site(self, optimizer: torch.optim.Optimizer, arguments: Arguments, site: Site) -> Site:
@@ -258,7 +279,13 @@ class Tracer(BesideTheCompiler):
         return index, writer.task, output, reading, None if writer.step == self._step else writer.step
 
     def _new_call(
-        self, operator: Operator, arguments: Arguments, site: Site, inputs: list[Any], written: list[Any]
+        self,
+        operator: Operator,
+        arguments: Arguments,
+        site: Site,
+        device: torch.device,
+        inputs: list[Any],
+        written: list[Any],
     ) -> Call:
         producers, names = [], []
         for index, tensor in enumerate(inputs):
@@ -267,7 +294,12 @@ class Tracer(BesideTheCompiler):
                 producers.append(self._producer(index, found))
             if region and (held := self._names.find(region)):
                 names.append((False, index, encoded(held.name_for(region))))
-            elif operator.fills_in and index == 0 and not found and region and region.storage in self._allocated:
+            elif (
+                not found
+                and region
+                and region.storage in self._allocated
+                and _fills_in(operator, index, tensor, written)
+            ):
                 names.append((False, index, encoded(unwritten_name)))
         for index, region in enumerate(map(region_of, written), operator.new_outputs):
             if region and (held := self._names.find(region)):
@@ -281,7 +313,26 @@ class Tracer(BesideTheCompiler):
             label, kind = "accumulate", CallKind.accumulation
         stem = joined(site.scope, label or operator.type)
         name = f"{stem}.{self._counts[stem]}"
-        call = Call(operator, arguments, name, site, self._tasks, kind, inputs, written, producers, names, returned)
+        if self._scratch:
+            with unobserved():
+                inputs = [*map(self._scratch.result_in, inputs)]
+        setting = operator.facts.lowered_as if any(each.dtype == torch.float32 for each in inputs) else None
+        is_lowered = setting is not None and device.type != "cpu" and lowers_float32(device, setting)
+        call = Call(
+            operator,
+            arguments,
+            name,
+            site,
+            self._tasks,
+            kind,
+            inputs,
+            written,
+            producers,
+            names,
+            returned,
+            device,
+            is_lowered,
+        )
         self._counts[stem] += 1
         self._tasks += 1
         return call
@@ -293,32 +344,35 @@ class Tracer(BesideTheCompiler):
             self._sites.label(tensor.grad_fn, found[0].site)
         return found
 
-    def _end_call(self, call: Call, outputs: list[torch.Tensor]) -> None:
+    def _end_call(self, call: Call, result: Any) -> None:
+        operator, outputs = call.operator, call.present_outputs()
+        if operator.facts.extent:
+            with unobserved():
+                call.outputs = results_in(operator, call.arguments, call.outputs)
         # Memory that was only filled, as by torch.zeros, may be for a kernel that is launched past the dispatcher.
         # What a collective or a non-blocking copy writes may arrive later.
-        is_late = call.operator.is_collective or call.operator.argument("non_blocking", call.arguments)
+        is_late = operator.is_collective or operator.argument("non_blocking", call.arguments)
         is_final = bool(call.inputs) and not is_late
-        writer, storages = _Writer(self._step, call.task, call.site), []
-        for index, tensor in enumerate(outputs):
+        writer, regions = _Writer(self._step, call.task, call.site), []
+        for index, (tensor, shown) in enumerate(zip(outputs, call.present_outputs(), strict=True)):
             if region := region_of(tensor):
-                self._memory.write(region, writer, index, is_final)
-                storages.append(region.storage)
-        if call.operator.is_collective and storages:
-            self._in_flight.append((call, storages))
+                self._memory.write(region, writer, index, is_final and shown is tensor)
+                regions.append(region)
+            if shown is not tensor or self._scratch:
+                self._scratch.note(tensor, shown)
+        if operator.is_collective and regions:
+            self._in_flight.add(call, operator, call.arguments, result, regions)
         else:
-            self._observer.after(call)
+            self._tell(self._observer.after, call)
         for region in filter(None, map(region_of, call.also_written)):
             self._memory.write(region, writer, 0, is_final=False)
 
-    def _land_collectives(self, used: list[torch.Tensor]) -> None:
-        """To wait for one instead could hang the job: two ranks that each receive and then send would both wait."""
-        storages = {id(region.storage) for region in map(region_of, used) if region}
-        in_flight, self._in_flight = self._in_flight, []
-        for call, written in in_flight:
-            if storages.isdisjoint(map(id, written)):
-                self._in_flight.append((call, written))
-            else:
-                self._observer.after(call)
+
+def _fills_in(operator: Operator, index: int, tensor: torch.Tensor, written: list[torch.Tensor]) -> bool:
+    """A custom kernel's schema does not say whether it reads an argument that it writes."""
+    if operator.namespace == "aten":
+        return operator.facts.fills_in and index == 0
+    return not operator.is_collective and any(tensor is each for each in written)
 
 
 def _conversion(operator: Operator, arguments: Arguments) -> str | None:

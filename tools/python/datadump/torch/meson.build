@@ -1,11 +1,12 @@
 torch_files = [
-  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_choices.py', '_compiled.py', '_compiler.py',
-  '_custom.py', '_following.py', '_hooks.py',
-  '_isolation.py', '_lanes.py', '_memory.py', '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py',
-  '_reproduce.py', '_reproducer.py', '_rerun.py', '_sites.py', '_statistics.py', '_tape.py', '_tensors.py',
-  '_threads.py', '_tracer.py', '_twins.py',
+  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_choices.py', '_collectives.py', '_compiled.py',
+  '_compiler.py', '_custom.py', '_devices.py', '_facts.py', '_following.py', '_hooks.py', '_isolation.py', '_judge.py',
+  '_lanes.py', '_memory.py', '_mode.py', '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py',
+  '_registry.py', '_reproduce.py', '_reproducer.py', '_rerun.py', '_scratch.py', '_sites.py', '_statistics.py',
+  '_tape.py', '_tensors.py', '_threads.py', '_tracer.py', '_trials.py', '_twins.py',
 ]
 foreach name : torch_files
   product += fs.copyfile(name)
 endforeach
 install_data(torch_files, install_dir: package_dir / 'torch')
+subdir('_fused')
