@@ -166,8 +166,8 @@ inline ScoreEffect measured_noise(const ScoreCase& c) { return for_noise(c, c.co
 
 inline ScoreEffect own_kernel(const ScoreCase& c) {
   const std::optional<Deviation>& own = c.context.own_error;
-  if (!own || own->rms > kFarOff) return {};
-  return for_noise(c, *own);
+  if (!own || (own->golden_rms > 0 ? own->rms : own->absolute_max) > kFarOff) return {};
+  return own->golden_rms > 0 ? for_noise(c, *own) : Widen{.floor = own->absolute_max};  // zeros have no scale
 }
 
 }  // namespace datadump::analysis::rules

@@ -79,7 +79,8 @@ inline ScoreEffect truncation(const ScoreCase& c) {
   // What a kernel rounds inside, a whole row may share.
   const double rows = static_cast<double>(c.error.count) / static_cast<double>(c.row.judgement.shape.back());
   const double chance = kChanceGain * (c.context.noise.rms - kTimesRounding * unit) / std::sqrt(rows);
-  if (-c.error.gain <= std::max(c.context.noise.gain, chance)) return {};
+  const double own = c.context.own_error ? -c.context.own_error->gain : 0;
+  if (-c.error.gain <= std::max({c.context.noise.gain, own, chance})) return {};
   const auto reader = PairReader::open(c.row.pair);
   const auto drift = reader ? reader->pass(Drift{unit, c.error.golden_mean_abs}) : reader.error();
   const double score =

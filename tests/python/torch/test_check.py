@@ -129,6 +129,27 @@ def test_a_sum_that_the_cpu_keeps_narrow_is_noted_unless_it_is_far_off(count):
     assert "embedding_dense_backward" in str(running.result)
 
 
+@pytest.mark.parametrize("function", [torch.linalg.svd, torch.linalg.eigh, torch.linalg.eig])
+def test_vectors_may_have_any_sign(function):
+    x, place = torch.randn(8, 5, 5, generator=torch.Generator().manual_seed(0)), function is not torch.linalg.svd
+    assert check(function, x).ok
+    with Faulty(
+        f"{'_' * (function is not torch.linalg.eig)}{function.__name__}", 0, lambda y: y.mul_(1.01 if place else -1)
+    ):
+        assert check(function, x).culprit
+
+
+def test_a_kernel_that_is_only_ill_conditioned_is_no_finding():
+    torch.manual_seed(0)
+    image, grid = torch.randn(2, 3, 5, 20).bfloat16(), torch.rand(2, 13, 10, 2).bfloat16()
+    assert check(torch.nn.functional.grid_sample, image, grid, "nearest", align_corners=False).ok
+
+
+def test_a_kernel_that_conjugates_inside_gives_the_same_result():
+    x, results = torch.randn(4, 4, dtype=torch.complex64), []
+    assert check(lambda: results.append(torch.linalg.pinv(x))).ok and torch.equal(results[0], torch.linalg.pinv(x))
+
+
 def test_overwritten_memory_is_found():
     def work(x):
         y = x.exp()

@@ -50,7 +50,9 @@ def test_cudas_attention():
         expected = attention(*given.values(), bias, **options)
         output, sums = cuda_attention.forward(**given, **options, attn_bias=bias)
         with torch.no_grad():
-            _, own = torch._scaled_dot_product_flash_attention_for_cpu(*given.values(), 0, is_causal, attn_mask=bias, scale=scale)
+            _, own = torch._scaled_dot_product_flash_attention_for_cpu(
+                *given.values(), 0, is_causal, attn_mask=bias, scale=scale
+            )
         assert_same([output, sums], [expected, own[..., None]])
         gradient, right = gradients(expected, *given.values(), *[bias] * (not is_causal))
         mask = [True, True, True, not is_causal]

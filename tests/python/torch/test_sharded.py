@@ -23,9 +23,7 @@ def sharded(way, mesh):
         if way == "fsdp":
             fully_shard(block, mesh=mesh)
         else:
-            parallel.parallelize_module(
-                block, mesh, {"1": parallel.ColwiseParallel(), "3": parallel.RowwiseParallel()}
-            )
+            parallel.parallelize_module(block, mesh, {"1": parallel.ColwiseParallel(), "3": parallel.RowwiseParallel()})
     return (fully_shard(model, mesh=mesh), x + mesh.get_rank()) if way == "fsdp" else (model, x)
 
 

@@ -216,6 +216,7 @@ class Trial:
     again: ClassVar[Trial]
     contiguous: ClassVar[Trial]
     fresh_memory: ClassVar[Trial]
+    name: str
 
 class LiveChecking:
     def __init__(self, model: bytes, rank: int | None, allow_unpaired: bool, /) -> None: ...

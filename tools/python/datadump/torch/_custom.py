@@ -13,7 +13,7 @@ from datadump.torch._isolation import StoppedError, isolated
 from datadump.torch._operators import Arguments, Operator, mapped, tensors_in
 from datadump.torch._reference import CannotRunError, NoReferenceError, Reference, Work
 from datadump.torch._registry import formula_for
-from datadump.torch._tensors import has_same_bits, is_plain
+from datadump.torch._tensors import are_same, has_same_bits, is_plain
 
 NO_OUTPUT = "it has no output to check"
 RANDOM = "it is random"
@@ -102,12 +102,12 @@ class CustomCall:
             if isinstance(self._ahead, CannotRunError)
             else (self._ahead, reference.exact())
         )
-        if len(then) != len(now) or not all(map(_are_same, then, now)):
+        if not are_same(then, now):
             raise CannotRunError("it gives another result for the same arguments")
 
 
 def _is_custom(operator: Operator) -> bool:
-    if not operator.has_schema or operator.is_collective or operator.namespace == "prim":  # none of these is run again
+    if not operator.has_schema or operator.is_collective or operator.facts.is_pytorchs:
         return False
     return operator.namespace != "aten" or bool(
         _FOREIGN_KERNEL.search(torch._C._dispatch_dump(operator.function.name()))
@@ -127,7 +127,3 @@ def _alone(value: Any) -> Any:
     if not isinstance(value, torch.Tensor):
         return value
     return value.to_dense() if value.is_mkldnn else value.detach().clone()
-
-
-def _are_same(one: Any, other: Any) -> bool:
-    return one is other if one is None or other is None else has_same_bits(one, other)

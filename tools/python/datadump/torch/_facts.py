@@ -12,6 +12,8 @@ import torch
 Given: TypeAlias = Callable[[str], Any]  # an argument by its name, or None
 # Of an output with its number: the shape of the part that is a result, from its first element on. None if no part is.
 Extent: TypeAlias = Callable[[int, torch.Tensor, Given], Sequence[int] | None]
+# Where several results are right: makes a reference's outputs into those that the kernel has chosen.
+Align: TypeAlias = Callable[[list[Any], list[Any], Given], list[Any]]
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Facts:
     buffers: tuple[str, ...] = ()  # arguments that it only writes
     extent: Extent | None = None
     is_collective: bool = False
+    is_pytorchs: bool = False  # as those of aten are, so it may run again in the program's own process
     is_pure: bool = False  # on its device, it reaches no memory but that of its arguments
-    is_unordered: bool = False  # without `sorted`, its values and indices come in any order along `dim`
+    align: Align | None = None
     reads_strides: bool = False  # so a contiguous copy is another argument
     lowered_as: Literal["conv", "matmul", "rnn"] | None = None  # the setting that lets a device use TF32 or HF32
 
@@ -60,6 +63,44 @@ def _routed(number: int, output: torch.Tensor, given: Given) -> Sequence[int] | 
     return output.shape if (has_all_experts, True, has_counts, has_scales and has_all_experts)[number] else None
 
 
+def _in_its_order(expected: list[Any], actual: list[Any], given: Given) -> list[Any]:
+    if given("sorted"):
+        return expected
+    axis = given("dim")
+    order = (
+        expected[0].argsort(dim=axis, stable=True).gather(axis, actual[0].argsort(dim=axis, stable=True).argsort(axis))
+    )
+    return [each.gather(axis, order) for each in expected]
+
+
+def _with_its_signs(expected: list[Any], actual: list[Any], _: Given) -> list[Any]:
+    """A column of vectors may have any sign or phase. The rows on the right of a singular value go with theirs."""
+
+    def phases(place: int, axis: int) -> Any:
+        overlap = (expected[place].conj() * actual[place]).sum(axis, keepdim=True)
+        return overlap.sgn() + (overlap == 0)
+
+    place = 0 if len(expected) == 3 else 1
+    if expected[place].dim() < 2:  # they were not asked for
+        return expected
+    if place == 1:
+        return [expected[0], expected[1] * phases(1, -2)]
+    left, right, count = phases(0, -2), phases(2, -1), expected[1].shape[-1]
+    right[..., :count, :] = left.mH[..., :count, :]
+    return [expected[0] * left, expected[1], expected[2] * right]
+
+
+def _with_its_eigenvalues(expected: list[Any], actual: list[Any], given: Given) -> list[Any]:
+    """Complex ones have no order."""
+    values, vectors = expected
+    if values.numel():
+        nearest = (actual[0][..., None] - values[..., None, :]).abs().argmin(-1)
+        order = nearest.argsort(stable=True).argsort()  # each once, even if some are equal
+        values = values.gather(-1, order)
+        vectors = vectors.gather(-1, order[..., None, :].expand_as(vectors)) if vectors.dim() > 1 else vectors
+    return _with_its_signs([values, vectors], actual, given)
+
+
 # Names may have wildcards, and are of aten unless they have a namespace. An operator has the facts of all its rows.
 _TABLE: dict[str, dict[str, Any]] = {
     "empty empty_like empty_permuted empty_strided new_empty new_empty_strided": {"allocates": True},
@@ -72,7 +113,7 @@ _TABLE: dict[str, dict[str, Any]] = {
     "npu::npu_apply_rotary_pos_emb": {"writes": ("query", "key")},
     "npu::npu_kv_rmsnorm_rope_cache": {"writes": ("k_cache", "ckv_cache")},
     "atb::*": {"buffers": ("out", "output")},
-    "npu::npu_fusion_attention npu::npu_fusion_attention_v3": {"extent": _first(1)},
+    "_ctc_loss npu::npu_fusion_attention npu::npu_fusion_attention_v3": {"extent": _first(1)},
     "npu::npu_fusion_attention_grad npu::npu_fusion_attention_grad_v3 cudnn_batch_norm": {"extent": _first(3)},
     "_scaled_dot_product_flash_attention _scaled_dot_product_cudnn_attention": {"extent": _first(2)},
     "_scaled_dot_product_efficient_attention": {"extent": _but_padding},
@@ -81,8 +122,11 @@ _TABLE: dict[str, dict[str, Any]] = {
     "npu::npu_rotary_mul_backward": {"extent": _if_wanted},
     "npu::npu_moe_init_routing_v2": {"extent": _routed},
     "npu::npu_moe_distribute_*": {"is_collective": True},
+    "fsdp::* prim::*": {"is_pytorchs": True},
     "npu::* atb::*": {"is_pure": True},
-    "topk": {"is_unordered": True},
+    "topk": {"align": _in_its_order},
+    "_linalg_svd _linalg_eigh": {"align": _with_its_signs},
+    "linalg_eig": {"align": _with_its_eigenvalues},
     "as_strided* _reshape_alias_copy": {"reads_strides": True},
     "*convolution* conv_tbc*": {"lowered_as": "conv"},
     "mm bmm addmm* baddbmm* addbmm* _addmm_activation matmul* linear": {"lowered_as": "matmul"},

@@ -14,7 +14,7 @@ from datadump.torch._custom import NO_OUTPUT, RANDOM, CustomCall
 from datadump.torch._operators import Arguments
 from datadump.torch._reference import CannotRunError, NoReferenceError, Reference
 from datadump.torch._registry import formula_for
-from datadump.torch._tensors import plain, strided
+from datadump.torch._tensors import are_same, plain, strided
 from datadump.torch._tracer import Call
 from datadump.torch._trials import Difference, Trials, shifted
 
@@ -84,7 +84,9 @@ class Judge:
         if score > 1 and (own := reference.by_own_kernel()):
             # To a device's kernel, the CPU's is a second opinion.
             evidence = evidence._replace(**{"own": own[0]} if self._is_on_host else {"noise": [*evidence.noise, *own]})
-            self.is_excused = (score := self._score(evidence)) <= 1
+            if (score := self._score(evidence)) > 1 and self._is_on_host and are_same(own[0], self._call.outputs):
+                score = self._score(evidence := evidence._replace(noise=reference.perturbed(is_coarse=True)))
+            self.is_excused = score <= 1
         return evidence, score
 
     def _explain(self, reference: Reference, evidence: _Evidence) -> None:
@@ -148,7 +150,7 @@ class Judge:
                 others = [plain(run[place]) for run in noise if run[place] is not None]
                 kept.append((number, plain(exact[place]), others, None if own[place] is None else plain(own[place])))
             else:
-                is_whole &= number > 0 and not outputs[place].numel()
+                is_whole &= number > 0 and not _has_elements([outputs[place]])
         score = self._check.measure(
             [
                 (number, strided(right), [*map(strided, others)], None if again is None else strided(again))

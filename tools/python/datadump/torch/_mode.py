@@ -12,6 +12,7 @@ from datadump.torch._compiler import BesideTheCompiler
 from datadump.torch._operators import Arguments, Operator, operator_of
 
 _FAKE = torch._C._TorchDispatchModeKey.FAKE
+_Excluded = torch._C._SetExcludeDispatchKeyGuard
 
 
 class Mode(BesideTheCompiler):
@@ -33,12 +34,17 @@ class Mode(BesideTheCompiler):
     def __torch_dispatch__(
         self, function: Any, types: tuple[Any, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
+        # PyTorch switches these off for a mode, and a kernel that conjugates inside, as pinv does, would be wrong.
+        with _Excluded(torch.DispatchKey.Conjugate, False), _Excluded(torch.DispatchKey.Negative, False):
+            return self._take_apart(function, types, args, kwargs or {})
+
+    def _take_apart(self, function: Any, types: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         # A worker of a DataLoader inherits the mode by its fork, and DTensor finds its shapes with fake tensors.
         if os.getpid() != self._process or torch._C._get_dispatch_mode(_FAKE) is not None:
-            return function(*args, **(kwargs or {}))
+            return function(*args, **kwargs)
         if types and any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types):
             return NotImplemented  # a subclass such as DTensor goes first, and comes back with its plain tensors
-        operator, arguments = operator_of(function), Arguments(args, kwargs or {})
+        operator, arguments = operator_of(function), Arguments(args, kwargs)
         if operator.may_be_composite and (keys := operator.composite_keys(arguments)) is not None:
             with self:
                 return operator.run_in_parts(keys, arguments)

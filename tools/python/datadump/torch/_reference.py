@@ -63,8 +63,11 @@ class Reference:
     def exact(self) -> list[Any]:
         return self._run(self._widened, self.wide)
 
-    def perturbed(self) -> list[list[Any]]:
-        """With each input moved by up to half a rounding. That shows where an operator magnifies rounding, and ties."""
+    def perturbed(self, is_coarse: bool = False) -> list[list[Any]]:
+        """With each input moved by up to half a rounding. That shows where an operator magnifies rounding, and ties.
+
+        If it `is_coarse`, by two roundings of its largest element: so far a kernel moves it that computes narrowly.
+        """
         generator = torch.Generator().manual_seed(0)
 
         def moved(value: Any) -> Any:
@@ -73,10 +76,11 @@ class Reference:
                 return wide
             noise = torch.rand(wide.shape, generator=generator, dtype=wide.dtype, device=_CPU) - 0.5
             rounded_as = torch.float16 if self._is_lowered and value.dtype == torch.float32 else value.dtype
-            return torch.empty_like(wide).copy_(wide * (1 + noise * torch.finfo(rounded_as).eps / 2))
+            size = 4 * wide.nan_to_num(0, 0, 0).abs().max() if is_coarse and wide.numel() else wide.nan_to_num(0, 0, 0)
+            return torch.empty_like(wide).copy_(wide + size * noise * torch.finfo(rounded_as).eps / 2)
 
         try:
-            return [self._run(moved, self.wide) for _ in range(_NOISY_RUNS)]
+            return [self._run(moved, self.wide) for _ in range(_NOISY_RUNS * (4 if is_coarse else 1))]
         except CannotRunError:  # it needs exact values, as a factorisation may
             return []
 
@@ -118,8 +122,11 @@ class Reference:
         outputs = self._runner(work) if self._runner else work()
         if isinstance(outputs, str):
             raise NoReferenceError(outputs)
-        if self._operator.facts.is_unordered and not self._operator.argument("sorted", arguments) and self._outputs:
-            return self._in_kernels_order(outputs, self._operator.argument("dim", arguments))
+        align, actual = self._operator.facts.align, self._outputs
+        if align and [each.shape for each in outputs] == [each.shape for each in actual]:
+            return align(
+                outputs, [each.cpu() for each in actual], partial(self._operator.argument, arguments=arguments)
+            )
         return outputs
 
     def _work(self, arguments: Arguments, wide: torch.dtype | None) -> list[Any] | str:
@@ -141,13 +148,6 @@ class Reference:
             given += [None] * (len(self._outputs) - len(written) - len(given)) + written
         given += [None] * (len(self._outputs) - len(given))
         return [*map(_resolved, given, self._outputs), *given[len(self._outputs) :]]
-
-    def _in_kernels_order(self, outputs: list[Any], axis: int) -> list[Any]:
-        if outputs[0].shape != self._outputs[0].shape:
-            return outputs
-        ranks = self._outputs[0].cpu().argsort(dim=axis, stable=True).argsort(axis)
-        order = outputs[0].argsort(dim=axis, stable=True).gather(axis, ranks)
-        return [each.gather(axis, order) for each in outputs]
 
     def _failure(self, error: Exception, wide: torch.dtype | None) -> str:
         text = str(error).partition(". ")[0][:200]

@@ -107,7 +107,7 @@ def _limits(device: torch.device, dtype: torch.dtype) -> torch.Tensor:
 
 def fetch(pending: Sequence[PendingStatistics]) -> None:
     """Brings them to the host, with one copy for each device, type and shape."""
-    for stream in {each.stream for each in pending} - {None}:
+    for stream in {each.stream for each in pending if each.stream is not None}:
         current_stream(stream.device).wait_stream(stream)
     groups: defaultdict[Any, list[tuple[dict[str, Any], str]]] = defaultdict(list)
     for piece in (piece for each in pending for piece in each.pieces):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 
@@ -75,6 +75,14 @@ def has_same_bits(one: torch.Tensor, other: torch.Tensor) -> bool:
         return False
     integer = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[one.element_size()]
     return bool(torch.equal(one.view(integer), other.to(one.device).view(integer)))
+
+
+def are_same(ones: list[Any], others: list[Any]) -> bool:
+    """Of two runs' outputs, to the bit."""
+    return len(ones) == len(others) and all(
+        one is other if one is None or other is None else has_same_bits(one, other)
+        for one, other in zip(ones, others, strict=True)
+    )
 
 
 def strided(tensor: torch.Tensor) -> Strided:

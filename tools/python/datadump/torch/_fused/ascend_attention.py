@@ -37,7 +37,7 @@ def _hidden(queries: int, keys: int, mask: Any, mode: int, before: int, after: i
     if mask is None:
         return None
     if mode in (2, 3, 4):
-        return band(queries, keys, *((before, after) if mode == 4 else ()), from_end=mode != 2)
+        return band(queries, keys, before if mode == 4 else _FAR, after if mode == 4 else 0, from_end=mode != 2)
     if mode not in (0, 1):
         raise NotImplementedError(f"a `sparse_mode` of {mode}")
     hidden = mask[..., :queries, :keys].bool()
