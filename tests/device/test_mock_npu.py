@@ -3,6 +3,8 @@
 import copy
 import itertools
 import math
+import runpy
+import sys
 import threading
 
 import pytest
@@ -121,6 +123,14 @@ def test_check_names_a_wrong_fused_kernel(kernel):
     x = random(1, 2, 8, 16)
     mock_npu.faults[f"npu::{kernel}"] = lambda y: y * 1.5
     assert checked(lambda: FUSED[kernel](x)).culprit
+
+
+def test_a_reproducer_needs_no_kernel_for_the_cpu(tmp_path, monkeypatch, capsys):
+    mock_npu.faults["npu::npu_swiglu"] = lambda y: y * 1.5
+    datadump.torch.check(npu.npu_swiglu, random(8, 16)).extract(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["reproduce.py"])
+    runpy.run_path(tmp_path / "reproduce.py", run_name="__main__")
+    assert "output 0, now on npu:0: relative error 0.5;" in capsys.readouterr().out
 
 
 def test_a_kernel_that_writes_its_arguments_unannounced_is_recorded(captured):

@@ -22,7 +22,7 @@ from datadump.torch._judge import Judge
 from datadump.torch._operators import Operator
 from datadump.torch._paths import encoded, module_of, name_of
 from datadump.torch._quiet import quietly
-from datadump.torch._reference import CannotRunError, with_copies_of
+from datadump.torch._reference import with_copies_of
 from datadump.torch._reproducer import Reproducer
 from datadump.torch._tensors import placeholder, plain, strided
 from datadump.torch._tracer import Call, Tracer, rank, unobserved
@@ -141,13 +141,13 @@ class Checking:
             judge = Judge(self._check, call, arguments, custom)
             try:
                 judge.judge()
-            except CannotRunError as reason:
+            except Exception as reason:  # as a rule a CannotRunError, but the operator must end whatever it is
                 self._check.measure([])  # it takes back a score that was not the last word
                 self._check.skip(encoded(str(reason)))
             self._check.note_trials(judge.failed_trial, judge.has_reference)
             self._excused += [call.name] * judge.is_excused
             if self._check.end():
-                self._candidates[call.name] = Reproducer.of(call, arguments)
+                self._candidates[call.name] = Reproducer.of(call, arguments, judge.expected)
 
     def _begin(self, call: Call, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
         kept = [[plain(each).cpu() for each in side] for side in (inputs, outputs)]

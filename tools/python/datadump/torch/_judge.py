@@ -37,6 +37,7 @@ class Judge:
         self._has_formula = formula_for(call.operator) is not None
         self._is_on_host = call.device.type == "cpu"
         self.is_excused = False  # by the error of the CPU's own kernel
+        self.expected: list[Any] = []  # the outputs that it was last held against
         self.failed_trial: Trial | None = None
         self.has_reference = True  # or else it was only held against itself, and passed
 
@@ -139,6 +140,7 @@ class Judge:
 
     def _score(self, evidence: _Evidence) -> float:
         outputs, exact = self._call.outputs, evidence.exact
+        self.expected = exact
         if len(exact) != len(outputs):
             raise CannotRunError(f"the CPU gives {len(exact)} outputs in place of {len(outputs)}")
         noise = [run for run in evidence.noise if len(run) == len(exact)]

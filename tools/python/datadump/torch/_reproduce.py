@@ -1,4 +1,4 @@
-"""Runs one operator on the arguments that it had in the model, and prints how far it is from the CPU in a wider type.
+"""Runs one operator on the arguments that it had in the model, and prints how far it is from what the check expected.
 
     python reproduce.py [DEVICE]
 
@@ -7,14 +7,13 @@ It needs only PyTorch. Import here whatever registers the device or the operator
 
 import functools
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
 
-def run(call: dict[str, Any], device: str, type_for: Callable[[Any], Any]) -> list[Any]:
+def run(call: dict[str, Any], device: str) -> list[Any]:
     """What the operator returns, and then what else it writes."""
 
     def prepared(value: Any) -> Any:
@@ -23,9 +22,7 @@ def run(call: dict[str, Any], device: str, type_for: Callable[[Any], Any]) -> li
         if isinstance(value, dict):
             return getattr(torch, value["constant"])
         if isinstance(value, torch.Tensor):
-            return value.to(device, type_for(value.dtype), copy=True)
-        if isinstance(value, torch.dtype):
-            return type_for(value)
+            return value.to(device, copy=True)
         return torch.device(device) if isinstance(value, torch.device) else value
 
     def tensors(value: Any) -> list[Any]:
@@ -58,14 +55,11 @@ def difference(actual: Any, expected: Any) -> str:
 def main() -> None:
     call = torch.load(Path(__file__).with_name("call.pt"), weights_only=True)
     device = sys.argv[1] if len(sys.argv) > 1 else call["device"]
-    wide = call["wide"]
-    expected = run(
-        call, "cpu", lambda own: wide if own.is_floating_point else wide.to_complex() if own.is_complex else own
-    )
     print(f"{call['name']} ({call['operator']})")
-    for when, outputs in ("in the model", call["actual"]), (f"now on {device}", run(call, device, lambda own: own)):
-        for number, pair in enumerate(zip(outputs, expected, strict=False)):
-            print(f"output {number}, {when}: {difference(*pair)}")
+    for when, outputs in ("in the model", call["actual"]), (f"now on {device}", run(call, device)):
+        for number, (output, expected) in enumerate(zip(outputs, call["expected"], strict=False)):
+            if expected is not None:
+                print(f"output {number}, {when}: {difference(output, expected)}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,6 @@ from datadump._errors import Error, printable
 from datadump._private_files import AS_DUMPS, writing_into
 from datadump._run import AnyPath
 from datadump.torch._operators import Arguments, mapped
-from datadump.torch._reference import wide_type
 from datadump.torch._tracer import Call
 
 
@@ -22,17 +21,19 @@ class Reproducer:
     content: dict[str, Any]  # of call.pt; only what torch.load takes with weights_only
 
     @classmethod
-    def of(cls, call: Call, arguments: Arguments) -> Reproducer:
+    def of(cls, call: Call, arguments: Arguments, expected: list[Any]) -> Reproducer:
         args, kwargs = mapped(arguments, _storable)
         return cls(
             {
                 "name": call.name,
                 "operator": str(call.operator.function),
                 "device": str(call.device),
-                "wide": wide_type([*call.inputs, *call.present_outputs()]),
                 "args": args,
                 "kwargs": kwargs,
                 "actual": [*map(_storable, call.present_outputs())],
+                "expected": [
+                    _storable(right) for own, right in zip(call.outputs, expected, strict=True) if own is not None
+                ],
                 "written": call.operator.written_names(arguments),
             }
         )
