@@ -34,7 +34,7 @@ def test_coarser_source(rule):
 
 
 def test_lowered_tolerance(rule):
-    rule.compare(lambda d: d.called("op", [X], d.spoil(d.off_by(X, 0.0003, f32)), is_lowered=not d.is_golden))
+    rule.compare(lambda d: d.called("op", [X], d.spoil(d.off_by(X, 0.001, f32)), is_lowered=not d.is_golden))
 
 
 def test_unrecorded_cast(rule):

@@ -201,6 +201,19 @@ def test_a_backward_pass(captured, gain):
         assert "layers.0.mlp.1.backward" in running.result.explanation
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_gradient_that_is_only_rounding_need_not_pair(captured, seed):
+    def backward(model, x):
+        model(x).float().tanh().square().sum().backward()
+
+    torch.manual_seed(seed)
+    reference, x = nn.Sequential(nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16)), torch.randn(4, 3, 12, 12)
+    model = copy.deepcopy(reference).bfloat16()
+    with following(captured(model, work=lambda: backward(model, x.bfloat16())), reference) as running:
+        backward(reference, x)
+    assert running.result, running.result
+
+
 @pytest.mark.parametrize("padding", ["zeros", "circular"])
 def test_images_with_their_channels_last(tmp_path, padding):
     torch.manual_seed(0)

@@ -101,7 +101,7 @@ class Following:
         del self._lanes, self._follower, self._gradient  # they hold the run's values
 
     def _note_return(self, path: str, result: Any) -> None:
-        """The run must have what the model computed last, and the last gradient."""
+        """The run must have what the model computed last, and the last gradient that is more than rounding."""
         if path and not path.endswith(".grad"):
             return
         with unobserved(), quietly():
@@ -109,7 +109,7 @@ class Following:
             for value in (known := [each for each in values if each is not None]):
                 self._lanes.note_result(values[value], not path and value == max(known))
                 self._has_result |= not path
-                if path:
+                if path and not self._lanes.is_only_noise(values[value]):
                     self._gradient = values[value].detach()
 
     def _finish(self) -> Comparison:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -57,9 +58,16 @@ class Judge:
                     return
             raise
 
-        evidence, score = self._weigh(reference, exact)
+        evidence = _Evidence(exact)
+        if (score := self._score(evidence)) > 1 and custom:  # what it does by chance would be in the noise too
+            self._explain(evidence)
+            if self.failed_trial is not None:
+                return
+            custom.require_repeatable(reference, call.outputs)
+        if score > 1:  # noise only widens the limits, so most operators need none
+            evidence, score = self._with_noise(reference, exact)
         if score > 1:
-            self._explain(reference, evidence)
+            self._explain(evidence)
         elif custom and _has_elements(call.inputs) and not _has_elements(call.present_outputs()):
             raise CannotRunError(NO_OUTPUT)  # what it is called for lies elsewhere, as in a cache
         elif custom and self._is_on_host:  # in a wider type, it is still the same kernel
@@ -78,10 +86,8 @@ class Judge:
         if call.also_written:
             raise CannotRunError("it writes an argument, which its schema does not say")
 
-    def _weigh(self, reference: Reference, exact: list[Any]) -> tuple[_Evidence, float]:
-        """Noise only widens the limits, so most operators need none."""
-        if (score := self._score(evidence := _Evidence(exact))) > 1:
-            score = self._score(evidence := _Evidence(exact, reference.perturbed()))
+    def _with_noise(self, reference: Reference, exact: list[Any]) -> tuple[_Evidence, float]:
+        score = self._score(evidence := _Evidence(exact, reference.perturbed()))
         if score > 1 and (own := reference.by_own_kernel()):
             # To a device's kernel, the CPU's is a second opinion.
             evidence = evidence._replace(**{"own": own[0]} if self._is_on_host else {"noise": [*evidence.noise, *own]})
@@ -90,22 +96,21 @@ class Judge:
             self.is_excused = score <= 1
         return evidence, score
 
-    def _explain(self, reference: Reference, evidence: _Evidence) -> None:
+    def _explain(self, evidence: _Evidence) -> None:
         """For a kernel that is off its reference."""
         with contextlib.suppress(CannotRunError):
-            self.failed_trial = self._first_failed(self._differences())
-        if self._custom and not self._has_formula and self.failed_trial is None:
-            self._custom.require_repeatable(reference, self._call.outputs)
+            self.failed_trial = self._first_failed(self._differences)
         self._score(evidence)
 
     def _fails_alone(self, evidence: _Evidence | None = None) -> bool:
         """For a kernel that nothing else vouches for. Unless it fails, `evidence` stands."""
-        self.failed_trial = self._first_failed(differences := self._differences())
+        self.failed_trial = self._first_failed(differences := self._differences)
         self.has_reference = has_failed = self.failed_trial is not None
         if not has_failed and differences and evidence:
             self._score(evidence)
         return has_failed
 
+    @functools.cached_property
     def _differences(self) -> list[Difference]:
         call = self._call
         is_pure = not self._custom or (call.operator.facts.is_pure and not self._is_on_host)

@@ -80,6 +80,12 @@ class Lanes(Mode):
         shadow = self._shadow_of(tensor) if plain_region_of(tensor) else None
         return shadow.value if shadow and shadow.is_noisy else None
 
+    def is_only_noise(self, tensor: torch.Tensor) -> bool:
+        """As is the gradient of a bias before a norm. A run's is then like nothing."""
+        shadow = self._shadows[tensor.untyped_storage()]
+        lanes = self._stacked(shadow, View.of(shadow.number, tensor))
+        return bool((lanes[_FIRST_TWIN] - lanes[_OWN]).norm() > lanes[_OWN].norm() / 4)
+
     def note_result(self, tensor: torch.Tensor, is_required: bool) -> None:
         shadow = self._shadows[tensor.untyped_storage()]
         assert shadow.value is not None
