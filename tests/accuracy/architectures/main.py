@@ -14,7 +14,7 @@ import datadump
 import datadump.torch
 from accuracy.architectures.jobs import JOBS, switch_attention, untrained
 from accuracy.cases import SOUND
-from accuracy.commands import Answer, Targets
+from accuracy.commands import COMPARE, Answer
 from accuracy.pytorch.bugs import BUGS, OVERWRITTEN
 from accuracy.pytorch.cases import cases_of
 from accuracy.pytorch.device import Place
@@ -26,7 +26,6 @@ from accuracy.table import figures_of, print_table
 PRECISIONS = ["fp32", "fp16", "bf16"]
 # Following does not look for overwritten inputs, and truncation lies within its noise.
 KINDS = [SOUND, *(each for each in BUGS if each not in (OVERWRITTEN, "truncation"))]
-TARGETS = Targets(0.9, 0.75, 0.9)
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -50,7 +49,7 @@ def main(arguments: Sequence[str]) -> int:
                     if result.went_wrong:
                         print(result, flush=True)
     print()
-    return print_table("Method", {"`check_run`": figures_of(results, TARGETS)})
+    return print_table("Method", {"`check_run`": figures_of(results, COMPARE.unfused_targets)})
 
 
 def _score(model: str, job: Job, number: int, precision: str, bugs: list[str], run: Path) -> Iterator[Result]:

@@ -34,7 +34,11 @@ def test_coarser_source(rule):
 
 
 def test_lowered_tolerance(rule):
-    rule.compare(lambda d: d.called("op", [X], d.spoil(d.off_by(X, 0.001, f32)), is_lowered=not d.is_golden))
+    def model(d):
+        lowered = d.called("product", [X], d.off_by(X, 0.0005, f32), is_lowered=not d.is_golden)
+        d.called("op", [lowered], d.spoil(lowered * 2))
+
+    rule.compare(model)
 
 
 def test_unrecorded_cast(rule):
