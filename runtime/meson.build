@@ -82,6 +82,7 @@ folders = {
   ],
   'analysis/following': [
     'accusing', 'answer', 'attempt', 'choices', 'confirming', 'culprit', 'effects', 'follower', 'ledger', 'matching',
+    'moves',
     'placing', 'prospects', 'sheets', 'value', 'weights',
   ],
   'analysis/report': [

@@ -123,12 +123,19 @@ std::map<Id, Chosen> accuse(Attempt& attempt, Chosen doubtful) {
 }
 
 void note_stale_sheets(Attempt& attempt) {
-  if (attempt.prospects.due().empty()) return;
-  std::set<Id> rows;
-  for (const Taken& each : attempt.taken) rows.insert(each.prospect->segment.row);
-  const std::set<Id> own = own_sheets(attempt);
+  const auto is_anothers = [&](Id match) { return attempt.ledger.matches[match].value != attempt.value; };
+  std::set<Id> rows, stale;
+  for (const Taken& each : attempt.taken) {
+    rows.insert(each.prospect->segment.row);
+    if (each.kind == Match::accused &&
+        std::ranges::any_of(attempt.ledger.windows_of(each.prospect->segment), is_anothers))
+      stale.insert(attempt.sheet_of(*each.prospect));
+  }
   for (const Due& each : attempt.prospects.due()) {
-    if (!rows.contains(each.row) && own.contains(each.sheet)) attempt.ledger.stale.insert(&attempt.sheets[each.sheet]);
+    if (!rows.contains(each.row)) stale.insert(each.sheet);
+  }
+  for (const Id sheet : stale.empty() ? stale : own_sheets(attempt)) {
+    if (stale.contains(sheet)) attempt.ledger.stale.insert(&attempt.sheets[sheet]);
   }
 }
 

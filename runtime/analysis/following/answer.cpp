@@ -5,6 +5,7 @@
 #include "runtime/analysis/following/attempt.hpp"
 #include "runtime/analysis/following/culprit.hpp"
 #include "runtime/analysis/following/effects.hpp"
+#include "runtime/analysis/following/moves.hpp"
 #include "runtime/analysis/following/weights.hpp"
 #include "runtime/analysis/measure/pattern.hpp"
 #include "runtime/store/tensor_reader.hpp"
@@ -171,6 +172,7 @@ class Answerer {
     subject.row.judgement.shape = store::logical_shape(*subject.row.pair.actual.tensor);
     if (!culprit.values.empty()) subject.row.pair.golden = reference_for(culprit.values.back());
     followed_.is_gross = true;
+    followed_.is_out_of_order = is_out_of_order(ledger_, sheets_[culprit.sheet]);
     return subject;
   }
 

@@ -24,7 +24,7 @@ struct Attempt {
   const Sheets& sheets = ledger.sheets;
   Owners& owners = ledger.owners;
 
-  [[nodiscard]] Rows rows() const { return {lanes.batch.call, form->lines.size()}; }
+  [[nodiscard]] Rows rows() const { return {lanes.batch.call, form->lines.size(), form->token_stride}; }
   // Those of a value that has one for each token.
   [[nodiscard]] Rows rows_of_tokens() const {
     return {lanes.batch.call, static_cast<std::size_t>(lanes.batch.sequences * lanes.batch.length)};

@@ -2,6 +2,7 @@
 
 #include "runtime/analysis/blame/error_flow.hpp"
 #include "runtime/analysis/blame/order.hpp"
+#include "runtime/analysis/following/moves.hpp"
 
 namespace datadump::analysis::following {
 namespace {
@@ -9,12 +10,6 @@ namespace {
 // The same for an operator in every layer.
 std::string family_of_sheet(const Sheet& sheet) {
   return family_of({0, 0, nullptr, {.actual = sheet.operand, .golden = {}}});
-}
-
-// Keeps those for which it holds, if there are any.
-template <class Holds>
-void prefer(std::vector<Id>& sheets, Holds holds) {
-  if (std::ranges::any_of(sheets, holds)) std::erase_if(sheets, std::not_fn(holds));
 }
 
 class CulpritFinder {
@@ -85,6 +80,22 @@ class CulpritFinder {
     return families;
   }
 
+  // Of sheets that are not wholly sound.
+  void keep_likeliest(std::vector<Id>& suspects, bool has_sign) const {
+    if (suspects.size() < 2) return;
+    const std::set<std::string> sound_elsewhere = families_shown_sound();
+    const auto doubts_of = [&](Id each) {
+      const Sheet& sheet = sheets_[each];
+      const bool is_accused = is_accused_[each] || sheet.is_move();
+      // The search may have missed a few short lines of a sheet that is sound. And a few wrong ones would leave a sign.
+      const bool mostly_pairs = !sheet.is_move() && has_counterpart(sheet);
+      return std::tuple(mostly_pairs && !has_sign, mostly_pairs && !is_accused && !ledger_.stale.contains(&sheet),
+                        !is_accused && sound_elsewhere.contains(family_of_sheet(sheet)));
+    };
+    const auto least = doubts_of(std::ranges::min(suspects, {}, doubts_of));
+    std::erase_if(suspects, [&](Id each) { return doubts_of(each) != least; });
+  }
+
   // Those that are computed from another suspect. The order of the run cannot say so across devices.
   void drop_later_ones(std::vector<Id>& suspects, std::span<const Id> stretch) const {
     std::set<Id> later;
@@ -103,7 +114,8 @@ class CulpritFinder {
       return sheets_.lines.line(each.first_line + line).original;
     };
     return std::ranges::any_of(sheets_.all, [&](const Sheet& other) {
-      bool is_same = other.name == sheet.name && other.device != sheet.device && other.height == sheet.height;
+      bool is_same = other.name == sheet.name && other.device != sheet.device && other.height == sheet.height &&
+ other.place()->step == sheet.place()->step;
       for (Id line = 0; is_same && line < sheet.height; ++line)
         is_same = original(other, line) == original(sheet, line);
       return is_same;
@@ -122,17 +134,11 @@ class CulpritFinder {
       };
       if (std::ranges::none_of(sheet.parents, is_sound) && !ledger_.is_sound(sheet)) continue;
       led_by_sound.insert(number);
-      if (!sheet.is_move() && !sheet.is_short() && !sheet.is_sum && !ledger_.is_sound(sheet))
-        suspects.push_back(number);
+      if (sheet.is_short() || sheet.is_sum) continue;
+      if (sheet.is_move() ? is_out_of_order(ledger_, sheet) : !ledger_.is_sound(sheet)) suspects.push_back(number);
     }
     culprit.is_given = !led_by_sound.contains(end);
-    // The search may have missed a few short lines of a sheet that is sound. And a few wrong ones would leave a sign.
-    if (sign == nullptr) prefer(suspects, [&](Id each) { return !has_counterpart(sheets_[each]); });
-    prefer(suspects, [&](Id each) {
-      return is_accused_[each] || ledger_.stale.contains(&sheets_[each]) || !has_counterpart(sheets_[each]);
-    });
-    const std::set<std::string> sound = suspects.size() > 1 ? families_shown_sound() : std::set<std::string>();
-    prefer(suspects, [&](Id each) { return is_accused_[each] || !sound.contains(family_of_sheet(sheets_[each])); });
+    keep_likeliest(suspects, sign != nullptr);
     drop_later_ones(suspects, culprit.sheets);
     if (!suspects.empty()) culprit.sheet = suspects[first_among(suspects, std::identity())];
     culprit.is_on_any_device = !is_accused_[culprit.sheet] && std::ranges::any_of(suspects, [&](Id each) {

@@ -3,6 +3,7 @@
 #include "runtime/analysis/following/choices.hpp"
 #include "runtime/analysis/following/matching.hpp"
 #include "runtime/analysis/measure/types.hpp"
+#include "runtime/support/text.hpp"
 
 namespace datadump::analysis::following {
 
@@ -10,6 +11,13 @@ Follower::Follower(store::Run run, const Progress& progress)
     : run_(std::move(run)), ledger_{Sheets::of(run_, progress)}, jitter_(unit()) {}
 
 double Follower::unit() const { return rounding_unit(ledger_.sheets.coarsest); }
+
+bool Follower::has_attention_in_parts() const {
+  return std::ranges::any_of(ledger_.sheets.all, [](const Sheet& each) {
+    return each.operand.tensor->geometry.shape.size() > 2 &&
+           ascii_lowercase(each.operand.dump->op_type).find("softmax") != std::string::npos;
+  });
+}
 
 std::vector<std::int64_t> Follower::choices(Id value, std::size_t rows, std::size_t count) const {
   return choices_from(ledger_, value, rows, count);
@@ -23,6 +31,7 @@ Id Follower::offer(Value value, const Lanes& lanes, bool rounds) {
   value.pending.erase(std::unique(value.pending.begin(), value.pending.end()), value.pending.end());
   if (value.pending.size() > 2 * kMostPending)
     value.pending.erase(value.pending.begin() + kMostPending, value.pending.end() - kMostPending);
+  value.shape = lanes.shape;
   value.width = line_width(lanes.shape);
   const auto number = static_cast<Id>(ledger_.values.size());
   Value& added = ledger_.values.emplace_back(std::move(value));

@@ -46,6 +46,8 @@ class Follower {
   [[nodiscard]] std::vector<std::int64_t> choices(Id value, std::size_t rows, std::size_t count) const;
 
   [[nodiscard]] double unit() const;
+  // Whether the run has a softmax for each head and token.
+  [[nodiscard]] bool has_attention_in_parts() const;
   [[nodiscard]] const store::Run& run() const { return run_; }
   // How much of the run is paired, of how much.
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> progress() const {

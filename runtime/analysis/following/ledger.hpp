@@ -20,6 +20,7 @@ struct Value {
       false;  // it stems from a weight or an input; a sound run keeps the rest, such as rotary angles, in float32
   bool is_random = false;
 
+  Shape shape = {};
   std::uint64_t width = 0;
   std::vector<Id> matches = {};
   std::vector<Id> pending = {};  // the accusations that have led its lanes apart
@@ -71,10 +72,11 @@ struct Owner {
   bool operator==(const Owner& other) const { return group == other.group && line == other.line; }
 };
 
-// The values of one call of the model that have so many rows.
+// The values of one call of the model that have so many rows, in one order.
 struct Rows {
   std::uint64_t call;
   std::size_t height;
+  std::int64_t token_stride = 1;
 
   auto operator<=>(const Rows&) const = default;
 };

@@ -31,6 +31,25 @@ Chosen take_fitting(const Attempt& attempt, Chosen& rest, Lane lane) {
   return fitting;
 }
 
+// A few large elements can make up the noise of a line, and hide that its small ones are another's. So a line and a row
+// must be about as near to each other as to any.
+void drop_second_best(Attempt& attempt) {
+  using Place = std::tuple<Id, Id, Id>;
+  std::map<Place, double> of_rows, of_lines;
+  const auto nearest_of = [&](const Taken& each) {
+    const Segment& segment = each.prospect->segment;
+    return std::array{&of_rows.try_emplace({segment.row, segment.from, segment.length}, 1).first->second,
+                      &of_lines.try_emplace({segment.line, segment.start, segment.length}, 1).first->second};
+  };
+  for (const Taken& each : attempt.taken) {
+    for (double* nearest : nearest_of(each)) *nearest = std::min(*nearest, each.prospect->least_distance());
+  }
+  std::erase_if(attempt.taken, [&, unit = rounding_unit(attempt.sheets.coarsest)](const Taken& each) {
+    const auto [of_row, of_line] = nearest_of(each);
+    return !each.prospect->is_forced && each.prospect->least_distance() > 2 * std::min(*of_row, *of_line) + unit;
+  });
+}
+
 // Where the noise is large, other lines than the right one fit too. A lane that took one of those would lose its noise,
 // and accuse the next value.
 void drop_uncertain(Attempt& attempt) {
@@ -76,6 +95,7 @@ void match(Attempt attempt, Jitter* jitter) {
     attempt.add_match(Match::followed, sheet, take_fitting(attempt, rest, kLed));
     std::ranges::copy(rest, std::back_inserter(doubtful));
   }
+  drop_second_best(attempt);
   note_owners(attempt);
   std::map<Id, Chosen> faint = accuse(attempt, std::move(doubtful));
   note_stale_sheets(attempt);

@@ -33,7 +33,10 @@ bool is_another_tokens(const Attempt& attempt, const Segment& segment) {
   for (Id line = segment.line; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
     if (std::ranges::count(owners, attempt.owner_of(line)) > 0) return false;
   }
-  return !owners.empty();
+  // A group may be known by chance, as by a line of a mask. That says nothing of the other tokens of its step.
+  const Owner own = attempt.owner_of(segment.line);
+  return !owners.empty() && (std::ranges::count(owners, own.group, &Owner::group) > 0 ||
+                             std::ranges::count(owners, own.place, &Owner::place) == 0);
 }
 
 bool is_in_place(const Attempt& attempt, const Prospect& prospect) {

@@ -17,11 +17,14 @@ Prospects::Prospects(const Ledger& ledger, const Lanes& value, const Form& form,
   if (!is_thorough) return;
   expectations_.resize(height);
   for (Id row = 0; row < height; ++row) {
-    for (const LineIndex::Hit& hit : hits_for(row)) add(row, hit, /*is_forced=*/false);
+    const std::vector<LineIndex::Hit> hits = hits_for(row);
+    if (hits.empty() || expect(row).is_mostly_noise) continue;
+    for (const LineIndex::Hit& hit : hits) add(row, hit, /*is_forced=*/false);
   }
   drop_stray_pieces();
   add_by_neighbours();
   drop_chance_lines();
+  add_by_order();
   add_by_owners();
 }
 
@@ -37,6 +40,11 @@ std::vector<LineIndex::Hit> Prospects::hits_for(Id row) {
   // Where so many lines are alike, only their places can tell which is meant.
   if (hits.size() > kMostHits * windows_in(own_.size())) hits.clear();
   return hits;
+}
+
+const Expectation& Prospects::expect(Id row) {
+  if (!expectations_[row]) expectations_[row].emplace(value_, form_, row, ledger_.sheets.coarsest);
+  return *expectations_[row];
 }
 
 Prospect Prospects::measured(const Segment& segment) const {
@@ -64,7 +72,7 @@ void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
                         from};
   // Two lines may overlap in a window or two by chance.
   if (segment.length < std::min({kShortestPiece, width, static_cast<Id>(form_.elements.size())})) return;
-  if (!expectations_[row]) expectations_[row].emplace(value_, form_, row, ledger_.sheets.coarsest);
+  expect(row);
 
   Prospect whole = measured(segment);
   whole.is_forced = is_forced;
@@ -148,6 +156,25 @@ void Prospects::drop_chance_lines() {
   });
 }
 
+// A sheet that has most rows in their own order has the others there too, unless the run lacks their tokens.
+void Prospects::add_by_order() {
+  const Sheets& sheets = ledger_.sheets;
+  std::map<const Sheet*, std::vector<bool>> in_order;
+  for (const Prospect& each : all_) {
+    const Sheet& sheet = sheets.of_line(each.segment.line);
+    if (each.is_close() && sheet.height == form_.lines.size() && each.segment.length == form_.elements.size() &&
+        each.segment.length == sheet.width && each.segment.line == sheet.first_line + each.segment.row)
+      in_order.try_emplace(&sheet, sheet.height).first->second[each.segment.row] = true;
+  }
+  for (const auto& [sheet, rows] : in_order) {
+    if (static_cast<double>(std::ranges::count(rows, true)) < kMost * sheet->height) continue;
+    for (Id row = 0; row < sheet->height; ++row) {
+      if (rows[row] || (!form_.tokens.empty() && !ledger_.tokens.contains(form_.tokens[row]))) continue;
+      add(row, {sheets.lines.line(sheet->first_line + row).original, 0}, /*is_forced=*/true);
+    }
+  }
+}
+
 // Where some rows of an operator fit, the others pair too, however wrong they are.
 void Prospects::add_by_owners() {
   const Sheets& sheets = ledger_.sheets;
@@ -162,12 +189,13 @@ void Prospects::add_by_owners() {
     if (each.is_close()) served.emplace(segment.row, sheet.name, sheet.device);
   }
   for (Id row = 0; row < form_.lines.size() && !shifts.empty(); ++row) {
-    for (const Owner& owner : ledger_.owners.of({value_.batch.call, form_.lines.size()}, row)) {
+    for (const Owner& owner : ledger_.owners.of({value_.batch.call, form_.lines.size(), form_.token_stride}, row)) {
       for (const auto& [name, known] : shifts) {
         const Sheet* sheet = sheets.find(owner.place, name);
         if (sheet == nullptr || sheet->group != owner.group || served.contains({row, name, sheet->device})) continue;
-        for (const std::int64_t shift :
-             known.size() > 1 && owner.width == sheet->width ? std::set{owner.shift} : known) {
+        // A line may hold several heads, or one device's shard. Then it matters where its own row lies.
+        const bool is_placed = owner.width == sheet->width && (known.size() > 1 || sheet->width < form_.elements.size());
+        for (const std::int64_t shift : is_placed ? std::set{owner.shift} : known) {
           const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
           add(row, hit, /*is_forced=*/true);
           due_.push_back({sheets.lines.line(sheet->first_line).sheet, row});

@@ -37,11 +37,13 @@ class Prospects {
 
  private:
   std::vector<LineIndex::Hit> hits_for(Id row);
+  const Expectation& expect(Id row);
   void add(Id row, const LineIndex::Hit& hit, bool is_forced);
   void add_pieces(const Prospect& whole, Lane lane);
   void drop_stray_pieces();
   void add_by_neighbours();
   void drop_chance_lines();
+  void add_by_order();
   void add_by_owners();
   [[nodiscard]] Prospect measured(const Segment& segment) const;
 

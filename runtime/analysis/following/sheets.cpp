@@ -39,6 +39,13 @@ struct Origin {
   }
 };
 
+// What tells heads inside tokens from tokens inside heads. With fewer than four axes, those may only have been merged.
+std::int64_t inner_lines_of(const Sheet& sheet) {
+  const Shape shape = store::logical_shape(*sheet.operand.tensor);
+  const bool has_heads = shape.size() >= 4 && std::cmp_equal(shape.back(), sheet.width);
+  return has_heads && std::cmp_not_equal(shape.end()[-2], sheet.height) ? shape.end()[-2] : 1;
+}
+
 template <class Key>
 Id number_of(std::map<Key, Id>& known, Key key) {
   return known.try_emplace(std::move(key), static_cast<Id>(known.size())).first->second;
@@ -139,7 +146,7 @@ class SheetMaker {
     const Id number = sheets_.lines.add(*values, line_width(store::logical_shape(*tensor)));
     Sheet& sheet = sheets_.all.emplace_back(Sheet{sheets_.lines.sheet(number), operand, origin.sheets});
     sheet.name = number_of(names_, {dump->op_name, is_sum ? "sum" : tensor->slot(), occurrences_.at(dump)});
-    sheet.group = number_of(groups_, {dump->place, sheet.height});
+    sheet.group = number_of(groups_, {dump->place, sheet.height, inner_lines_of(sheet)});
     sheet.device = number_of(devices_, series_of(*dump->place));
     sheet.is_quantised = origin.is_quantised;
     sheet.is_sum = is_sum;
@@ -161,7 +168,7 @@ class SheetMaker {
   std::unordered_map<const Tensor*, Origin> origins_;       // of outputs
   std::unordered_map<const store::Place*, Origin> latest_;  // the outputs of the last operator
   std::map<std::tuple<std::string_view, std::string, std::size_t>, Id> names_;
-  std::map<std::pair<const store::Place*, Id>, Id> groups_;
+  std::map<std::tuple<const store::Place*, Id, std::int64_t>, Id> groups_;
   std::map<Series, Id> devices_;
 };
 

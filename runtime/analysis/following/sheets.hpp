@@ -17,7 +17,7 @@ struct Sheet : LineIndex::Sheet {
   Operand operand;
   std::vector<Id> parents = {};
   Id name = 0;   // the same in each step and on each device
-  Id group = 0;  // the sheets of one step and device that have this height; as a rule, a line is the same token in all
+  Id group = 0;  // the sheets of one step and device with such lines; as a rule, a line is the same token in all
   Id device = 0;
   bool is_quantised = false;  // there are quantised values between it and its parents
   bool is_sum = false;

@@ -21,25 +21,6 @@ void spread_along(std::vector<std::int64_t>& offsets, std::int64_t length, std::
   offsets = std::move(spread);
 }
 
-// `axes` are the lengths of those that count lines. Heads come before tokens, or in the last axis, so the search is
-// from the end.
-std::vector<Token> tokens_of(const Shape& axes, const Batch& batch, std::size_t lines) {
-  const std::int64_t all = batch.sequences * batch.length;
-  std::int64_t inner = 1;
-  std::size_t axis = axes.size();
-  while (all > 1 && axis > 0 && (axes[axis - 1] == 1 || (axes[axis - 1] != batch.length && axes[axis - 1] != all)))
-    inner *= axes[--axis];
-  if (all == 0 || (all > 1 && axis == 0)) return {};
-  const bool is_flat = all == 1 || axes[axis - 1] == all;
-  std::vector<Token> tokens;
-  for (std::int64_t line = 0; std::cmp_less(line, lines); ++line) {
-    const std::int64_t sequence =
-        is_flat ? line / inner % all / batch.length : line * batch.sequences / static_cast<std::int64_t>(lines);
-    tokens.push_back({sequence, batch.first_position + line / inner % batch.length});
-  }
-  return tokens;
-}
-
 }  // namespace
 
 const store::FilePath& reference_label() {
@@ -63,7 +44,25 @@ Form::Form(const Lanes& value, std::size_t last_axis) : lines{0}, elements{0} {
   }
   is_in_a_row = std::ranges::is_sorted(elements) && std::cmp_equal(elements.back() + 1, width);
   if (last_axis + 1 == shape.size() && std::cmp_equal(width, shape.back()))
-    tokens = tokens_of(leading, value.batch, height);
+    find_tokens(leading, value.batch);
+}
+
+// `axes` are the lengths of those that count lines. Heads come before tokens, or in the last axis, so the search is
+// from the end.
+void Form::find_tokens(const Shape& axes, const Batch& batch) {
+  const std::int64_t all = batch.sequences * batch.length;
+  std::int64_t inner = 1;
+  std::size_t axis = axes.size();
+  while (all > 1 && axis > 0 && (axes[axis - 1] == 1 || (axes[axis - 1] != batch.length && axes[axis - 1] != all)))
+    inner *= axes[--axis];
+  if (all == 0 || (all > 1 && axis == 0)) return;
+  token_stride = inner;
+  const bool is_flat = all == 1 || axes[axis - 1] == all;
+  for (std::int64_t line = 0; std::cmp_less(line, lines.size()); ++line) {
+    const std::int64_t sequence =
+        is_flat ? line / inner % all / batch.length : line * batch.sequences / std::ssize(lines);
+    tokens.push_back({sequence, batch.first_position + line / inner % batch.length});
+  }
 }
 
 std::vector<std::size_t> Form::axes_of(const Shape& shape) {
@@ -99,7 +98,7 @@ Expectation::Expectation(const Lanes& value, const Form& form, std::size_t line,
     return std::abs(number) < static_cast<float>(-kCertainMask) ? number : otherwise;
   };
   const auto half_unit = static_cast<float>(rounding_unit(rounding) / 2);
-  std::array<float, kWindow> sums{};
+  std::array<float, kWindow> sums{}, sizes{};
   noise.assign(own.size(), 0);
   std::array<std::vector<float>, kLanes - kTwin> twins;
   for (std::size_t lane = kTwin; std::vector<float> & twin : twins) {
@@ -107,9 +106,11 @@ Expectation::Expectation(const Lanes& value, const Form& form, std::size_t line,
     for_each_in_windows(own.size(), [&](std::size_t i, std::size_t place) {
       twin[i] = if_data(twin[i] - own[i], 0);
       sums[place] += std::max(std::abs(twin[i]), half_unit / 4 * std::abs(if_data(own[i], 0)));
+      sizes[place] += std::abs(if_data(own[i], 0));
     });
   }
   const float mean = std::reduce(sums.begin(), sums.end()) / kTwins / static_cast<float>(own.size());
+  is_mostly_noise = std::reduce(sums.begin(), sums.end()) > kNear * std::reduce(sizes.begin(), sizes.end());
   const float usual = std::max({mean, static_cast<float>(precision_of(rounding).floor), FLT_MIN});
   for (std::size_t i = 0; i < own.size(); ++i) {
     // In units of the usual, so that no square underflows.

@@ -47,6 +47,7 @@ struct Lanes {
 struct Form {
   std::vector<std::int64_t> lines, elements;  // their offsets
   std::vector<Token> tokens;                  // of the lines, if an axis counts those
+  std::int64_t token_stride = 1;              // in lines; it tells heads inside tokens from tokens inside heads
   bool is_in_a_row = false;                   // the elements of a line
 
   Form(const Lanes& value, std::size_t last_axis);
@@ -60,6 +61,9 @@ struct Form {
       for (const std::int64_t element : elements) visit(line + element);
     }
   }
+
+ private:
+  void find_tokens(const Shape& axes, const Batch& batch);
 };
 
 // Moves values by about one rounding, and the same way in each run of the program.
@@ -82,6 +86,7 @@ struct Expectation {
   std::vector<float> own, led, noise;
   bool has_parted = false;  // the two lanes differ
   bool has_masks = false;
+  bool is_mostly_noise = false;  // as the attention of padding is; then any line fits it
 
   // `rounding` is that of the run's type.
   Expectation(const Lanes& value, const Form& form, std::size_t line, DataType rounding);

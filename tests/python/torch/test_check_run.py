@@ -247,6 +247,45 @@ def test_padding_that_sees_nothing_may_hold_anything(captured):
         assert check_run(captured(model, x), reference, x)
 
 
+@pytest.mark.parametrize(("kind", "number"), [("bmm", 2), ("_softmax", 1), ("bmm", 3), (None, 0)])
+def test_one_wrong_line_in_an_attention_that_the_reference_fuses(captured, kind, number):
+    reference = language_model()
+    for each in reference.layers:
+        each.attention.kernel = functional.scaled_dot_product_attention
+    with Faulty(kind, number, lambda y: y.view(-1, y.shape[-1])[-1].zero_()):
+        run = captured(port(torch.float32), TOKENS)
+    expected = reference(TOKENS)
+    with following(run, reference) as running:
+        assert torch.equal(reference(TOKENS), expected)
+    result = running.result
+    assert result.culprit.op_name == f"2.attention.{kind}.{int(number == 3)}" if kind else result.ok
+
+
+def test_a_copy_that_forgets_to_transpose_is_named(captured):
+    with Faulty("clone", 1, lambda y: y.copy_(y.transpose(1, 2).reshape(y.shape))):
+        run = captured(port(), TOKENS)
+    result = check_run(run, language_model(), TOKENS)
+    assert result.culprit.op_name == "2.attention.clone.0" and "another order" in result.explanation
+
+
+@pytest.mark.parametrize("spoiled", [0, 1])
+def test_a_shard_with_a_wrong_tail_is_named_with_its_device(tmp_path, spoiled):
+    torch.manual_seed(0)
+    reference = nn.Sequential(nn.Linear(WIDTH, 256, bias=False), nn.ReLU(), nn.Linear(256, WIDTH, bias=False))
+    x, ups, downs = torch.randn(12, WIDTH), reference[0].weight.data.chunk(2), reference[2].weight.data.chunk(2, 1)
+    hidden = [(x @ up.T).relu() for up in ups]
+    hidden[spoiled][:, -32:] = 0
+    parts = [each @ down.T for each, down in zip(hidden, downs, strict=True)]
+    for rank in range(2):
+        with datadump.Recorder(tmp_path / f"rank{rank}", device=rank) as recorder:
+            recorder.record("up", "MatMul", [x, ups[rank]], wide := x @ ups[rank].T)
+            recorder.record("relu", "Relu", wide, hidden[rank])
+            recorder.record("down", "MatMul", [hidden[rank], downs[rank]], parts[rank])
+            recorder.record("sum", "HcomAllReduce", parts[rank], sum(parts))
+    culprit = check_run(tmp_path, reference, x).culprit
+    assert (culprit.op_name, culprit.device) == ("relu", spoiled)
+
+
 class Int8Linear(nn.Module):
     """Weights by channel, and activations by token."""
 

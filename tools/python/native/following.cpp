@@ -82,6 +82,7 @@ class Following {
   }
 
   [[nodiscard]] double unit() const { return follower_.unit(); }
+  [[nodiscard]] bool has_attention_in_parts() const { return follower_.has_attention_in_parts(); }
 
   // The two functions are those of following::Replay. The first gives the bytes of float32.
   [[nodiscard]] std::string finish(const py::function& results, const py::function& weights, bool allow_unpaired,
@@ -124,6 +125,7 @@ void bind_following(py::module_& module) {
       .def("note_result", &Following::note_result)
       .def("choices", &Following::choices)
       .def("unit", &Following::unit)
+      .def("has_attention_in_parts", &Following::has_attention_in_parts)
       .def("finish", &Following::finish);
 }
 

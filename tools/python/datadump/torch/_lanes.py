@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from datadump import _native
+from datadump.torch._attention import attention_in_parts, is_fused_attention
 from datadump.torch._choices import CHOOSERS, runs_choice
 from datadump.torch._memory import plain_region_of
 from datadump.torch._mode import Mode
@@ -69,6 +70,7 @@ class Lanes(Mode):
         self._numbers = itertools.count()
         self._counts: Counter[str] = Counter()
         self._twins = Twins(follower.unit())
+        self._run_has_scores = follower.has_attention_in_parts()  # they cost the square of the tokens
         self._table: Any = None  # the storage of the tokens' embeddings
         self._tokens_so_far = 0
 
@@ -82,15 +84,13 @@ class Lanes(Mode):
 
     def is_only_noise(self, tensor: torch.Tensor) -> bool:
         """As is the gradient of a bias before a norm. A run's is then like nothing."""
-        shadow = self._shadows[tensor.untyped_storage()]
-        lanes = self._stacked(shadow, View.of(shadow.number, tensor))
+        lanes = self._lanes_of(tensor)
         return bool((lanes[_FIRST_TWIN] - lanes[_OWN]).norm() > lanes[_OWN].norm() / 4)
 
     def note_result(self, tensor: torch.Tensor, is_required: bool) -> None:
-        shadow = self._shadows[tensor.untyped_storage()]
-        assert shadow.value is not None
-        lanes = self._stacked(shadow, View.of(shadow.number, tensor)).cpu()
-        self._follower.note_result(shadow.value, described(lanes), is_required)
+        value, lanes = self._shadows[tensor.untyped_storage()].value, self._lanes_of(tensor).cpu()
+        assert value is not None
+        self._follower.note_result(value, described(lanes), is_required)
 
     def dispatch(self, operator: Operator, arguments: Arguments) -> Any:
         tensors = tensors_in([*arguments.args, *arguments.kwargs.values()])
@@ -103,11 +103,22 @@ class Lanes(Mode):
             result = operator.function(*arguments.args, **arguments.kwargs)
             if operator.facts.allocates:
                 self._allocated.add(result.untyped_storage())
+        elif self._run_has_scores and is_fused_attention(operator) and not operator.is_random(arguments):
+            result = self._run_attention(operator, arguments, tensors)
         else:
             result = self._run(operator, arguments, tensors)
         if any(each.requires_grad for each in tensors):
             self._sites.remember(tensors_in(result))
         return result
+
+    def _run_attention(self, operator: Operator, arguments: Arguments, tensors: list[torch.Tensor]) -> Any:
+        """The program gets the bits of its own kernel, with the lanes of the parts."""
+        with self:
+            from_parts = attention_in_parts(operator, arguments)
+        whole, *rest = self._run(operator, arguments, tensors)
+        with self:
+            mixed = torch.empty_like(whole).copy_(from_parts)
+        return mixed.copy_(whole), *rest
 
     def _run(self, operator: Operator, arguments: Arguments, tensors: list[torch.Tensor]) -> Any:
         written = operator.written(arguments)
@@ -279,6 +290,10 @@ class Lanes(Mode):
         if weights:
             self.weights_read[shadow.value] = [(name, each.detach()) for name, each in weights if _has_reals(each)]
         return shadow.value
+
+    def _lanes_of(self, tensor: torch.Tensor) -> torch.Tensor:
+        shadow = self._shadows[tensor.untyped_storage()]
+        return self._stacked(shadow, View.of(shadow.number, tensor))
 
     @staticmethod
     def _stacked(shadow: Shadow, view: View) -> torch.Tensor:

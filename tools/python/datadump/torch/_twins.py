@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from datadump.torch._attention import is_fused_attention, mask_of
 from datadump.torch._operators import Arguments
 from datadump.torch._tape import Step
 
@@ -30,14 +31,14 @@ class Twins:
             (weights,) = step.run(arguments)
             is_blind = (arguments.args[0] <= _MASK).all(arguments.args[1], keepdim=True)
             return [weights.where(~is_blind, self._noise(weights.shape, weights)) if is_blind.any() else weights]
-        if "scaled_dot_product" not in kind or "backward" in kind:
+        if not is_fused_attention(step.operator):
             return step.run(arguments)
 
         # It may round its scores and its weights. To one query, that is a gain in each key and value.
         query, *pair = arguments.args[:3]
         keys, values = (each * (1 + self._unit * self._noise((*each.shape[:-1], 1), each)) for each in pair)
         mixed, *rest = step.run(Arguments((query, keys, values, *arguments.args[3:]), arguments.kwargs))
-        mask = step.operator.argument("attn_mask", arguments, step.operator.argument("attn_bias", arguments))
+        mask = mask_of(step.operator, arguments)
         if mask is not None and (is_blind := (mask <= _MASK).all(-1, keepdim=True)).any():
             mixed = mixed.where(~is_blind, values.abs().amax() * self._noise(mixed.shape, mixed))
         return [mixed, *rest]

@@ -1,5 +1,6 @@
 torch_files = [
-  '__init__.py', '_arguments.py', '_capture.py', '_check.py', '_choices.py', '_collectives.py', '_compiled.py',
+  '__init__.py', '_arguments.py',
+  '_attention.py', '_capture.py', '_check.py', '_choices.py', '_collectives.py', '_compiled.py',
   '_compiler.py', '_custom.py', '_devices.py', '_facts.py', '_following.py', '_hooks.py', '_isolation.py', '_judge.py',
   '_lanes.py', '_memory.py', '_mode.py', '_names.py', '_operators.py', '_paths.py', '_quiet.py', '_reference.py',
   '_registry.py', '_reproduce.py', '_reproducer.py', '_rerun.py', '_scratch.py', '_sites.py', '_statistics.py',

@@ -1,0 +1,31 @@
+#include "runtime/analysis/following/moves.hpp"
+
+namespace datadump::analysis::following {
+
+bool is_out_of_order(const Ledger& ledger, const Sheet& sheet) {
+  if (sheet.is_view || !sheet.is_move()) return false;
+  const Shape shape = store::logical_shape(*sheet.operand.tensor);
+  bool is_found = false;
+  for (const Value& value : ledger.values) {
+    if (value.shape != shape) continue;
+    std::set<std::pair<Id, Id>> pairs;  // a line and a row
+    for (const Id match : value.matches) {
+      for (const Segment& each : ledger.matches[match].segments) {
+        if (ledger.is_settled(match) && each.length == sheet.width) pairs.emplace(each.line, each.row);
+      }
+    }
+    Id somewhere = 0, in_place = 0;
+    for (Id row = 0; row < sheet.height; ++row) {
+      const Id line = ledger.sheets.lines.line(sheet.first_line + row).original;
+      const auto first = pairs.lower_bound({line, 0});
+      somewhere += first != pairs.end() && first->first == line;
+      in_place += pairs.contains({line, row});
+    }
+    if (somewhere < kMost * sheet.height) continue;
+    if (in_place >= kNearlyAll * somewhere) return false;
+    is_found = true;
+  }
+  return is_found;
+}
+
+}  // namespace datadump::analysis::following
