@@ -126,7 +126,8 @@ void note_stale_sheets(Attempt& attempt) {
   const auto is_anothers = [&](Id match) { return attempt.ledger.matches[match].value != attempt.value; };
   std::set<Id> rows, stale;
   for (const Taken& each : attempt.taken) {
-    rows.insert(each.prospect->segment.row);
+    if (each.kind != Match::accused || !attempt.sheets[attempt.sheet_of(*each.prospect)].is_view)
+      rows.insert(each.prospect->segment.row);
     if (each.kind == Match::accused &&
         std::ranges::any_of(attempt.ledger.windows_of(each.prospect->segment), is_anothers))
       stale.insert(attempt.sheet_of(*each.prospect));

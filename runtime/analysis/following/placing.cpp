@@ -13,14 +13,30 @@ Id token_row_of(const Attempt& attempt, const Segment& segment) {
 // An owner whose line of the same operator does not fit, while another's does, only had the same token.
 void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>& fitting) {
   const auto known = attempt.owners.of(rows, row);
-  for (const Owner& owner : std::vector(known.begin(), known.end())) {
+  const std::vector before(known.begin(), known.end());
+  std::set<const store::Place*> left;  // with all their groups
+  for (const Owner& owner : before) {
     const auto is_outdone_by = [&](Id line) {
       const Sheet* own = attempt.sheets.find(owner.place, attempt.sheets.of_line(line).name);
       return own != nullptr && own->group == owner.group && own->device == attempt.sheets.of_line(line).device &&
              !fitting.contains(attempt.sheets.lines.line(own->first_line + owner.line).original);
     };
-    if (std::ranges::any_of(fitting, is_outdone_by)) attempt.owners.drop(rows, row, owner);
+    if (std::ranges::none_of(fitting, is_outdone_by)) continue;
+    attempt.owners.drop(rows, row, owner);
+    if (std::ranges::none_of(fitting, [&](Id line) { return attempt.sheets.of_line(line).place() == owner.place; }))
+      left.insert(owner.place);
   }
+  for (const Owner& owner : before) {
+    if (left.contains(owner.place)) attempt.owners.drop(rows, row, owner);
+  }
+}
+
+// Whether the token was computed in that step, as far as is known.
+bool may_be_at(const Attempt& attempt, const Segment& segment, const store::Place* place) {
+  if (attempt.form->tokens.empty()) return true;
+  const auto owners = attempt.owners.of(attempt.rows_of_tokens(), token_row_of(attempt, segment));
+  return std::ranges::all_of(owners, &Owner::is_kept) ||
+         std::ranges::any_of(owners, [&](const Owner& each) { return !each.is_kept && each.place->step == place->step; });
 }
 
 }  // namespace
@@ -43,6 +59,7 @@ bool is_in_place(const Attempt& attempt, const Prospect& prospect) {
   const Owners& owners = attempt.owners;
   const Owner own = attempt.owner_of(prospect.segment.line);
   if (prospect.is_forced) return true;
+  if (!may_be_at(attempt, prospect.segment, own.place)) return false;
   if (owners.knows(own.group, attempt.rows()))
     return std::ranges::count(owners.of(attempt.rows(), prospect.segment.row), own) > 0;
   return owners.knows(own.group) ? owners.is_ours(own.group, own.line) : owners.has_any(own.place) || owners.is_empty();
@@ -52,6 +69,8 @@ void add_owners(Attempt& attempt, const Segment& segment) {
   for (Id line = segment.line; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
     Owner owner = attempt.owner_of(line);
     owner.width = attempt.sheets.of_line(line).width;
+    const Sheet& first = attempt.sheets.of_line(segment.line);
+    owner.is_kept = owner.place != first.place() && attempt.sheets.of_line(line).name != first.name;
     owner.shift = std::int64_t{segment.start} - segment.from;
     attempt.owners.add(attempt.rows(), segment.row, owner, attempt.sheets.lines.line(line).sheet);
   }

@@ -261,8 +261,9 @@ def test_one_wrong_line_in_an_attention_that_the_reference_fuses(captured, kind,
     assert result.culprit.op_name == f"2.attention.{kind}.{int(number == 3)}" if kind else result.ok
 
 
-def test_a_copy_that_forgets_to_transpose_is_named(captured):
-    with Faulty("clone", 1, lambda y: y.copy_(y.transpose(1, 2).reshape(y.shape))):
+@pytest.mark.parametrize("spoil", [lambda y: y.copy_(y.transpose(1, 2).reshape(y.shape)), lambda y: y[0, -1].zero_()])
+def test_a_copy_that_misplaces_or_loses_lines_is_named(captured, spoil):
+    with Faulty("clone", 1, spoil):
         run = captured(port(), TOKENS)
     result = check_run(run, language_model(), TOKENS)
     assert result.culprit.op_name == "2.attention.clone.0" and "another order" in result.explanation
