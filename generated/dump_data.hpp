@@ -44,6 +44,13 @@ inline constexpr const char* kFunctionAttribute = "datadump.function";
 // With any value: the device may round float32 operands about as float16 does, as TF32 and HF32 do.
 inline constexpr const char* kLoweredAttribute = "datadump.lowered";
 
+// With any value: kernels that no dump has have run since the call before, such as compiled ones.
+inline constexpr const char* kUnseenAttribute = "datadump.unseen";
+
+// The tokens that the model has been called with since the call before. Each is `<id>`, or `<id>@<position>`, with
+// spaces between them and `;` between the rows of a batch. Padding is left out.
+inline constexpr const char* kTokensAttribute = "datadump.tokens";
+
 // With an argument's name behind it: its value, as JSON. A tensor is `"input.<index>"`, or `"output.<index>"` if it is
 // only written. A string that begins with `torch.` stands for a type, a device or an object, and says nothing of the
 // values.

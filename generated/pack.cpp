@@ -37,6 +37,23 @@ ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Record
   return ddgen::encode_into<RecordFrame::Codec>(buffer, value);
 }
 
+// Piece
+
+Piece Piece::View::to_value() const {
+  return {
+      .offset = offset(),
+      .size = size(),
+      .count = count(),
+  };
+}
+
+ddgen::Result<Piece::View> Piece::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<Piece> Piece::load(std::span<const std::byte, 20> slot) { return ddgen::load<Piece>(slot); }
+ddgen::Result<ddgen::Buffer> encode(const Piece& value) { return ddgen::encode<Piece::Codec>(value); }
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Piece& value) {
+  return ddgen::encode_into<Piece::Codec>(buffer, value);
+}
+
 }  // namespace datadump::pack
 
 #include "ddgen_protobuf.hpp"
@@ -113,6 +130,9 @@ bool Part::Codec::read(ddgen::protobuf::Reader& in, Part& value) {
       case 9: return in.read<ddgen::protobuf::Fixed<std::uint64_t>>("hash_low", value.hash_low);
       case 10: return in.read<ddgen::protobuf::Fixed<std::uint64_t>>("hash_high", value.hash_high);
       case 11: return in.read<ddgen::protobuf::Fixed<std::uint64_t>>("offset", value.offset);
+      case 12: return in.read<ddgen::protobuf::Fixed<std::uint32_t>>("pieces", value.pieces);
+      case 13: return in.read<ddgen::protobuf::Varint<std::int64_t>>("strides", value.strides);
+      case 14: return in.read<ddgen::protobuf::Varint<bool>>("is_left_out", value.is_left_out);
       default: return in.skip_field();
     }
   });
@@ -130,6 +150,9 @@ void Part::Codec::write(ddgen::protobuf::Writer& out, const Part& value) {
   out.write<ddgen::protobuf::Fixed<std::uint64_t>>(9, value.hash_low);
   out.write<ddgen::protobuf::Fixed<std::uint64_t>>(10, value.hash_high);
   out.write<ddgen::protobuf::Fixed<std::uint64_t>>(11, value.offset);
+  out.write<ddgen::protobuf::Fixed<std::uint32_t>>(12, value.pieces);
+  out.write<ddgen::protobuf::Varint<std::int64_t>>(13, value.strides);
+  out.write<ddgen::protobuf::Varint<bool>>(14, value.is_left_out);
 }
 
 ddgen::Result<Part> Part::parse(ddgen::Bytes bytes, std::size_t memory_limit) {

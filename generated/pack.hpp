@@ -26,7 +26,10 @@
 
 namespace datadump::pack {
 
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
+
+// It has no pieces, no strides and no parts that are left out.
+inline constexpr std::uint32_t kOldestVersion = 1;
 
 inline constexpr const char* kSuffix = ".ddpack";
 
@@ -34,6 +37,9 @@ inline constexpr const char* kSuffix = ".ddpack";
 inline constexpr std::uint32_t kFrameMagic = 0xD5524444;
 
 inline constexpr std::uint32_t kMaxEntrySize = 0x2000000;
+
+// Of a part that is in pieces.
+inline constexpr std::uint64_t kMaxPiecedSize = 0x400000000;
 
 enum class Content : std::int32_t {
   // The file is the head, and then the bytes of each part.
@@ -317,6 +323,85 @@ inline bool RecordFrame::Codec::write(ddgen::Writer& out, [[maybe_unused]] const
   return true;
 }
 
+namespace wire {
+struct [[gnu::packed]] Piece {
+  std::uint64_t offset;
+  std::uint64_t size;
+  std::uint32_t count;
+};
+static_assert(sizeof(Piece) == 20);
+static_assert(offsetof(Piece, offset) == 0);
+static_assert(offsetof(Piece, size) == 8);
+static_assert(offsetof(Piece, count) == 16);
+}  // namespace wire
+
+// Some bytes of the pack, once or several times in a row.
+struct Piece {
+  class View;
+  struct Codec;
+
+  std::uint64_t offset{};
+  std::uint64_t size{};
+  std::uint32_t count{};
+
+  // Checks every rule once, without allocating. The view borrows `bytes`, which must not change.
+  static ddgen::Result<View> parse(ddgen::Bytes bytes);
+  // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
+  static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Copies the entry out of shared memory once, then checks the copy.
+  static ddgen::Result<Piece> load(std::span<const std::byte, 20> slot);
+  bool operator==(const Piece&) const = default;
+};
+
+// Both compute every count and length, and refuse what parse() would. The second allocates nothing.
+ddgen::Result<ddgen::Buffer> encode(const Piece& value);
+ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Piece& value);
+
+class Piece::View {
+ public:
+  std::uint64_t offset() const { return ddgen::U64::view(at_); }
+  std::uint64_t size() const { return ddgen::U64::view(at_.after(offsetof(wire::Piece, size))); }
+  std::uint32_t count() const { return ddgen::U32::view(at_.after(offsetof(wire::Piece, count))); }
+
+  ddgen::Bytes raw() const { return at_.until(after_count_()); }
+  Piece to_value() const;
+
+ private:
+  friend struct Piece::Codec;
+  explicit View(ddgen::Cursor at) : at_(at) {}
+  ddgen::Cursor after_count_() const { return ddgen::U32::skip(at_.after(offsetof(wire::Piece, count))); }
+
+  ddgen::Cursor at_;
+};
+
+struct Piece::Codec {
+  using View = Piece::View;
+  using Value = Piece;
+  static constexpr std::size_t kMinSize = 20;
+  static constexpr bool kFixed = true;
+
+  static bool validate(ddgen::Reader& in);
+  static View view(ddgen::Cursor at) { return View(at); }
+  static ddgen::Cursor skip(ddgen::Cursor at) { return View(at).after_count_(); }
+  static Value own(View view) { return view.to_value(); }
+  static bool write(ddgen::Writer& out, const Value& value);
+};
+
+inline bool Piece::Codec::validate(ddgen::Reader& in) {
+  if (!in.need(sizeof(wire::Piece))) return false;
+  if (!in.field<ddgen::U64>("offset")) return false;
+  if (!in.field<ddgen::U64>("size")) return false;
+  if (!in.field<ddgen::U32>("count")) return false;
+  return true;
+}
+
+inline bool Piece::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Piece& value) {
+  if (!out.field<ddgen::U64>("offset", value.offset)) return false;
+  if (!out.field<ddgen::U64>("size", value.size)) return false;
+  if (!out.field<ddgen::U32>("count", value.count)) return false;
+  return true;
+}
+
 struct Selection {
   struct Codec;
 
@@ -403,6 +488,12 @@ struct Part {
   std::optional<std::uint64_t> hash_high{};
   // Of its bytes in the pack: behind this entry, or behind an earlier one.
   std::optional<std::uint64_t> offset{};
+  // If it is more than 0, `offset` has so many Pieces, which make up its bytes.
+  std::optional<std::uint32_t> pieces{};
+  // In elements, if its bytes are not in row-major order. It then has a `shape`.
+  std::vector<std::int64_t> strides{};
+  // The pack has only its statistics and its hash.
+  bool is_left_out{};
 
   // Refuses a message whose lists and strings need more than `memory_limit` bytes.
   static ddgen::Result<Part> parse(ddgen::Bytes bytes, std::size_t memory_limit = 0x4000000);
@@ -426,10 +517,13 @@ void for_each_field(const Part& value, const Visit& visit) {
   visit("hash_low", value.hash_low);
   visit("hash_high", value.hash_high);
   visit("offset", value.offset);
+  visit("pieces", value.pieces);
+  visit("strides", value.strides);
+  visit("is_left_out", value.is_left_out);
 }
 
 struct Part::Codec {
-  static constexpr std::size_t kFootprint = 224;
+  static constexpr std::size_t kFootprint = 272;
   static bool read(ddgen::protobuf::Reader& in, Part& value);
   static void write(ddgen::protobuf::Writer& out, const Part& value);
 };

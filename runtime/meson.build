@@ -42,7 +42,7 @@ folders = {
   'capture': [
     'budget_sink', 'buffered_sink', 'capture', 'capturer', 'classic_head', 'dumper', 'file_sink', 'file_system',
     'make_record', 'mapping_ops', 'marking_sink', 'memory', 'non_finite_watch', 'pack_file', 'pack_sink',
-    'pending_file', 'probe', 'record', 'registry', 'resolve', 'settings', 'steps', 'tlv_ops', 'writing',
+    'pending_file', 'placer', 'probe', 'record', 'registry', 'resolve', 'settings', 'steps', 'tlv_ops', 'writing',
   ],
   'worker': [
     'aicpu_kernel', 'aicpu_tasks', 'driver', 'process_context', 'report_queue', 'service', 'thread_context', 'worker',
@@ -82,8 +82,7 @@ folders = {
   ],
   'analysis/following': [
     'accusing', 'answer', 'attempt', 'choices', 'confirming', 'culprit', 'effects', 'follower', 'ledger', 'matching',
-    'moves',
-    'placing', 'prospects', 'sheets', 'value', 'weights',
+    'moves', 'placing', 'prospects', 'sheets', 'value', 'weights',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'followed_report', 'histograms', 'html_report',
@@ -91,8 +90,8 @@ folders = {
     'terminal', 'words',
   ],
   'commands': [
-    'check_job', 'compare_job', 'convert', 'live_check', 'long_scan', 'merge_views', 'pack_files', 'scan_job',
-    'summaries', 'tensor_export', 'transfer', 'unpack_files',
+    'check_job', 'compare_job', 'convert', 'live_check', 'long_scan', 'merge_views', 'pack_files', 'requests',
+    'scan_job', 'summaries', 'tensor_export', 'transfer', 'unpack_files',
   ],
   'kernel': ['kernel_library'],
   'kernel/trace': [

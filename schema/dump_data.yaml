@@ -16,6 +16,14 @@ constants:
   lowered_attribute:
     text: datadump.lowered
     doc: "With any value: the device may round float32 operands about as float16 does, as TF32 and HF32 do."
+  unseen_attribute:
+    text: datadump.unseen
+    doc: "With any value: kernels that no dump has have run since the call before, such as compiled ones."
+  tokens_attribute:
+    text: datadump.tokens
+    doc: >-
+      The tokens that the model has been called with since the call before. Each is `<id>`, or `<id>@<position>`, with spaces
+      between them and `;` between the rows of a batch. Padding is left out.
   argument_attribute:
     text: datadump.argument.
     doc: >-

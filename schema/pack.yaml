@@ -6,10 +6,12 @@ endian: little
 root: FileHead
 
 constants:
-  version: u32 = 1
+  version: u32 = 2
+  oldest_version: {type: u32 = 1, doc: "It has no pieces, no strides and no parts that are left out."}
   suffix: {text: .ddpack}
   frame_magic: {type: u32 = 0xD5524444, doc: "After damage, a reader looks for this."}
   max_entry_size: u32 = 0x2000000
+  max_pieced_size: {type: u64 = 0x400000000, doc: Of a part that is in pieces.}
 
 enums:
   Content:
@@ -50,6 +52,14 @@ structs:
       size_hash: {type: u32, doc: The low half of the 64-bit hash of `entry_size`.}
       entry_hash: u64
 
+  Piece:
+    doc: Some bytes of the pack, once or several times in a row.
+    size: 20
+    fields:
+      offset: u64
+      size: u64
+      count: u32
+
 protobuf:
   FileEntry:
     doc: One file of a dump.
@@ -83,6 +93,9 @@ protobuf:
       hash_low: {type: optional fixed64 @9, doc: Of the 128-bit hash of its bytes.}
       hash_high: optional fixed64 @10
       offset: {type: optional fixed64 @11, doc: "Of its bytes in the pack: behind this entry, or behind an earlier one."}
+      pieces: {type: optional fixed32 @12, doc: "If it is more than 0, `offset` has so many Pieces, which make up its bytes."}
+      strides: {type: repeated int64 @13, doc: "In elements, if its bytes are not in row-major order. It then has a `shape`."}
+      is_left_out: {type: bool @14, doc: The pack has only its statistics and its hash.}
 
   Summary:
     doc: An extreme is the bits of a double or, for an integer type, of a 64-bit integer of the same sign.

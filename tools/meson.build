@@ -1,5 +1,5 @@
 version_define = '-DDATADUMP_VERSION="@0@"'.format(meson.project_version())
-# Nothing in the command or the Python module is hot, and CLI11 and pybind11 are slow to optimise.
+# Little in the command or the Python module is hot, and CLI11 and pybind11 are slow to optimise.
 glue_options = get_option('optimization') == '0' ? [] : ['optimization=1']
 
 subdir('simulator/device')

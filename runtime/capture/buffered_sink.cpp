@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 
 namespace datadump::capture {
@@ -115,9 +116,14 @@ Usage BufferedSink::usage() const {
 
 void BufferedSink::pass_on_all() {
   ::pthread_setname_np(::pthread_self(), "datadump-write");
+  constexpr std::chrono::microseconds kHeadStart(500);
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return is_ending_ || !queue_.empty(); });
+    if (queue_.empty()) {
+      changed_.wait(lock, [&] { return is_ending_ || !queue_.empty(); });
+      // The stream has yet to be told to go on. On a busy machine, that would wait for a time slice of ours.
+      changed_.wait_for(lock, kHeadStart, [&] { return is_ending_; });
+    }
     if (queue_.empty()) return;
     Waiting& next = queue_.front();
     lock.unlock();

@@ -14,6 +14,14 @@ bool is_empty(const Op& op) {
          std::ranges::all_of(op.workspaces, no_bytes);
 }
 
+void describe_weight(const Tensor& tensor, Content content, pack::Part& part, Region& payload) {
+  Weight& weight = *tensor.weight;
+  pack::set_statistics(part, weight.taken.statistics, weight.taken.l2_norm);
+  pack::set_hash(part, weight.hash);
+  if (content == Content::tensors) part.strides = tensor.strides, part.is_left_out = weight.is_left_out;
+  if (std::exchange(weight.is_stored, true) || weight.is_left_out) payload.size = 0;
+}
+
 // In the order of the file.
 void add_parts(Record& record, const Op& op) {
   record.parts.reserve(op.tensors.size() + op.buffers.size() + op.workspaces.size());
@@ -28,6 +36,7 @@ void add_parts(Record& record, const Op& op) {
                             .shape = tensor.shape,
                             .has_address = has_address || op.call != nullptr});
     record.payloads.push_back(tensor.payload());
+    if (tensor.weight != nullptr) describe_weight(tensor, op.content, record.parts.back(), record.payloads.back());
   }
   for (const auto& [regions, kind] :
        {std::pair(&op.buffers, pack::PartKind::buffer), std::pair(&op.workspaces, pack::PartKind::workspace)}) {
@@ -36,6 +45,7 @@ void add_parts(Record& record, const Op& op) {
       record.payloads.push_back((*regions)[i]);
     }
   }
+  record.may_hold_caches = op.call != nullptr;
   record.is_copy = record.parts.size() == op.tensors.size() &&
                    std::ranges::all_of(op.tensors, [](const Tensor& tensor) { return tensor.copy != nullptr; });
 }
@@ -105,6 +115,7 @@ Outcome complete_record(Record& record, const Op& op, TaskKey key, bool with_has
   const Measures measures{
       .statistics = true, .l2_norm = op.statistics.contains(Statistic::l2_norm), .hash = with_hashes};
   for (std::size_t part = 0; part < record.parts.size(); ++part) {
+    if (op.tensors[part].weight != nullptr) continue;
     if (const TakenStatistics* taken = op.tensors[part].taken) {
       pack::set_statistics(record.parts[part], taken->statistics, taken->l2_norm);
     } else if (Outcome measured = measure(record, part, measures); !measured) {

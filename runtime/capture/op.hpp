@@ -15,6 +15,7 @@
 #include "runtime/format/file_name.hpp"
 #include "runtime/format/statistics_csv.hpp"
 #include "runtime/support/bytes.hpp"
+#include "runtime/support/hash.hpp"
 #include "runtime/support/outcome.hpp"
 #include "runtime/tensor/elements.hpp"
 #include "schema/dump_data.hpp"
@@ -55,6 +56,14 @@ struct TakenStatistics {
   std::optional<double> l2_norm{};
 };
 
+// What is known of a tensor that comes again and again, so that it is read once. Tensors must then go into a pack.
+struct Weight {
+  TakenStatistics taken;
+  Hash hash;                 // of its bytes as they lie
+  bool is_left_out = false;  // the dump is to have only these two
+  bool is_stored = false;    // the first dump sets it, and no later one reads the bytes
+};
+
 struct Tensor {
   Side side = Side::input;
   std::size_t index = 0;  // among those of its side
@@ -86,6 +95,8 @@ struct Tensor {
 
   std::optional<std::uint64_t> recorded_address{};  // for a classic head, in place of `address`
   const TakenStatistics* taken = nullptr;           // if set, a dump of statistics does not read the bytes
+  Weight* weight = nullptr;
+  Shape strides{};  // of a weight whose bytes are not in row-major order
 };
 
 // Files go to `directory`, or to `directory`/<step> if there is a step counter or a known step.

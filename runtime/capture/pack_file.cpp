@@ -100,9 +100,10 @@ Outcome PackFile::write(std::span<iovec> pieces, std::uint64_t& count) {
   return write_all(files_, descriptor_, pieces, directory_);
 }
 
-// The record's tensors may have been noted as being in the pack, so it becomes another edition.
+void PackFile::forget_places() { edition_ = new_edition(); }
+
 void PackFile::take_back() {
-  edition_ = new_edition();
+  forget_places();
   if (files_.truncate(descriptor_, size_) < 0) abandon();
 }
 

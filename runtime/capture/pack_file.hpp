@@ -27,6 +27,8 @@ class PackFile {
   // process ever have the same one.
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] std::uint64_t edition() const { return edition_; }
+  // Begins another edition, for a record whose tensors were noted as being in the pack, and that is not written.
+  void forget_places();
 
   // Opens it unless it is open. With `look_again`, it notices if the file has been deleted, and makes a new one.
   Outcome open(bool look_again);

@@ -24,8 +24,9 @@ bool can_be_summarised(const pack::Part& part) {
          part.shape.size() <= kMaxRank && byte_size(pack::type_of(part), part.shape).value_or(UINT64_MAX) <= part.size;
 }
 
-Result<pack::FileEntry> entry_for(Record& record, const std::string& name) {
+Result<pack::FileEntry> entry_for(Record& record, const std::vector<bool>& is_weight, const std::string& name) {
   for (std::size_t i = 0; i < record.payloads.size(); ++i) {
+    if (is_weight[i]) continue;
     const Outcome measured = measure(record, i, {.statistics = can_be_summarised(record.parts[i]), .hash = true});
     if (!measured) return measured;
   }
@@ -39,31 +40,10 @@ Result<pack::FileEntry> entry_for(Record& record, const std::string& name) {
     pack::set_columns(entry, *record.columns);
     return entry;
   }
-  // These have a fixed width, so the entry now has its final size.
-  entry.stored_size = 0;
   for (pack::Part& part : entry.parts) {
-    part.shape.clear();  // the head has it
-    if (part.size > 0) part.offset = 0;
+    if (part.strides.empty()) part.shape.clear();  // the head has it
   }
   return entry;
-}
-
-// Gives each part its offset, and returns the numbers of those that the pack does not have yet.
-std::vector<std::size_t> place_parts(pack::FileEntry& entry, const PackFile& file, SeenTensors& seen) {
-  std::vector<std::size_t> fresh;
-  const auto encoded = entry.stored_size ? encode(entry) : Buffer();
-  if (!entry.stored_size || !encoded) return fresh;
-  const std::uint64_t start = std::max(file.size(), pack::kFileHeadSize) + pack::kFrameSize + encoded->size();
-  for (std::size_t i = 0; i < entry.parts.size(); ++i) {
-    pack::Part& part = entry.parts[i];
-    if (part.size == 0) continue;
-    const std::uint64_t end = start + *entry.stored_size;
-    part.offset = seen.find_or_add(file.edition(), *pack::hash_of(part), end);
-    if (part.offset != end) continue;
-    fresh.push_back(i);
-    *entry.stored_size += part.size;
-  }
-  return fresh;
 }
 
 }  // namespace
@@ -96,37 +76,34 @@ Result<std::optional<std::string>> PackSink::store_in_pack(Record& record) {
   }
   auto file = pack_for(record);
   if (!file) return file.error();
+  std::vector<bool> is_weight;
+  is_weight.reserve(record.parts.size());
+  for (const pack::Part& part : record.parts) is_weight.push_back(pack::hash_of(part).has_value());
   bool has_changed = false;
-  Outcome appended = append(record, **file, has_changed);
+  Outcome appended = append(record, is_weight, **file, has_changed);
 
   // A kernel that writes a tensor while it is dumped is a fault to find, and must not cost the record.
   if (has_changed) {
     Buffer copy(record.payload_size());
     appended = record.copy_payloads(copy);
     if (appended) appended = (*file)->open(/*look_again=*/false);
-    if (appended) appended = append(record, **file, has_changed);
+    if (appended) appended = append(record, is_weight, **file, has_changed);
   }
   if (!appended) return appended;
   ++usage_.records;
   return std::optional((*file)->path());
 }
 
-Outcome PackSink::append(Record& record, PackFile& file, bool& has_changed) {
+Outcome PackSink::append(Record& record, const std::vector<bool>& is_weight, PackFile& file, bool& has_changed) {
   const auto name = record.name(0);
   if (!name) return name.error();
-  auto entry = entry_for(record, *name);
+  auto entry = entry_for(record, is_weight, *name);
   if (!entry) return entry.error();
-  const std::vector<std::size_t> fresh = place_parts(*entry, file, seen_);
-
-  if (record.is_copy) {
-    std::vector<Bytes> payloads;
-    payloads.reserve(fresh.size());
-    for (const std::size_t part : fresh)
-      payloads.emplace_back(pointer_to<const std::byte>(record.payloads[part].address), record.payloads[part].size);
-    return file.append(*entry, payloads);
-  }
+  const auto fresh = placer_.place(*entry, record, is_weight, file);
+  if (!fresh) return fresh.error();
+  if (record.is_copy) return file.append(*entry, fresh->bytes);
   return file.append(*entry, {}, [&](const auto& write) -> Outcome {
-    for (const std::size_t part : fresh) {
+    for (const std::size_t part : fresh->parts) {
       Hasher hasher;
       Outcome written = record.read_part(part, [&](Bytes bytes) {
         Outcome done;

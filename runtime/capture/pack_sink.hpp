@@ -5,7 +5,7 @@
 #include <set>
 
 #include "runtime/capture/pack_file.hpp"
-#include "runtime/capture/seen_tensors.hpp"
+#include "runtime/capture/placer.hpp"
 #include "runtime/capture/sink.hpp"
 
 namespace datadump::capture {
@@ -27,7 +27,7 @@ class PackSink final : public Sink {
   Result<std::optional<std::string>> store_in_pack(Record& record);
   Outcome close(PackFile& file);
   Result<PackFile*> pack_for(const Record& record);
-  Outcome append(Record& record, PackFile& file, bool& has_changed);
+  Outcome append(Record& record, const std::vector<bool>& is_weight, PackFile& file, bool& has_changed);
 
   FileSystem& files_;
   const std::string stem_;
@@ -36,7 +36,7 @@ class PackSink final : public Sink {
   std::list<PackFile> packs_;  // most recently used first
   std::set<std::string> directories_with_loss_;
   std::optional<std::uint64_t> last_step_;
-  SeenTensors seen_;
+  Placer placer_;
   Buffer staging_;
   Usage usage_;  // without what `packs_` have written
 };

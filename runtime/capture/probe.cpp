@@ -1,14 +1,17 @@
 #include "runtime/capture/probe.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
 #include "runtime/support/bytes.hpp"
+#include "runtime/support/descriptor.hpp"
 
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22  // Linux 5.14
@@ -31,12 +34,40 @@ bool populate_can_refuse() {
   return refused;
 }
 
+// The start of Linux's struct procmap_query, from 6.11 on. The kernel takes the rest for zeros.
+struct MappingQuery {
+  std::uint64_t size = sizeof(MappingQuery), flags = 0, address = 0;
+  std::uint64_t start = 0, end = 0, access = 0, page_size = 0, offset = 0, inode = 0;
+};
+constexpr unsigned long kQueryMapping = _IOC(_IOC_READ | _IOC_WRITE, 'f', 17, 104);
+
+// A faster yes for a large range. What may be read is a matter of each mapping, so one page of it tells, if the others
+// are in memory: that leaves out guard pages, and pages whose fault might fail. A file may shrink, so it does not
+// count.
+bool is_resident_and_readable(std::uint64_t start, std::uint64_t end) {
+  const Descriptor maps(::open("/proc/self/maps", O_RDONLY | O_CLOEXEC));
+  for (MappingQuery found; start < end; found = {}) {
+    found.address = start;
+    if (::ioctl(maps.get(), kQueryMapping, &found) != 0 || found.inode != 0) return false;
+    if (::madvise(pointer_to<void>(start), 1, MADV_POPULATE_READ) != 0) return false;
+    std::array<unsigned char, 4096> is_resident{};
+    const std::uint64_t size = std::min({found.end - start, end - start, is_resident.size() * page_size()});
+    if (::mincore(pointer_to<void>(start), size, is_resident.data()) != 0) return false;
+    const auto pages = std::span(is_resident).first((size + page_size() - 1) / page_size());
+    if (std::ranges::count(pages, 0) > 0) return false;
+    start += size;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool process_can_read(std::uint64_t address, std::uint64_t size) {
+  constexpr std::uint64_t kLarge = std::uint64_t{1} << 20;
   static const bool populate_is_honest = populate_can_refuse();
   if (populate_is_honest) {
     const std::uint64_t start = address - address % page_size();
+    if (size >= kLarge && is_resident_and_readable(start, address + size)) return true;
     if (::madvise(pointer_to<void>(start), address + size - start, MADV_POPULATE_READ) == 0) return true;
     if (errno == ENOMEM) return false;  // not mapped
     // Any other refusal may mean an older kernel, or a device's mapping that can be read all the same.

@@ -75,21 +75,22 @@ Outcome measure(Record& record, std::size_t part, Measures measures) {
   std::optional<L2Norm> norm;
   if (accumulator && measures.l2_norm) norm.emplace(*describe(type), described.shape, described.size);
   std::optional<Hasher> hasher;
-  if (measures.hash) hasher.emplace();
+  Hash hash = hash_128({});  // for a part that comes in one piece, which spares the Hasher's state
 
   Outcome read = record.read_part(part, [&](Bytes bytes) {
     for (Bytes some; !bytes.empty(); bytes = bytes.subspan(some.size())) {
-      some = hasher ? bytes.first(std::min(bytes.size(), kMeasuredAtOnce)) : bytes;
+      some = measures.hash ? bytes.first(std::min(bytes.size(), kMeasuredAtOnce)) : bytes;
       if (accumulator) accumulator->add(some);
       if (norm) norm->add(some);
-      if (hasher) hasher->add(some);
+      if (measures.hash && some.size() == described.size) hash = hash_128(some);
+      if (measures.hash && some.size() < described.size) (hasher ? *hasher : hasher.emplace()).add(some);
     }
     return Outcome();
   });
   if (!read) return read;
   if (accumulator)
     pack::set_statistics(described, accumulator->result(), norm ? std::optional(norm->result()) : std::nullopt);
-  if (hasher) pack::set_hash(described, hasher->result());
+  if (measures.hash) pack::set_hash(described, hasher ? hasher->result() : hash);
   return {};
 }
 

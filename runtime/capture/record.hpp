@@ -28,9 +28,12 @@ struct Record {
   std::optional<StatisticSet> columns{};
   Buffer head{};
   std::vector<pack::Part> parts{};
-  std::vector<Region> payloads{};  // where the bytes of each part are; empty for statistics
+  // Where the bytes of each part are; empty for statistics. A part that has its hash already is a weight. It needs no
+  // bytes if it is left out, or if an earlier record had them.
+  std::vector<Region> payloads{};
   const Memory* device = nullptr;  // what reads those on the device
   bool is_copy = false;            // the payloads are in memory of ours, which is readable and does not change
+  bool may_hold_caches = false;    // so its parts may have most of their rows in common with earlier ones
 
   void set_head(std::string_view text) { head.assign(bytes_of(text).begin(), bytes_of(text).end()); }
   [[nodiscard]] std::string step_directory() const;

@@ -14,25 +14,33 @@ namespace datadump::capture {
 // weights, which come in every step, outlast activations.
 class SeenTensors {
  public:
-  // The offset of the tensor in that pack. If it is not known, it is `offset` from now on. No pack has the number 0.
-  std::uint64_t find_or_add(std::uint64_t pack, Hash hash, std::uint64_t offset) {
-    if (sets_.empty()) sets_.resize(kSets);
-    Set& set = sets_[(hash.low + pack) % kSets];
+  // As a pack::Part has it. No tensor is at the offset 0.
+  struct Place {
+    std::uint64_t offset = 0;
+    std::uint32_t pieces = 0;
+  };
+
+  explicit SeenTensors(std::size_t most) : count_(most / std::tuple_size_v<Set>) {}
+
+  // Of the tensor in that pack, for the caller to fill in if it is not known. It is valid until the next call.
+  Place& at(std::uint64_t pack, Hash hash) {
+    if (sets_.empty()) sets_.resize(count_);
+    Set& set = sets_[(hash.low + pack) % count_];
     auto found = std::ranges::find_if(set, [&](const Seen& each) { return each.pack == pack && each.hash == hash; });
-    if (found == set.end()) *--found = {hash, pack, offset};
+    if (found == set.end()) *--found = {hash, pack};
     std::rotate(set.begin(), found, found + 1);
-    return set.front().offset;
+    return set.front().place;
   }
 
  private:
   struct Seen {
     Hash hash;
     std::uint64_t pack = 0;
-    std::uint64_t offset = 0;
+    Place place = {};
   };
-  using Set = std::array<Seen, 8>;             // most recently used first
-  static constexpr std::size_t kSets = 16384;  // 131,072 tensors in 4 MiB
+  using Set = std::array<Seen, 8>;  // most recently used first
 
+  const std::size_t count_;
   std::vector<Set> sets_;
 };
 

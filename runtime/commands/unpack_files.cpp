@@ -6,6 +6,7 @@
 #include "runtime/format/stop_note.hpp"
 #include "runtime/support/refuse.hpp"
 #include "runtime/support/text.hpp"
+#include "runtime/tensor/layout.hpp"
 
 namespace datadump::packing {
 namespace {
@@ -22,7 +23,16 @@ Result<std::string> name_after_clashes(const std::string& name, std::uint64_t cl
   return fmt::format("{}", fmt::join(fields, "."));
 }
 
-Result<capture::Record> checked_record(const pack::FileEntry& entry, const InputFile& file) {
+Result<Buffer> row_major_bytes(const InputFile& file, const pack::Part& part) {
+  auto stored = pack::read_bytes(file, part);
+  if (!stored || part.strides.empty()) return stored;
+  Buffer bytes(part.size);
+  Layout::strided(part.shape, part.strides).gather(stored->data(), bytes);
+  return bytes;
+}
+
+// What the pack does not have in a row goes into `made`.
+Result<capture::Record> checked_record(const pack::FileEntry& entry, const InputFile& file, std::vector<Buffer>& made) {
   capture::Record record{
       .directory = {},
       .step = entry.step,
@@ -36,8 +46,15 @@ Result<capture::Record> checked_record(const pack::FileEntry& entry, const Input
   for (const pack::Part& part : entry.parts) {
     record.payloads.push_back({part.offset.value_or(0), part.size});
     if (part.size == 0) continue;
-    if (Outcome checked = pack::check_bytes(file, *part.offset, part.size, *pack::hash_of(part)); !checked)
+    if (part.is_left_out) return refuse("it reads a weight, and the run was captured without them");
+    if (pack::is_in_pieces(part) || !part.strides.empty()) {
+      auto bytes = row_major_bytes(file, part);
+      if (!bytes) return bytes.error();
+      record.payloads.back() = {address_of(made.emplace_back(std::move(*bytes)).data()), part.size,
+                                capture::Location::host};
+    } else if (Outcome checked = pack::check_bytes(file, *part.offset, part.size, *pack::hash_of(part)); !checked) {
       return checked;
+    }
   }
   return record;
 }
@@ -58,7 +75,8 @@ Outcome unpack_one(const store::ListedFile& listed, Transfer& transfer, const Pr
   const pack::Condition condition = reader->walk([&](const pack::FileEntry& entry, pack::Extent extent) {
     if (!written) return;
     if (progress) progress("unpacking", extent.end, reader->file().size());
-    auto record = checked_record(entry, reader->file());
+    std::vector<Buffer> made;
+    auto record = checked_record(entry, reader->file(), made);
     if (!record) {
       return summary.errors.push_back(
           fmt::format("{}: {} is left out: {}", path, text_of(entry.name), record.error().reason()));

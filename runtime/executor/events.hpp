@@ -46,6 +46,9 @@ struct Tensor {
   bool is_trusted = false;
   // For a dump of statistics, in place of the bytes. The address then only must not be null.
   const capture::TakenStatistics* taken = nullptr;
+  // As in a capture::Tensor.
+  capture::Weight* weight = nullptr;
+  Shape strides{};
 };
 
 enum class Role {

@@ -179,10 +179,13 @@ std::vector<std::string> Session::unmatched() const {
   for (const State& state : states_) {
     if (state.launched) launched.push_back(state.op);
   }
-  if (!config_.graph_operators || launched.empty()) return {};
+  if (!config_.graph_operators || steps_begun_ == 0) return {};
 
-  std::vector<std::string> sentences = selection_.unmatched(launched);
-  std::ranges::move(ranges_.complaints(), std::back_inserter(sentences));
+  std::vector<std::string> sentences;
+  if (!launched.empty()) {  // an executor need not tell of the operators of a step that is not selected
+    sentences = selection_.unmatched(launched);
+    std::ranges::move(ranges_.complaints(), std::back_inserter(sentences));
+  }
   for (std::size_t i = 0; i < span_reached_.size(); ++i) {
     if (span_reached_[i]) continue;
     const auto [first, last] = config_.steps.spans()[i];

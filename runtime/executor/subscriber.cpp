@@ -245,6 +245,12 @@ std::optional<std::string> Subscriber::fault(const Fault& fault) noexcept {
 
 void Subscriber::lose(std::string_view what, std::string_view reason) noexcept { state_->lose(what, reason); }
 
+void Subscriber::flush() const noexcept {
+  state_->guarded("all", [&] { state_->writer.flush(); });
+}
+
+std::uint64_t Subscriber::failures() const { return state_->writer.tally().failures; }
+
 Report Subscriber::report() const {
   Report report = state_->earlier;
   if (state_->session) State::add_session(report, *state_->session);
@@ -259,7 +265,7 @@ Report Subscriber::report() const {
 
 Report Subscriber::finish() const {
   constexpr std::size_t kMostLogged = 20;
-  state_->guarded("all", [&] { state_->writer.flush(); });
+  flush();
   Report result = report();
   const Log& log = state_->writer.environment().log;
   for (std::size_t i = 0; i < std::min(result.unmatched.size(), kMostLogged); ++i)

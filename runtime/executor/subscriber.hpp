@@ -71,6 +71,9 @@ class Subscriber {
   // Returns the path of the exception dump, if one was written.
   std::optional<std::string> fault(const Fault& fault) noexcept;
 
+  // Returns when readers can see all that was dumped so far, as a whole run.
+  void flush() const noexcept;
+  [[nodiscard]] std::uint64_t failures() const;
   [[nodiscard]] Report report() const;
   // The same, for the end of a run: it first waits until all is written, and then logs what matched nothing and how
   // many dumps failed.

@@ -24,7 +24,9 @@ std::optional<capture::Tensor> to_capture(const Tensor& tensor, Position positio
                          .arg_index = tensor.argument.value_or(0),
                          .original_op = tensor.original_op,
                          .recorded_address = tensor.recorded_address,
-                         .taken = tensor.taken};
+                         .taken = tensor.taken,
+                         .weight = tensor.weight,
+                         .strides = tensor.strides};
 }
 
 Result<std::vector<capture::Tensor>> tensors_of(const Launch& launch, const Wanted& wanted, const Slice* slice) {

@@ -42,6 +42,10 @@ void add_attribute(Call& call, std::string_view name, std::string_view value) {
     call.function = value;
   } else if (name == dump_data::kLoweredAttribute) {
     call.is_lowered = true;
+  } else if (name == dump_data::kUnseenAttribute) {
+    call.follows_unseen = true;
+  } else if (name == dump_data::kTokensAttribute) {
+    call.tokens = value;
   } else if (name == dump_data::kProducersAttribute) {
     while (!value.empty()) {
       const auto producer = parse_producer("input", take_until(value, ' '));
@@ -80,11 +84,16 @@ bool Call::reads_whole(std::uint32_t input) const {
 Attributes Call::attributes() const {
   std::string edges;
   for (const Producer& each : producers) edges.append(edges.empty() ? "" : " ").append(producer_text("input", each));
-  Attributes all{{std::string(dump_data::kCallAttribute), std::string(name(kind))}};
+  constexpr std::size_t kMostOthers = 7;
+  Attributes all;
+  all.reserve(kMostOthers + arguments.size() + names.size() + returned.size());
+  all.emplace_back(dump_data::kCallAttribute, name(kind));
   if (!source.empty()) all.emplace_back(dump_data::kSourceAttribute, source);
   if (!edges.empty()) all.emplace_back(dump_data::kProducersAttribute, std::move(edges));
   if (!function.empty()) all.emplace_back(dump_data::kFunctionAttribute, function);
   if (is_lowered) all.emplace_back(dump_data::kLoweredAttribute, "true");
+  if (follows_unseen) all.emplace_back(dump_data::kUnseenAttribute, "true");
+  if (!tokens.empty()) all.emplace_back(dump_data::kTokensAttribute, tokens);
   for (const auto& [argument, value] : arguments)
     all.emplace_back(std::string(dump_data::kArgumentAttribute) + argument, value);
   for (const TensorName& each : names) {
@@ -108,11 +117,14 @@ std::optional<Call> Call::from(const Attributes& attributes) {
 }
 
 std::string statistics_title(std::string_view op_name, const Call& call) {
-  const auto line = [](std::string_view name, std::string_view value) {
-    return fmt::format("#{},{}\n", name, csv_text(value));
+  constexpr std::size_t kUsualSize = 1000;
+  std::string lines;
+  lines.reserve(kUsualSize);
+  const auto add_line = [&](std::string_view name, std::string_view value) {
+    lines.append("#").append(name).append(",").append(csv_text(value)).append("\n");
   };
-  std::string lines = line(dump_data::kNameAttribute, op_name);
-  for (const auto& [name, value] : call.attributes()) lines += line(name, value);
+  add_line(dump_data::kNameAttribute, op_name);
+  for (const auto& [name, value] : call.attributes()) add_line(name, value);
   return lines;
 }
 

@@ -52,12 +52,14 @@ struct Call {
   CallKind kind = CallKind::compute;
   std::string source{};               // the user's line, as "file:line: code"; in a backward pass, the forward one
   std::vector<Producer> producers{};  // in the order of the inputs; one that has none is a weight or comes from outside
-  // A capture need not have these five.
+  // A capture need not have the rest.
   std::string function{};
   Attributes arguments{};  // each value is JSON
   std::vector<TensorName> names{};
   std::vector<Returned> returned{};  // since the call before this one
   bool is_lowered = false;           // the device may round float32 operands about as float16 does
+  bool follows_unseen = false;       // kernels that no dump has ran since the call before
+  std::string tokens{};              // that the model was called with since then
 
   // Null if it has none.
   [[nodiscard]] const Producer* producer_of(std::uint32_t input) const;

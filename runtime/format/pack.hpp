@@ -27,6 +27,7 @@ std::optional<RecordFrame> frame_at(Bytes bytes, std::uint64_t offset);
 
 constexpr PartKind kind_of(Side side) { return side == Side::input ? PartKind::input : PartKind::output; }
 inline bool is_operand(const Part& part) { return part.kind == PartKind::input || part.kind == PartKind::output; }
+inline bool is_in_pieces(const Part& part) { return part.pieces > 0U; }
 inline DataType type_of(const Part& part) { return static_cast<DataType>(part.data_type); }
 // Such as "input 2", for messages.
 std::string label_of(const Part& part);

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "runtime/support/refuse.hpp"
+#include "runtime/tensor/layout.hpp"
 
 namespace datadump::pack {
 namespace {
@@ -63,11 +64,19 @@ bool is_file_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find_first_of(std::string_view("/\0", 2)) == name.npos;
 }
 
+bool fills_its_bytes(const Part& part) {
+  return part.strides.size() == part.shape.size() && is_known(type_of(part)) &&
+         byte_size(type_of(part), part.shape) == part.size && part.size % *element_count(part.shape) == 0 &&
+         Layout::strided(part.shape, part.strides).fills_a_block();
+}
+
 // What the hashes cannot vouch for, since anyone can compute them.
 bool is_possible(const FileEntry& entry, std::uint64_t end) {
   const auto lies_inside = [&](const Part& part) {
-    return part.size == 0 ||
-           (hash_of(part) && part.offset > 0U && *part.offset <= end && part.size <= end - *part.offset);
+    if (part.size == 0 || part.is_left_out) return true;
+    const std::uint64_t size = is_in_pieces(part) ? *part.pieces * sizeof(wire::Piece) : part.size;
+    return hash_of(part) && part.offset > 0U && *part.offset <= end && size <= end - *part.offset &&
+           (!is_in_pieces(part) || part.size <= kMaxPiecedSize) && (part.strides.empty() || fills_its_bytes(part));
   };
   if (entry.content == Content::end) return true;
   if (!is_file_name(text_of(entry.name))) return false;
@@ -113,7 +122,7 @@ std::uint64_t next_frame(Window& window, std::uint64_t offset, std::uint64_t fil
 void check_small_parts(Window& window, const Reading& record, std::vector<std::string>& damage) {
   std::uint64_t unchecked = record.entry_end;
   for (const Part& part : record.entry.parts) {
-    if (record.entry.content != Content::bytes || part.size == 0 || part.offset != unchecked) continue;
+    if (record.entry.content != Content::bytes || is_in_pieces(part) || part.offset != unchecked) continue;
     unchecked += part.size;
     if (part.size > Reader::kSmallPart) continue;
     const Bytes bytes = window.from(*part.offset, part.size);
@@ -140,9 +149,9 @@ Result<Reader> Reader::open(const std::string& path) {
   if (reader.file_.size() < bytes.size()) return reader;
   if (Outcome read = reader.file_.read_at(0, bytes); !read) return read;
   const auto head = FileHead::parse(bytes);
-  if (head && head->version() != kVersion) {
-    return refuse(ProblemKind::unsupported, "the pack has version {}, and this program reads {}", head->version(),
-                  kVersion)
+  if (head && (head->version() < kOldestVersion || head->version() > kVersion)) {
+    return refuse(ProblemKind::unsupported, "the pack has version {}, and this program reads {} to {}", head->version(),
+                  kOldestVersion, kVersion)
         .of_file(path);
   }
   reader.has_sound_head_ = static_cast<bool>(head);
@@ -208,6 +217,29 @@ Outcome check_bytes(const InputFile& file, std::uint64_t offset, std::uint64_t s
   }
   if (hasher.result() == hash) return {};
   return refuse("the tensor in bytes {} to {} is damaged", offset, offset + size - 1).of_file(file.path());
+}
+
+Result<Buffer> read_bytes(const InputFile& file, const Part& part) {
+  const auto damaged = [&] { return refuse("the tensor at byte {} is damaged", *part.offset).of_file(file.path()); };
+  std::vector<Piece> pieces{{*part.offset, part.size, 1}};
+  if (is_in_pieces(part)) {
+    Buffer list(*part.pieces * sizeof(wire::Piece));
+    if (Outcome read = file.read_at(*part.offset, list); !read) return read;
+    pieces.clear();
+    for (Bytes rest = list; !rest.empty(); rest = rest.subspan(sizeof(wire::Piece)))
+      pieces.push_back(*Piece::load(rest.first<sizeof(wire::Piece)>()));  // any bits are one
+  }
+  Buffer bytes(part.size);
+  std::span<std::byte> rest = bytes;
+  for (const Piece& piece : pieces) {
+    if (piece.size == 0 || piece.count == 0 || piece.count > rest.size() / piece.size) return damaged();
+    if (Outcome read = file.read_at(piece.offset, rest.first(piece.size)); !read) return read;
+    for (std::uint64_t copy = 1; copy < piece.count; ++copy)
+      std::ranges::copy(rest.first(piece.size), rest.subspan(copy * piece.size).begin());
+    rest = rest.subspan(piece.count * piece.size);
+  }
+  if (!rest.empty() || hash_128(bytes) != hash_of(part)) return damaged();
+  return bytes;
 }
 
 }  // namespace datadump::pack

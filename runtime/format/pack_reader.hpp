@@ -53,4 +53,7 @@ class Reader {
 // Fails unless these bytes of the file have this hash.
 Outcome check_bytes(const InputFile& file, std::uint64_t offset, std::uint64_t size, Hash hash);
 
+// Of a part that a walk has found and that has any, in the order of its strides. They are checked.
+Result<Buffer> read_bytes(const InputFile& file, const Part& part);
+
 }  // namespace datadump::pack

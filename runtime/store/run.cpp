@@ -57,6 +57,12 @@ std::vector<const Dump*> in_run_order(const std::vector<const Dump*>& dumps) {
 std::vector<std::string> notes_of(const Run& run) {
   std::vector<std::string> notes = run.notes;
   for (const std::string& stray : run.skipped_files) notes.push_back(fmt::format("skipped {}: not a dump", stray));
+  const auto follows_unseen = [](const Dump& dump) { return dump.call && dump.call->follows_unseen; };
+  if (const auto first = std::ranges::find_if(run.dumps, follows_unseen); first != run.dumps.end()) {
+    notes.push_back(
+        fmt::format("the run lacks kernels that were compiled or launched past the dispatcher, as before {}",
+                    operator_text(*first)));
+  }
   return notes;
 }
 

@@ -35,11 +35,16 @@ std::string_view without_quotes(std::string_view cell) {
 
 std::string csv_text(std::string_view text) {
   std::string cell = printable(text);
-  if (trimmed(cell).find_first_of("=+-@") == 0) cell.insert(0, 1, '\'');
-  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
+  if (trimmed(cell).substr(0, 1).find_first_of("=+-@") == 0) cell.insert(0, 1, '\'');
+  if (std::ranges::none_of(cell, [](char byte) { return byte == ',' || byte == ';' || byte == '"'; })) return cell;
   std::string quoted = "\"";
-  for (const char byte : cell) quoted.append(byte == '"' ? 2 : 1, byte);
-  return quoted + '"';
+  quoted.reserve(2 * cell.size() + 2);
+  for (const char byte : cell) {
+    if (byte == '"') quoted += byte;
+    quoted += byte;
+  }
+  quoted += '"';
+  return quoted;
 }
 
 CsvReader::CsvReader(std::string_view text, CsvDialect dialect)

@@ -17,7 +17,9 @@ void log_to_stderr(Severity severity, std::string_view message) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown;
+  const auto plain = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; }) - text.begin();
+  std::string shown(text.substr(0, plain));
+  text.remove_prefix(plain);
   while (!text.empty()) {
     const CodePoint first = first_code_point(text);
     if (!first.is_unsafe()) {

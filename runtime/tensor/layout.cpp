@@ -61,6 +61,22 @@ std::string Layout::order() const {
   return names.find('?') == std::string::npos ? names : "";
 }
 
+bool Layout::fills_a_block() const {
+  std::vector<Axis> sorted = axes_;
+  std::ranges::sort(sorted, std::greater(), &Axis::stride);
+  return Layout(std::move(sorted)).is_row_major();
+}
+
+void Layout::gather(const std::byte* stored, std::span<std::byte> row_major) const {
+  const std::size_t width = row_major.size() / count();
+  const auto read = [&](std::uint64_t first, std::span<std::byte> into) {
+    std::copy_n(stored + first * width, into.size(), into.begin());
+    return Outcome();
+  };
+  for_each_copy(0, count(),
+                [&](const StridedCopy& copy) { std::ignore = gather_elements(copy, width, read, row_major.data()); });
+}
+
 bool Layout::is_row_major() const {
   std::uint64_t stride = 1;
   for (std::size_t i = axes_.size(); i-- > 0; stride *= axes_[i].extent) {

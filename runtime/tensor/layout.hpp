@@ -59,6 +59,8 @@ class Layout {
   [[nodiscard]] std::string order() const;
   // Whether element i, counted in row-major order, is stored element i.
   [[nodiscard]] bool is_row_major() const;
+  // The same for some order of its axes.
+  [[nodiscard]] bool fills_a_block() const;
 
   // The same elements with their axes in another order. Nothing unless `order` has exactly their names.
   [[nodiscard]] std::optional<Layout> transposed(std::string_view order) const;
@@ -76,6 +78,8 @@ class Layout {
   void for_each_copy(const Box& box, const Visit& visit) const;
   // The same for `count` elements from number `first` on, counted in row-major order.
   void for_each_copy(std::uint64_t first, std::uint64_t count, const Visit& visit) const;
+  // All of it, from memory that begins at `stored`.
+  void gather(const std::byte* stored, std::span<std::byte> row_major) const;
 
  private:
   void copy_box(const Box& box, std::uint64_t to, const Visit& visit) const;

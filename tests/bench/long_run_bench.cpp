@@ -153,6 +153,28 @@ void add_buffer_row() {
        }});
 }
 
+// The writer then sleeps when a dump comes, and is woken by it.
+void add_rested_buffer_row(Pages::Size pages) {
+  constexpr std::size_t kSize = std::size_t{16} << 20;
+  add({.work = fmt::format("Buffer 16 MiB after a rest of 50 ms{}", pages == Pages::Size::small ? ", small pages" : ""),
+       .baseline = "memcpy after one",
+       .target = 1.5,
+       .pairs = 31,
+       .set_up = [=](const auto& measure) {
+         softdev::Runtime& buffering = runtime_with("DATADUMP_BUFFER", "64M");
+         const Pages tensor(kSize, pages), copy(kSize, Pages::Size::huge);
+         const auto rest = [] { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
+         load(one_op_load(kLongRunModelId, info::DumpData::tensor, DataType::float16, tensor.bytes()), buffering);
+         measure({.subject = [&] { dump_through_plugin({}, buffering); },
+                  .baseline =
+                      [&] { benchmark::DoNotOptimize(std::memcpy(copy.bytes().data(), tensor.bytes().data(), kSize)); },
+                  .before_subject = rest,
+                  .before_baseline = rest});
+         unload(kLongRunModelId, buffering);
+         empty_scratch();
+       }});
+}
+
 }  // namespace
 
 void add_long_run_rows() {
@@ -162,6 +184,8 @@ void add_long_run_rows() {
   add_pack_row("the statistics of 64 MiB", info::DumpData::stats, std::size_t{64} << 20, 31, std::nullopt);
   add_statistics_size_row();
   add_buffer_row();
+  add_rested_buffer_row(Pages::Size::huge);
+  add_rested_buffer_row(Pages::Size::small);
 }
 
 }  // namespace datadump::bench

@@ -60,7 +60,7 @@ void add_statistics_rows() {
   for (const auto& [type, target] : {std::pair(float32, 0.6), {int8, 0.6}, {float16, 0.7}, {bfloat16, 0.7}}) {
     add_row(type, Pages::Size::huge, false, target);
     if (type != int8) add_row(type, Pages::Size::huge, true, target);
-    add_row(type, Pages::Size::small, false, std::nullopt);
+    add_row(type, Pages::Size::small, false, 0.65);
   }
   for (const DataType type : {int32, float64}) add_row(type, Pages::Size::huge, false, std::nullopt);
   for (const DataType type : {float8_e4m3fn, float8_e5m2, float8_e8m0, hifloat8})

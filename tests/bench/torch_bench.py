@@ -77,9 +77,9 @@ def plain_write(size: int, directory: Path) -> Iterator[None]:
 class Timer:
     """Of one model. All dumps go to one directory, which is emptied after each round: msprobe keeps its first."""
 
-    def __init__(self, job: str, dtype: str, directory: Path) -> None:
+    def __init__(self, job: Callable[[], tuple[Any, Callable[[], None]]], directory: Path) -> None:
         torch.manual_seed(0)
-        self.model, self._run = JOBS[job](getattr(torch, dtype))
+        self.model, self._run = job()
         self.directory = directory
         self.size = 0  # of the last dump
         self._bare = [self._seconds(contextlib.nullcontext()) for _ in range(ROUNDS)]
@@ -90,7 +90,7 @@ class Timer:
 
     def cell(self, times: list[float]) -> str:
         """The fastest over the fastest bare run, and the same of the medians. Fresh memory makes times scatter."""
-        return f"{min(times) / self.bare:.1f} ({statistics.median(times) / statistics.median(self._bare):.1f})"
+        return f"{min(times) / self.bare:.2f} ({statistics.median(times) / statistics.median(self._bare):.2f})"
 
     def seconds(self, observer: Callable[[Any, Path], Observing], with_bare_runs: bool = True) -> list[float]:
         times = []
@@ -111,9 +111,9 @@ class Timer:
 
 
 def our_cells(job: str, dtype: str, directory: Path, all_columns: bool) -> dict[str, str]:
-    timer = Timer(job, dtype, directory)
+    timer = Timer(partial(JOBS[job], getattr(torch, dtype)), directory)
     seconds = {"Statistics": timer.seconds(partial(datadump.torch.capture, data="stats"))}
-    seconds["Tensors"] = timer.seconds(partial(datadump.torch.capture, data="tensor"))
+    seconds["Tensors"] = timer.seconds(partial(datadump.torch.capture, data="tensor", store="files"))
     size = timer.size
     if all_columns:
         seconds["Plain write"] = timer.seconds(lambda _, directory: plain_write(size, directory))
@@ -125,7 +125,7 @@ def our_cells(job: str, dtype: str, directory: Path, all_columns: bool) -> dict[
 
 def their_cell(job: str, dtype: str, directory: Path, task: str) -> str:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    timer = Timer(job, dtype, directory)
+    timer = Timer(partial(JOBS[job], getattr(torch, dtype)), directory)
     return timer.cell(timer.seconds(partial(msprobe, task), with_bare_runs=False))  # its patches stay on
 
 

@@ -65,6 +65,25 @@ TEST_CASE("both probes find the exact edge of readable memory") {
   }
 }
 
+TEST_CASE("one bad page in a large range of anonymous memory is found") {
+  constexpr int kInstallGuard = 102;  // of madvise, from Linux 6.13 on
+  const std::uint64_t size = 5000 * kPage;
+  const std::uint64_t start =
+      address_of(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  std::fill_n(pointer_to<char>(start), size, 1);
+  REQUIRE(capture::process_can_read(start + 1, size - 1));
+  const std::uint64_t bad = start + GENERATE(300, 4500, 4999) * kPage;
+  const int kind = GENERATE(0, 1, 2);
+  void* page = pointer_to<void>(bad);
+  if (kind == 0) ::munmap(page, kPage);
+  if (kind == 1) ::mprotect(page, kPage, PROT_NONE);
+  if (kind == 2) ::madvise(page, kPage, kInstallGuard);
+  CHECK(capture::process_can_read(start, bad - start));
+  CHECK(capture::process_can_read(start, bad - start + 1) == capture::process_can_read_each_page(bad, 1));
+  CHECK((kind == 2 || !capture::process_can_read(start, size)));
+  ::munmap(pointer_to<void>(start), size);
+}
+
 TEST_CASE("an unreadable tensor is an invalid address, not a crash, and leaves no file") {
   const auto data = GENERATE(info::DumpData::tensor, info::DumpData::stats);
   DumperRig rig;

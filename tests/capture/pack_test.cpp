@@ -286,17 +286,22 @@ TEST_CASE("an address that cannot be read fails the dump, and leaves the rest of
 }
 
 TEST_CASE("weights outlast ten times as many other tensors as are remembered") {
-  capture::SeenTensors seen;
+  capture::SeenTensors seen(1 << 17);
+  const auto find_or_add = [&](std::uint64_t pack, Hash hash, std::uint64_t offset) {
+    capture::SeenTensors::Place& place = seen.at(pack, hash);
+    if (place.offset == 0) place.offset = offset + 1;
+    return place.offset - 1;
+  };
   std::mt19937_64 random(3);
   std::vector<Hash> weights(1000);
   for (Hash& weight : weights) weight = {random(), random()};
   std::uint64_t stored_again = 0;
   for (std::uint64_t step = 0; step < 130; ++step) {
-    for (const Hash weight : weights) stored_again += seen.find_or_add(1, weight, step) != 0 ? 1 : 0;
-    for (int i = 0; i < 10'000; ++i) seen.find_or_add(1, {random(), random()}, step);
+    for (const Hash weight : weights) stored_again += find_or_add(1, weight, step) != 0 ? 1 : 0;
+    for (int i = 0; i < 10'000; ++i) find_or_add(1, {random(), random()}, step);
   }
   CHECK(stored_again == 0);
-  CHECK(seen.find_or_add(2, weights[0], 77) == 77);
+  CHECK(find_or_add(2, weights[0], 77) == 77);
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ std::unique_ptr<Command> make_rules_command();
 std::unique_ptr<Command> make_index_command();
 std::unique_ptr<Command> make_pack_command();
 std::unique_ptr<Command> make_unpack_command();
+std::unique_ptr<Command> make_capture_command();
+std::unique_ptr<Command> make_requests_command();
 std::unique_ptr<Command> make_config_command();
 std::unique_ptr<Command> make_replay_command();
 std::unique_ptr<Command> make_run_command();

@@ -127,6 +127,11 @@ Parsed parse_command_line(std::vector<std::string> arguments, std::span<const Su
     CLI::App* parent = words.size() == 1 ? &program : program.get_subcommand(std::string(words[0]));
     Flags flags(*apps.emplace_back(parent->add_subcommand(std::string(words.back()), command.summary)));
     if (command.declare) command.declare(flags);
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (flags.after_dashes() != nullptr && dashes != arguments.end() && arguments[0] == command.name) {
+      flags.after_dashes()->assign(dashes + 1, arguments.end());
+      arguments.erase(dashes, arguments.end());
+    }
   }
   // Last, or the commands would inherit these.
   for (std::size_t i = 0; i < commands.size(); ++i) {

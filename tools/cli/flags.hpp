@@ -24,6 +24,13 @@ class Flags {
   Flags& argument(const char* name, std::string& value, const char* help);
   Flags& argument(const char* name, std::vector<std::string>& values, const char* help);
 
+  // All that follows `--`, as it is. It may be nothing.
+  Flags& after_dashes(std::vector<std::string>& words) {
+    after_dashes_ = &words;
+    return *this;
+  }
+  [[nodiscard]] std::vector<std::string>* after_dashes() const { return after_dashes_; }
+
   Flags& flag(const char* names, bool& value, const char* help);
   Flags& option(const char* names, const char* kind, std::string& value, const char* help);
   Flags& option(const char* names, const char* kind, std::optional<std::uint64_t>& value, const char* help);
@@ -51,6 +58,7 @@ class Flags {
 
   CLI::App& app_;
   CLI::Option* last_ = nullptr;
+  std::vector<std::string>* after_dashes_ = nullptr;
 };
 
 struct Subcommand {

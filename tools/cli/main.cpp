@@ -34,7 +34,7 @@ To find the operator that went wrong, start with one of these:
   datadump compare DUMPS GOLDEN     where does this run leave one that you trust?
   datadump check DUMPS MODEL.onnx   which kernel is wrong, without such a run?
 
-No dumps yet? For PyTorch, see help(datadump.torch) in Python. For ONNX, see datadump onnx --help.
+No dumps yet? For PyTorch, see datadump capture --help. For ONNX, see datadump onnx --help.
 )";
 
 // In the order of the help.
@@ -46,10 +46,12 @@ constexpr Entry kCommands[] = {
     {kLook, "ls", "List operators and their tensors", make_ls_command},
     {kLook, "stats", "Print each tensor's extremes, mean, and counts of NaN and Inf", make_stats_command},
     {kLook, "show", "Decode a file, with the values of its tensors", make_show_command},
+    {kLook, "requests", "List the requests that a captured language model has served", make_requests_command},
     {kLook, "convert", "Write tensors as .npy files", make_convert_command},
     {kStore, "index", "Cache a run's statistics, to make ls, stats and scan faster", make_index_command},
     {kStore, "pack", "Put a run's files into a few packs, with each distinct tensor once", make_pack_command},
     {kStore, "unpack", "Write the files that packs stand for, as CANN's tools need them", make_unpack_command},
+    {kMake, "capture", "Run a PyTorch program as it is, and dump each operator of its model", make_capture_command},
     {kMake, "onnx", "Run an ONNX model on the CPU, and dump every node as a golden run", nullptr},
     {kMake, "run", "Run your own tasks on a simulated device, and dump them", make_run_command},
     {kMake, "config", "Check an acl.json, and say what it will capture", make_config_command},

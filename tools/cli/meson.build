@@ -1,5 +1,7 @@
 cli = executable(
   'datadump',
+  'capture_command.cpp',
+  'child.cpp',
   'compare_command.cpp',
   'config_command.cpp',
   'convert_command.cpp',
@@ -12,6 +14,7 @@ cli = executable(
   'onnx_command.cpp',
   'pack_commands.cpp',
   'replay_command.cpp',
+  'requests_command.cpp',
   'rules_command.cpp',
   'run_command.cpp',
   'run_source.cpp',

@@ -94,7 +94,7 @@ struct Followed {
 
   std::vector<Call> ours, theirs;  // from the culprit to the sign of its fault, and what the reference has for it
   std::optional<Suspect> sign;
-  bool is_gross = false;  // the culprit itself pairs with nothing
+  bool is_gross = false;         // the culprit itself pairs with nothing
   bool is_out_of_order = false;  // it only moves lines
   bool is_on_any_device = false;
   bool draws_before = false;  // the reference draws random numbers that the run has not

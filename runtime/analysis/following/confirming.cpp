@@ -19,6 +19,21 @@ bool is_retried(const Attempt& attempt, const Prospect& prospect, std::span<cons
                              [&](Id each) { return attempt.ledger.matches[each].sheet == attempt.sheet_of(prospect); });
 }
 
+// One token is little evidence. If the operator is as far off in steps with more, and those were false pairs, so is
+// this.
+bool is_undone_elsewhere(const Ledger& ledger, const Match& accusation) {
+  constexpr double kAsFar = 0.1;
+  std::size_t undone = 0, standing = 0;
+  for (const Id number : ledger.values[accusation.value].matches) {
+    const Match& other = ledger.matches[number];
+    const auto &own = accusation.judgement.deviation, &theirs = other.judgement.deviation;
+    if (other.kind == Match::accused && ledger.sheets[other.sheet].name == ledger.sheets[accusation.sheet].name &&
+        own && theirs && std::abs(own->rms - theirs->rms) <= kAsFar * own->rms)
+      (other.is_confirmed == false ? undone : standing) += other.windows;
+  }
+  return undone > standing;
+}
+
 }  // namespace
 
 void test_accusations(Attempt& attempt) {
@@ -67,6 +82,11 @@ void test_accusations(Attempt& attempt) {
         (was_open ? share < 0.5 : may_revoke && share < 0.25 && found->second.led.score() > kLineSlack) &&
         2 * found->second.rows.size() >= tokens_in(accusation);
     if (is_undone || (was_open && share >= 0.5)) accusation.is_confirmed = !is_undone;
+  }
+  for (const Id each : steps.empty() ? std::span<const Id>() : pending) {
+    Match& accusation = attempt.ledger.matches[each];
+    if (accusation.is_confirmed == true && is_undone_elsewhere(attempt.ledger, accusation))
+      accusation.is_confirmed = false;
   }
   std::erase_if(pending, [&](Id each) { return attempt.ledger.matches[each].windows == 0; });
   for (const Id number : attempt.ledger.values[attempt.value].matches) {

@@ -24,10 +24,13 @@ class CulpritFinder {
         faults.push_back(&match);
     }
     // Matches are in the reference's order, in which a cause comes first even if an earlier step has a later effect.
-    // The values that lead up to a tensor's own may have kept a few of its lines.
+    // The values that lead up to a tensor's own may have kept a few of its lines, or those of a later step.
     const Match* first = faults.empty() ? nullptr : faults[0];
-    for (const Match* each : faults)
-      first = each->sheet == first->sheet && each->windows > first->windows ? each : first;
+    for (const Match* each : faults) {
+      const bool is_earlier =
+          sheets_[each->sheet].name == sheets_[first->sheet].name && step_of(each->sheet) < step_of(first->sheet);
+      if (is_earlier || (each->sheet == first->sheet && each->windows > first->windows)) first = each;
+    }
     std::erase_if(faults, [&](const Match* each) { return each->value != first->value; });
     std::ranges::stable_sort(faults, {}, &Match::sheet);
     std::optional<Culprit> culprit;
@@ -115,7 +118,7 @@ class CulpritFinder {
     };
     return std::ranges::any_of(sheets_.all, [&](const Sheet& other) {
       bool is_same = other.name == sheet.name && other.device != sheet.device && other.height == sheet.height &&
- other.place()->step == sheet.place()->step;
+                     other.place()->step == sheet.place()->step;
       for (Id line = 0; is_same && line < sheet.height; ++line)
         is_same = original(other, line) == original(sheet, line);
       return is_same;

@@ -9,7 +9,7 @@ bool is_out_of_order(const Ledger& ledger, const Sheet& sheet) {
   for (const Value& value : ledger.values) {
     if (value.shape != shape) continue;
     std::set<std::pair<Id, Id>> pairs;  // a line and a row
-    std::set<Id> rows;  // that are more than zeros
+    std::set<Id> rows;                  // that are more than zeros
     for (const Id match : value.matches) {
       for (const Segment& each : ledger.matches[match].segments) {
         if (!ledger.is_settled(match) || each.length != sheet.width) continue;

@@ -5,8 +5,8 @@
 
 namespace datadump::analysis::following {
 
-// Whether the reference has these lines in the same shape, but in another order, or with others in the place of zeros. That alone is no fault, but it
-// explains one in a reader.
+// Whether the reference has these lines in the same shape, but in another order, or with others in the place of zeros.
+// That alone is no fault, but it explains one in a reader.
 bool is_out_of_order(const Ledger& ledger, const Sheet& sheet);
 
 }  // namespace datadump::analysis::following

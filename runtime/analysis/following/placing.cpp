@@ -35,8 +35,9 @@ void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>
 bool may_be_at(const Attempt& attempt, const Segment& segment, const store::Place* place) {
   if (attempt.form->tokens.empty()) return true;
   const auto owners = attempt.owners.of(attempt.rows_of_tokens(), token_row_of(attempt, segment));
-  return std::ranges::all_of(owners, &Owner::is_kept) ||
-         std::ranges::any_of(owners, [&](const Owner& each) { return !each.is_kept && each.place->step == place->step; });
+  return std::ranges::all_of(owners, &Owner::is_kept) || std::ranges::any_of(owners, [&](const Owner& each) {
+           return !each.is_kept && each.place->step == place->step;
+         });
 }
 
 }  // namespace

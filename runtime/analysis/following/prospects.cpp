@@ -194,7 +194,8 @@ void Prospects::add_by_owners() {
         const Sheet* sheet = sheets.find(owner.place, name);
         if (sheet == nullptr || sheet->group != owner.group || served.contains({row, name, sheet->device})) continue;
         // A line may hold several heads, or one device's shard. Then it matters where its own row lies.
-        const bool is_placed = owner.width == sheet->width && (known.size() > 1 || sheet->width < form_.elements.size());
+        const bool is_placed =
+            owner.width == sheet->width && (known.size() > 1 || sheet->width < form_.elements.size());
         for (const std::int64_t shift : is_placed ? std::set{owner.shift} : known) {
           const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
           add(row, hit, /*is_forced=*/true);

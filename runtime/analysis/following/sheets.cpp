@@ -106,7 +106,8 @@ class SheetMaker {
     if (edge == nullptr)
       origin.is_weight = dump.call ? !dump.name_of(input).empty() : !dataflow_.edges_into(dump).empty();
     origin.is_quantised |= is_quantised({&dump, &input});
-    if (origin.is_weight && has_reals(input)) sheets_.weights[&dump].push_back(&input);
+    if (origin.is_weight && (has_reals(input) || (input.statistics && is_computed_in(input.data_type))))
+      sheets_.weights[&dump].push_back(&input);
     const bool is_its_source = edge != nullptr && input.hash && input.hash == edge->source.tensor->hash;
     if (origin.is_weight || !has_reals(input) || is_its_source || holds_result(dump, input)) return origin;
     // Unless it is a view, a kernel that no dump sees has written it, from what came before.

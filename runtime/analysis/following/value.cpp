@@ -43,8 +43,7 @@ Form::Form(const Lanes& value, std::size_t last_axis) : lines{0}, elements{0} {
     spread_along(lines.size() < height ? lines : elements, shape[axis], strides[axis]);
   }
   is_in_a_row = std::ranges::is_sorted(elements) && std::cmp_equal(elements.back() + 1, width);
-  if (last_axis + 1 == shape.size() && std::cmp_equal(width, shape.back()))
-    find_tokens(leading, value.batch);
+  if (last_axis + 1 == shape.size() && std::cmp_equal(width, shape.back())) find_tokens(leading, value.batch);
 }
 
 // `axes` are the lengths of those that count lines. Heads come before tokens, or in the last axis, so the search is

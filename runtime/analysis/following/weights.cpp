@@ -34,12 +34,33 @@ double share_found(const Lanes& weight, const Form& form, const LineIndex& value
   return static_cast<double>(found) / static_cast<double>(form.lines.size());
 }
 
+// For a run that has only the statistics of its weights.
+bool has_other_statistics(const Lanes& weight, const store::Tensor& ours) {
+  const auto& [count, nans, negative_infinities, positive_infinities, min, max, mean] = *ours.statistics;
+  if (count != element_count(weight.shape) || !min || !max || !mean) return false;
+  double low = HUGE_VAL, high = -HUGE_VAL, sum = 0;
+  Form(weight, Form::axes_of(weight.shape)[0]).for_each([&](std::int64_t at) {
+    low = std::min<double>(low, weight.first[at]), high = std::max<double>(high, weight.first[at]),
+    sum += weight.first[at];
+  });
+  const double slack = 2 * rounding_unit(ours.data_type) * std::max(-low, high);
+  const auto is_near = [&](const Number& own, double theirs) {
+    return std::abs(std::visit([](auto each) { return static_cast<double>(each); }, own) - theirs) <= slack;
+  };
+  return !is_near(*min, low) || !is_near(*max, high) || !is_near(*mean, sum / static_cast<double>(count));
+}
+
 }  // namespace
 
 bool is_another_weight(const Lanes& weight, std::span<const store::Tensor* const> ours) {
   bool has_its_kind = false;
   for (const store::Tensor* tensor : ours) {
     const Shape shape = store::logical_shape(*tensor);
+    if (!tensor->storage.file && is_matrix(shape) == is_matrix(weight.shape)) {
+      if (!has_other_statistics(weight, *tensor)) return false;
+      has_its_kind = true;
+      continue;
+    }
     const auto values = is_matrix(shape) == is_matrix(weight.shape) ? read_floats(*tensor) : refuse("another kind");
     if (!values) continue;
     has_its_kind = true;

@@ -37,7 +37,8 @@ std::string explain_finding(const Diagnosis& diagnosis, const Followed& followed
                                 ? fmt::format("The next tensor that pairs, of {}, is off by {}.",
                                               followed.sign->row.op_name(), error_text(followed.sign->output_error()))
                                 : "Nothing after it pairs.";
-  if (followed.is_out_of_order) return fmt::format("{} has the reference's values in another order, or lacks some. {}", what, later);
+  if (followed.is_out_of_order)
+    return fmt::format("{} has the reference's values in another order, or lacks some. {}", what, later);
   return fmt::format("{} is the first that has no partner, of those that lead to the fault. {}", what, later);
 }
 

@@ -46,6 +46,28 @@ Outcome read_packed_statistics(const pack::FileEntry& entry, Dump& dump) {
   return {};
 }
 
+void place_in_pack(const std::shared_ptr<const SharedFile>& pack, const pack::Part& part, Tensor& tensor) {
+  Storage& storage = tensor.storage;
+  // The same bytes in another order are another tensor.
+  if (tensor.hash && !part.strides.empty()) tensor.hash->low ^= hash_128(std::as_bytes(std::span(part.strides))).low;
+  if (part.is_left_out) {
+    storage = {};
+    tensor.statistics = pack::statistics_of(part);
+    tensor.l2_norm = part.statistics ? part.statistics->l2_norm : std::nullopt;
+    return;
+  }
+  storage.strides = part.strides;
+  storage.offset = !pack::is_in_pieces(part) ? *part.offset : 0;
+  if (!pack::is_in_pieces(part)) {
+    storage.checksums = {std::make_shared<const Checksum>(pack, *part.offset, part.size, *pack::hash_of(part))};
+    return;
+  }
+  storage.inflate = std::make_shared<const Storage::Inflate>([pack, part]() -> Result<Buffer> {
+    const auto file = pack->open();
+    return file ? pack::read_bytes(**file, part) : file.error();
+  });
+}
+
 Outcome read_packed_tensors(const std::shared_ptr<const SharedFile>& pack, const pack::FileEntry& entry, Dump& dump) {
   if (Outcome read = read_head(entry.head, dump); !read) return read;
   for (std::size_t i = 0; i < dump.tensors.size(); ++i) {
@@ -55,8 +77,9 @@ Outcome read_packed_tensors(const std::shared_ptr<const SharedFile>& pack, const
     const pack::Part& part = entry.parts[i];
     tensor.hash = pack::hash_of(part);
     if (part.size == 0) continue;
-    tensor.storage.offset = *part.offset;
-    tensor.storage.checksums = {std::make_shared<const Checksum>(pack, *part.offset, part.size, *tensor.hash)};
+    if (!part.strides.empty() && (part.shape != tensor.geometry.shape || pack::type_of(part) != tensor.data_type))
+      return refuse("its head does not describe what the pack has for {}", tensor.slot());
+    place_in_pack(pack, part, tensor);
   }
   return {};
 }

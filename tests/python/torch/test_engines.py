@@ -34,7 +34,7 @@ def test_an_engine_with_fused_kernels_and_a_paged_cache(captured, llama, style, 
 
 @pytest.mark.parametrize("gain", [1, 1.1])
 def test_continuous_batching_against_a_plain_forward_pass(tmp_path, llama, gain):
-    """The batches run on a thread of their own, so the capture begins and ends there."""
+    """The batches run on a thread of their own, and so must the faulty device."""
     model, prompts = copy.deepcopy(llama).bfloat16(), [TOKENS[:9].tolist(), TOKENS[9:].tolist()]
     manager = transformers.ContinuousBatchingManager
     loop = manager._run_generation_loop

@@ -125,15 +125,34 @@ def test_each_thread_may_check_the_same_model():
     assert running.result.ok and results[0].ok
 
 
-@pytest.mark.parametrize("warms_up", [False, True])
-@pytest.mark.parametrize("store", ["files", "pack"])
-def test_a_capture_that_missed_the_model_leaves_a_mark(store, warms_up, tmp_path, cli):
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+def test_a_capture_follows_the_model_and_leaves_nothing_on_its_thread(mode, tmp_path):
     model, x = net()
-    reason = "the model ran on another thread"
-    with pytest.raises(datadump.Error, match=reason), capture(model, tmp_path / "run", store=store) as running:
-        if warms_up:
+    with ThreadPoolExecutor(1) as other:
+        with capture(model, tmp_path / "moved", "tensor"):
+            mode()(model)(x)
+            other.submit(mode()(lambda: model(x).mul_(2))).result()
+            other.submit(mode()(model), x).result()
+        assert other.submit(lambda: (torch._C._len_torch_dispatch_stack(), float(x.sum()))).result()[0] == 0
+    with capture(model, tmp_path / "here", "tensor"), mode():
+        for _ in range(3):
             model(x)
-        on_thread(model, x)
-        on_thread(model, x)
+    result = datadump.compare(tmp_path / "moved", tmp_path / "here")
+    assert result.ok and {each.step for each in result.tensors} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("store", ["files", "pack"])
+@pytest.mark.parametrize("reason", ["the model ran on two threads at once", "backward pass ran on another thread"])
+def test_a_capture_that_missed_the_model_leaves_a_mark(store, reason, tmp_path, cli):
+    def meanwhile(*_):
+        if "two threads" in reason and threading.current_thread().name != "worker":
+            on_thread(model, x)
+
+    model, x = net()
+    model.blocks[0].register_forward_hook(meanwhile)
+    with pytest.raises(datadump.Error, match=reason), capture(model, tmp_path / "run", store=store) as running:
+        model(x)
+        if "backward" in reason:
+            on_thread(lambda: model(x).sum().backward())
     assert running.report.failures == 1
     assert reason in cli("scan", tmp_path / "run", status=2).stderr

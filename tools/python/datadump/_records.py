@@ -84,6 +84,18 @@ class TensorStatistics(Statistics, Descriptor, Operator):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a language model was given for one sequence."""
+
+    ids: tuple[int, ...]  # the prompt, and the generated tokens but for the last
+    first_position: int  # more than 0 if its beginning was cached, or came before the capture
+    first_step: int
+    last_step: int
+    device: int | None
+    is_certain: bool  # else another of the same length left the batch, and they may be mixed up
+
+
+@dataclass(frozen=True, kw_only=True)
 class TraceEntry:
     """A rule that applied to a tensor. Rules about verdicts, and those of a scan, have no scores."""
 

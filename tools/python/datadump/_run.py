@@ -13,7 +13,7 @@ from datadump import _native
 from datadump._errors import Error, printable, warn_of
 from datadump._filters import Filters, Numbers, native_filter
 from datadump._loading import load
-from datadump._records import Descriptor, Operator, Statistics
+from datadump._records import Descriptor, Operator, Request, Statistics
 from datadump._results import Summary
 from datadump._tables import Column, Table, columns_of
 
@@ -138,6 +138,10 @@ class Run(Tensors):
         messages = json.loads(self._selection.messages())
         self.notes: tuple[str, ...] = tuple(messages["notes"])
         self.errors: tuple[str, ...] = tuple(messages["errors"])
+
+    def requests(self) -> list[Request]:
+        """Of a captured language model, in the order of their beginnings."""
+        return [load(Request, each) for each in json.loads(self._selection.requests())["requests"]]
 
     def __fspath__(self) -> str:
         return str(self.path)

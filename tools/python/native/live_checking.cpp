@@ -2,7 +2,7 @@
 #include "runtime/analysis/report/report.hpp"
 #include "runtime/commands/live_check.hpp"
 #include "tools/python/native/boundary.hpp"
-#include "tools/python/native/strided_tensor.hpp"
+#include "tools/python/native/calls.hpp"
 
 namespace datadump::python {
 namespace {
@@ -17,10 +17,10 @@ class LiveChecking {
   LiveChecking(std::string model, std::optional<std::uint64_t> rank, bool allow_unpaired)
       : check_({.device = rank, .model = std::move(model)}, {.allow_unpaired = allow_unpaired}) {}
 
-  void begin(std::string name, std::string type, std::uint32_t task, const CallFields& call,
-             const std::vector<StridedTensor::Fields>& inputs, const std::vector<StridedTensor::Fields>& outputs) {
-    const Call declared = call_of(call);
-    check_.begin(std::move(name), std::move(type), task, declared);
+  void begin(const Declaration& call, std::string type, const std::vector<StridedTensor::Fields>& inputs,
+             const std::vector<StridedTensor::Fields>& outputs) {
+    const Call& declared = call.call;
+    check_.begin(call.name, std::move(type), call.task, declared);
     for (std::uint32_t i = 0; i < inputs.size(); ++i) {
       const StridedTensor input(inputs[i]);
       check_.add_input(i, input.type, input.shape,

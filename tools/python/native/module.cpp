@@ -40,7 +40,9 @@ PYBIND11_MODULE(_native, module) {
   bind_checking(module);
   bind_recording(module);
   bind_array_recording(module);
+  bind_calls(module);
   bind_call_recording(module);
+  bind_shortcut(module);
   bind_live_checking(module);
   bind_following(module);
   bind_isolation(module);

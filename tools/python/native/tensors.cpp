@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "runtime/commands/requests.hpp"
 #include "runtime/commands/summaries.hpp"
 #include "runtime/store/tensor_reader.hpp"
 #include "tools/python/native/boundary.hpp"
@@ -34,6 +35,12 @@ class Selection {
     return json_object([&](JsonWriter& json) {
       json.field("notes", store::notes_of(*run_));
       json.field("errors", store::problems_of(*run_, value_of(store::select(*run_, {})), {}));
+    });
+  }
+
+  [[nodiscard]] std::string requests() const {
+    return json_object([&](JsonWriter& json) {
+      write_json(json.key("requests"), analysis::requests_in(value_of(store::select(*run_, {}))));
     });
   }
 
@@ -152,6 +159,7 @@ void bind_tensors(py::module_& module) {
   py::class_<Selection>(module, "Selection")
       .def_static("open", &Selection::open, WithoutGil())
       .def("messages", &Selection::messages, WithoutGil())
+      .def("requests", &Selection::requests, WithoutGil())
       .def("__len__", &Selection::size)
       .def("filtered", &Selection::filtered, WithoutGil())
       .def("taken", &Selection::taken)

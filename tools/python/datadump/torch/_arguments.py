@@ -1,47 +1,16 @@
-"""An operator's arguments as a dump holds them, and back. schema/dump_data.yaml gives the spelling."""
+"""An operator's arguments, from what a dump holds of them. schema/dump_data.yaml gives the spelling."""
 
 from __future__ import annotations
 
-import itertools
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 
-from datadump.torch._operators import Arguments, Operator
+from datadump.torch._operators import Arguments
 
-_LONGEST_TEXT = 256
 _CONSTANTS = torch.dtype | torch.layout | torch.memory_format
-
-
-def spelled(operator: Operator, arguments: Arguments, written: Sequence[torch.Tensor]) -> list[tuple[str, str]]:
-    """The name and the JSON of each argument, defaults too."""
-    inputs = itertools.count()
-
-    def as_input(_: torch.Tensor) -> str:
-        return f'"input.{next(inputs)}"'
-
-    def as_output(tensor: torch.Tensor) -> str:
-        place = next((place for place, each in enumerate(written) if each is tensor), None)
-        return '"torch.Tensor"' if place is None else f'"output.{operator.new_outputs + place}"'
-
-    return [
-        (name, _text(operator.argument(name, arguments), as_input if is_read else as_output)[:_LONGEST_TEXT])
-        for name, is_read in operator.is_read.items()
-    ]
-
-
-def _text(value: Any, tensor_text: Callable[[torch.Tensor], str]) -> str:
-    if isinstance(value, torch.Tensor):
-        return tensor_text(value)
-    if type(value) is int:  # the commonest, and json.dumps() is slow
-        return str(value)
-    if isinstance(value, list | tuple):
-        return f"[{', '.join([_text(each, tensor_text) for each in value])}]"
-    if value is None or isinstance(value, bool | float | str):
-        return json.dumps(value)
-    return f'"{value}"' if isinstance(value, _CONSTANTS) else f'"torch.{type(value).__name__}"'
 
 
 def parsed(texts: Iterable[tuple[str, str]], tensors: dict[str, torch.Tensor]) -> Arguments:

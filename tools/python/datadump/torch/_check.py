@@ -15,17 +15,18 @@ from datadump._errors import Error, printable
 from datadump._loading import load
 from datadump._results import Comparison
 from datadump._run import AnyPath
+from datadump.torch._call import Call
 from datadump.torch._compiled import check_compiled, is_compiled
 from datadump.torch._compiler import CAN_RUN_COMPILED
 from datadump.torch._custom import CustomCall, CustomKernels
 from datadump.torch._judge import Judge
 from datadump.torch._operators import Operator
 from datadump.torch._paths import encoded, module_of, name_of
-from datadump.torch._quiet import quietly
+from datadump.torch._quiet import quietly, unobserved
 from datadump.torch._reference import with_copies_of
 from datadump.torch._reproducer import Reproducer
 from datadump.torch._tensors import placeholder, plain, strided
-from datadump.torch._tracer import Call, Tracer, rank, unobserved
+from datadump.torch._tracer import Tracer, rank
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -110,7 +111,7 @@ class Checking:
         if self._tracer.has_compiled_code:
             self.model_missed("compiled code ran, whose own kernels only check() or check_run() can judge")
 
-    def module_called(self, _is_model: bool) -> None:
+    def module_called(self, _module: torch.nn.Module, _is_model: bool) -> None:
         """All of a check is one step."""
 
     def model_missed(self, reason: str) -> None:
@@ -152,8 +153,7 @@ class Checking:
     def _begin(self, call: Call, inputs: list[torch.Tensor], outputs: list[torch.Tensor]) -> None:
         kept = [[plain(each).cpu() for each in side] for side in (inputs, outputs)]
         read, written = ([*map(strided, side)] for side in kept)
-        name = encoded(call.name)
-        self._check.begin(name, call.operator.type.encode(), call.task, call.declaration, read, written)
+        self._check.begin(call.declaration, call.operator.type, read, written)
 
     def _notes(self) -> list[bytes]:
         if not self._excused:

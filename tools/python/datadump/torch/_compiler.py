@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._dynamo import eval_frame
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack, _pop_mode, _push_mode
 
 from datadump._forks import lock_for_forks
 
 # Older ones run compiled code eagerly under any dispatch mode.
 CAN_RUN_COMPILED = hasattr(TorchDispatchMode, "ignore_compile_internals")
+# None unless this thread is inside a compiled call, where the compiler looks at each function that runs.
+compiler_callback = torch._C._dynamo.eval_frame.get_eval_frame_callback
 _GRAPHS = ("accelerator", "Graph"), ("cuda", "CUDAGraph"), ("npu", "NPUGraph"), ("xpu", "XPUGraph")  # in torch
 
 
@@ -33,6 +34,18 @@ class BesideTheCompiler(TorchDispatchMode):  # type: ignore[misc]
 
 def _our_modes() -> list[BesideTheCompiler]:
     return [mode for mode in _get_current_dispatch_mode_stack() if isinstance(mode, BesideTheCompiler)]
+
+
+def _notice_replay() -> None:
+    for mode in _our_modes():
+        mode.notice_replay()
+
+
+def hide_from_compiler(function: Callable[..., Any]) -> None:
+    """But not what it calls. Unlike torch.compiler.disable, this costs nothing at each call."""
+    from torch._dynamo.eval_frame import skip_code
+
+    skip_code(function.__code__)
 
 
 class _Shared:
@@ -87,6 +100,8 @@ def _flags_of_a_dispatch_mode() -> Iterator[None]:
 @contextlib.contextmanager
 def _telling_of_compiled_calls() -> Iterator[None]:
     """PyTorch has no hook for them, and a fully fused graph dispatches nothing. But each asks for its stance."""
+    from torch._dynamo import eval_frame  # not before it is needed: it is slow, and it reads the environment
+
     real = eval_frame._callback_from_stance
 
     def ask(callback: Any) -> Any:
@@ -100,11 +115,10 @@ def _telling_of_compiled_calls() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _telling_of_replays() -> Iterator[None]:
+def telling_of_replays(tell: Callable[[], None]) -> Iterator[None]:
     def telling(real: Callable[..., Any]) -> Callable[..., Any]:
         def replay(*args: Any, **kwargs: Any) -> Any:
-            for mode in _our_modes():
-                mode.notice_replay()
+            tell()
             return real(*args, **kwargs)
 
         return replay
@@ -130,6 +144,6 @@ running_eagerly = _Shared(_compiler_off).held
 observing = _Shared(
     _flags_of_a_dispatch_mode,
     _telling_of_compiled_calls,
-    _telling_of_replays,
+    lambda: telling_of_replays(_notice_replay),
     contextlib.nullcontext if CAN_RUN_COMPILED else running_eagerly,
 ).held

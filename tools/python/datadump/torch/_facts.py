@@ -105,7 +105,9 @@ def _with_its_eigenvalues(expected: list[Any], actual: list[Any], given: Given) 
 _TABLE: dict[str, dict[str, Any]] = {
     "empty empty_like empty_permuted empty_strided new_empty new_empty_strided": {"allocates": True},
     "npu::empty_with_* *::*_get_workspace *::*_get_max_workspace": {"allocates": True},
-    "record_stream set_ *::wait_tensor *::_wrap_tensor_autograd inductor::resize_storage_bytes_": {"describes": True},
+    "_unsafe_view record_stream set_ *::wait_tensor *::_wrap_tensor_autograd inductor::resize_storage_bytes_": {
+        "describes": True
+    },
     "copy copy_ fill fill_ zero_ _foreach_copy_ _foreach_zero_ new_full new_ones new_zeros": {"ignores_first": True},
     "*_like bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_": {"ignores_first": True},
     "index_copy_ index_fill_ index_put_ _index_put_impl_ masked_fill_ masked_scatter_ put_": {"fills_in": True},

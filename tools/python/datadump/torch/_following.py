@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import json
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,13 +18,13 @@ from datadump._loading import load
 from datadump._results import Comparison
 from datadump._run import AnyPath, untyped
 from datadump.torch._compiler import observing, running_eagerly
+from datadump.torch._hooks import on_module_calls
 from datadump.torch._lanes import Lanes, described
 from datadump.torch._operators import values_in
 from datadump.torch._paths import encoded, module_of
-from datadump.torch._quiet import quietly
+from datadump.torch._quiet import quietly, unobserved
 from datadump.torch._sites import Sites
 from datadump.torch._tape import Part
-from datadump.torch._tracer import unobserved
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -83,10 +84,17 @@ class Following:
     def __enter__(self) -> Self:
         if self._stack is not None:
             raise ValueError("a following can be entered only once")
-        sites = Sites(self._reference, lambda _is_model: self._lanes.begin_call(), self._note_return)
+        sites = Sites(self._reference, self._note_return)
+
+        def enter(module: torch.nn.Module, _args: object) -> None:
+            if threading.get_ident() in sites.callers and sites.is_outermost(module):
+                self._lanes.begin_call()
+            sites.enter_module(module)
+
+        hooks = on_module_calls(enter, lambda module, _args, output: sites.leave_module(module, output))
         self._lanes = Lanes(self._reference, sites, self._follower)
         with contextlib.ExitStack() as stack:
-            for each in sites.following(), observing(), running_eagerly(), self._lanes:
+            for each in hooks, sites.following(), observing(), running_eagerly(), self._lanes:
                 stack.enter_context(each)
             self._stack = stack.pop_all()
         return self

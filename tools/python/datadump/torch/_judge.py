@@ -11,12 +11,12 @@ import torch
 
 from datadump import _native
 from datadump._native import Trial
+from datadump.torch._call import Call
 from datadump.torch._custom import NO_OUTPUT, RANDOM, CustomCall
 from datadump.torch._operators import Arguments
 from datadump.torch._reference import CannotRunError, NoReferenceError, Reference
 from datadump.torch._registry import formula_for
 from datadump.torch._tensors import are_same, plain, strided
-from datadump.torch._tracer import Call
 from datadump.torch._trials import Difference, Trials, shifted
 
 

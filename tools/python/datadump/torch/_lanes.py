@@ -96,7 +96,7 @@ class Lanes(Mode):
         tensors = tensors_in([*arguments.args, *arguments.kwargs.values()])
         for each in tensors:
             if isinstance(each, torch.nn.Parameter) and (region := plain_region_of(each)):
-                held = self._names.find(region)
+                held = self._names.find(each)
                 self._weights.setdefault(region.storage, held.name if held else "a parameter")
         self._sites.label_last_outputs()
         if operator.computes_nothing:
@@ -165,7 +165,7 @@ class Lanes(Mode):
             if not _has_reals(tensor) or (storage := tensor.untyped_storage()) in self._shadows:
                 continue
             region = plain_region_of(tensor)
-            is_known = storage in self._weights or storage in self._allocated or not region or self._names.find(region)
+            is_known = storage in self._weights or storage in self._allocated or not region or self._names.find(tensor)
             is_input = not is_known and _size_of(tensor) >= _FEWEST_OF_AN_INPUT
             if is_input or any(tensor is each for each in written):
                 shadow = self._shadow_as_it_is(tensor)

@@ -78,7 +78,6 @@ class Operator:
         self.namespace: str = namespace
         self.type: str = name if self.namespace == "aten" else f"{self.namespace.strip('_')}_{name}"
         self.has_schema = schema is not None
-        self.qualified_name: bytes = function.name().encode()
         # Each tensor of its lists is a problem of its own.
         self.is_for_each = namespace == "aten" and name.startswith(("_foreach_", "_fused_ada", "_fused_sgd"))
         self.facts = facts = facts_of(f"{namespace}::{name}")
@@ -92,9 +91,11 @@ class Operator:
         tags = function.tags if schema else ()
         is_view = (self.has_schema and function.is_view) or torch.Tag.inplace_view in tags
         self.computes_nothing = is_view or facts.allocates or facts.describes
-        self._may_be_random = torch.Tag.nondeterministic_seeded in tags
+        self.may_be_random = torch.Tag.nondeterministic_seeded in tags or any(
+            each.name == "keep_prob" for each in parameters
+        )
 
-        self._parameters = {each.name: (position, each.default_value) for position, each in enumerate(parameters)}
+        self.parameters = {each.name: (position, each.default_value) for position, each in enumerate(parameters)}
         names = [each.name for each in parameters if "Tensor" in str(each.type)]
         self._written = [each.name for each in parameters if each.alias_info and each.alias_info.is_write]
         self._written += [each for each in facts.writes if each in names and each not in self._written]
@@ -105,28 +106,30 @@ class Operator:
             self._written = names[:1]
             unread.update(names[:1] if "output" in names[0] or "recv" in name else ())
         self._read = [each for each in names if each not in unread]
-        self.is_read = {each.name: each.name in self._read for each in parameters}
         # Nor do those of the batch norms, which update their running statistics.
         updates = "batch_norm" in name and "backward" not in name and "functional" not in name
         running = [each for each in names if updates and each.startswith("running_") and each not in self._written]
         self._written_in_training = self._written + running if running else []
         returns = [str(each.type) for each in schema.returns] if schema else []
+        self.may_write = bool(self._written or running)
         self.gives_tensors = bool(self._written) or any("Tensor" in each for each in returns)
         # They come before the outputs that are arguments.
         self.new_outputs = sum(not each.alias_info for each in schema.returns) if schema else 0
+        spelled = [(each.name, each.name in self._read, each.default_value) for each in parameters]
+        self.signature = _native.Signature(function.name(), spelled, self.new_outputs)
         self._composite_on: dict[str, torch.DispatchKeySet | None] = {}
         self.may_be_composite = self.has_schema and function.has_kernel_for_dispatch_key(
             torch.DispatchKey.CompositeImplicitAutograd
         )
 
     def argument(self, name: str, arguments: Arguments, absent: Any = None) -> Any:
-        position, default = self._parameters.get(name, (None, absent))
+        position, default = self.parameters.get(name, (None, absent))
         if position is not None and position < len(arguments.args):
             return arguments.args[position]
         return arguments.kwargs.get(name, default)
 
     def with_argument(self, name: str, value: Any, arguments: Arguments) -> Arguments:
-        args, position = arguments.args, self._parameters[name][0]
+        args, position = arguments.args, self.parameters[name][0]
         if position < len(args):
             return Arguments((*args[:position], value, *args[position + 1 :]), arguments.kwargs)
         return Arguments(args, arguments.kwargs | {name: value})
@@ -164,9 +167,29 @@ class Operator:
         return [Arguments(tuple(part(each, at) for each in arguments.args), arguments.kwargs) for at in range(count)]
 
     def is_random(self, arguments: Arguments) -> bool:
-        if "keep_prob" in self._parameters:
+        if "keep_prob" in self.parameters:
             return bool(self.argument("keep_prob", arguments) != 1)
-        return self._may_be_random and all(self.argument(name, arguments) != 0 for name in _RANDOM_SWITCHES)
+        return self.may_be_random and all(self.argument(name, arguments) != 0 for name in _RANDOM_SWITCHES)
+
+    def label_of(self, arguments: Arguments) -> tuple[str, _native.CallKind]:
+        """For the name of a call. Runs in other types or on other devices have other ones of those that only copy."""
+        if self.type == "clone":
+            return self.type, _native.CallKind.conversion
+        if self.type == "_to_copy":
+            source = arguments.args[0].dtype
+            target = arguments.kwargs.get("dtype") or source
+            if target == source or (source.is_floating_point and target.is_floating_point):
+                return (
+                    "to" if target == source else f"to_{str(target).removeprefix('torch.')}",
+                    _native.CallKind.conversion,
+                )
+        return self.type, _native.CallKind.random if self.is_random(arguments) else _native.CallKind.compute
+
+    def filled_in(self, inputs: list[torch.Tensor], written: list[torch.Tensor]) -> list[int]:
+        """The inputs that may be unwritten. A custom kernel's schema does not say whether it reads what it writes."""
+        if self.namespace == "aten" or self.is_collective:
+            return [0] if self.facts.fills_in else []
+        return [index for index, each in enumerate(inputs) if any(each is other for other in written)]
 
     def run_in_parts(self, keys: torch.DispatchKeySet, arguments: Arguments) -> Any:
         """decompose() prefers a Python formula, which may round otherwise, but only it takes a number as a tensor."""

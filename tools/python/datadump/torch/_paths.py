@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
@@ -28,7 +30,7 @@ def modules_in(
     for name, child in module._modules.items():
         if child is not None and id(child) not in around:
             is_wrapped = name in _WRAPPED or isinstance(module, _PARALLEL)
-            yield from modules_in(child, path if is_wrapped else joined(path, name), around)
+            yield from modules_in(child, path if is_wrapped else joined(path, encoded(name).decode()), around)
 
 
 def module_of(model: object) -> torch.nn.Module | None:
@@ -48,3 +50,23 @@ def path_for_call(paths: list[str], caller: str, earlier_calls: int) -> str:
     depth = min(each.count(".") for each in inside)
     nearest = [each for each in inside if each.count(".") == depth]
     return nearest[earlier_calls % len(nearest)]
+
+
+class ModulePaths:
+    """The paths of each module of a model. It keeps none alive, since a program must be free to drop its model."""
+
+    def __init__(self, model: torch.nn.Module | None) -> None:
+        self._all: dict[int, tuple[weakref.ref[torch.nn.Module], list[str]]] = {}  # by id
+        self._hooks: dict[int, weakref.ref[Any]] = {}  # a shallow copy has the same table of them
+        for path, module in modules_in(model) if model is not None else ():
+            self._all.setdefault(id(module), (weakref.ref(module), []))[1].append(path)
+            self._hooks[id(module._forward_hooks)] = weakref.ref(module._forward_hooks)
+
+    def of(self, module: torch.nn.Module) -> list[str] | None:
+        found = self._all.get(id(module))
+        return found[1] if found and found[0]() is module else None
+
+    def has_original_of(self, module: torch.nn.Module) -> bool:
+        """Also of a shallow copy, such as DataParallel runs on a thread for each device."""
+        found = self._hooks.get(id(module._forward_hooks))
+        return found is not None and found() is not None

@@ -1,4 +1,4 @@
-"""Keeping our own work on tensors from the program's warnings and from its modes for torch functions."""
+"""Keeping our own work on tensors from the program's warnings and from its modes."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 
 class _Messages(threading.local):
@@ -22,6 +23,13 @@ class _Messages(threading.local):
 
 _messages = _Messages()
 _FILTER: Any = ("ignore", _messages, Warning, None, 0)
+
+
+@contextlib.contextmanager
+def unobserved() -> Iterator[None]:
+    """No dispatch mode sees it, whether ours or the user's, and autograd does not."""
+    with _disable_current_modes(), torch.no_grad():
+        yield
 
 
 @contextlib.contextmanager

@@ -35,11 +35,11 @@ class Formula:
             return self.function(*arguments.args, **arguments.kwargs)
         in_order = [name for name, each in parameters.items() if each.kind != each.KEYWORD_ONLY]
         given = {}
-        for position, name in enumerate(operator.is_read):
+        for position, name in enumerate(operator.parameters):
             value = operator.argument(name, arguments)
             if name in parameters:
                 given[name] = value
-            elif position < len(in_order) and in_order[position] not in operator.is_read:
+            elif position < len(in_order) and in_order[position] not in operator.parameters:
                 given[in_order[position]] = value
             elif name not in self.ignored and not _is_default(value, operator.argument(name, Arguments((), {}))):
                 raise NotImplementedError(f"`{name}`")
@@ -75,5 +75,5 @@ def reference(name: str, *others: str, ignores: str = "") -> Callable[[Function]
 
 
 def formula_for(operator: Operator) -> Formula | None:
-    name = operator.qualified_name.decode()
+    name = operator.function.name()
     return _formulas.get(name if "." in name else f"{name}.default") or _formulas.get(name.partition(".")[0])

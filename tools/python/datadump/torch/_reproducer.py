@@ -12,8 +12,8 @@ import torch
 from datadump._errors import Error, printable
 from datadump._private_files import AS_DUMPS, writing_into
 from datadump._run import AnyPath
+from datadump.torch._call import Call
 from datadump.torch._operators import Arguments, mapped
-from datadump.torch._tracer import Call
 
 
 @dataclass(frozen=True)

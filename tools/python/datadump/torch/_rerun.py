@@ -11,10 +11,9 @@ import torch
 from datadump.torch._arguments import parsed
 from datadump.torch._isolation import StoppedError, isolated
 from datadump.torch._operators import operator_of
-from datadump.torch._quiet import quietly
+from datadump.torch._quiet import quietly, unobserved
 from datadump.torch._reference import Reference
 from datadump.torch._tensors import TYPES, plain
-from datadump.torch._tracer import unobserved
 
 # The number of its type, its shape and its bytes.
 Array: TypeAlias = tuple[int, Sequence[int], bytes | bytearray]

@@ -6,20 +6,19 @@ import contextlib
 import functools
 import linecache
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import torch
+from torch._C import _is_fwd_grad_enabled, is_grad_enabled, is_inference_mode_enabled
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from datadump import _native
-from datadump.torch._hooks import on_module_calls
-from datadump.torch._paths import encoded, joined, modules_in, path_for_call
+from datadump.torch._hooks import frames
+from datadump.torch._paths import ModulePaths, encoded, joined, modules_in, path_for_call
 
 OUTSIDE = _native.outside_scope  # the scope of what runs in no module of the model, as a loss does
 
@@ -29,6 +28,8 @@ _LONGEST_CODE = 160
 
 
 class Site(NamedTuple):
+    """The library reads the first two by their places."""
+
     scope: str  # the start of its operators' names, such as "h.0.mlp" or "h.0.mlp.backward"
     source: bytes  # "file:line: code"
     is_backward: bool = False
@@ -50,32 +51,30 @@ class _Thread(threading.local):
 
 
 class Sites:
-    """Follows the thread that makes it, and the threads on which autograd runs the backward pass."""
+    """Follows the threads that call the model, and those on which autograd runs the backward pass.
 
-    def __init__(
-        self, model: torch.nn.Module | None, on_call: Callable[[bool], None], on_return: Callable[[str, Any], None]
-    ) -> None:
-        """`on_call` is told of each call of a module from outside the model, and whether it is of the whole model.
-        `on_return` gets a module's path and its result, or a parameter's path with ".grad" and its new gradient."""
-        self._model = model  # it keeps the ids in use
-        self._paths: dict[int, list[str]] = {}
+    Its owner tells it of modules. Hooks on the modules themselves would switch off the fused path of
+    nn.TransformerEncoderLayer.
+    """
+
+    def __init__(self, model: torch.nn.Module | None, on_return: Callable[[str, Any], None]) -> None:
+        """`on_return` gets a module's path and its result, or a parameter's path with ".grad" and its new gradient."""
+        self.paths = ModulePaths(model)
+        self.sources = _native.Sources(_NOT_THE_USERS, _site_at)
+        self.callers = {threading.get_ident()}  # the threads that are not autograd's
+        self._outside = OUTSIDE if model is not None else ""
         self._parameters: dict[int, str] = {}
         for path, module in modules_in(model) if model is not None else ():
-            self._paths.setdefault(id(module), []).append(path)
             for name, parameter in module.named_parameters(recurse=False):
-                self._parameters.setdefault(id(parameter), joined(path, name))
-        self._on_call = on_call
+                self._parameters.setdefault(id(parameter), joined(path, encoded(name).decode()))
         self._on_return = on_return
-        self._owner = threading.get_ident()
         self._thread = _Thread()
         self._leaf_hooks: dict[str, Any] = {}
         self._unlabelled: list[tuple[weakref.ref[torch.Tensor], Site]] = []  # the last operator's outputs
 
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
-        # Hooks on the modules themselves would switch off the fused path of nn.TransformerEncoderLayer.
         with (
-            on_module_calls(self._enter_module, self._leave_module),
             register_optimizer_step_pre_hook(self._enter_optimizer),
             register_optimizer_step_post_hook(self._leave_optimizer),
         ):
@@ -89,8 +88,30 @@ class Sites:
         if node := self._running_node():
             return node
         modules = self._thread.modules
-        scope = modules[-1].path if modules else OUTSIDE if self._model is not None else ""
-        return Site(scope, _users_line())
+        site: Site = self.sources.site(modules[-1].path if modules else self._outside)
+        return site
+
+    def scope_without_autograd(self) -> str | None:
+        """None if the operator may get a node, or is part of a backward pass or of an optimiser's step."""
+        thread = self._thread
+        # Only in the forward() of an autograd.Function, and in inference mode, are both kinds of gradient off.
+        if (
+            is_grad_enabled()
+            or thread.node
+            or thread.optimizer
+            or not (_is_fwd_grad_enabled() or is_inference_mode_enabled())
+        ):
+            return None
+        if self._unlabelled:
+            self.label_last_outputs()
+        return thread.modules[-1].path if thread.modules else self._outside
+
+    def is_outermost(self, module: torch.nn.Module) -> bool:
+        """Whether it is the model's, and is being called by the program itself."""
+        if self._thread.modules or self.paths.of(module) is None or self._running_node():
+            return False
+        self._thread.optimizer = None  # its step may have raised
+        return True
 
     def optimizer_at(self, site: Site) -> torch.optim.Optimizer | None:
         """The one whose step runs the operator there, if any does."""
@@ -135,25 +156,22 @@ class Sites:
         thread = self._thread
         if thread.node is None or len(thread.modules) > thread.modules_at_node:  # a checkpoint runs modules again
             return None
-        if threading.get_ident() == self._owner and not _is_in_engine():
+        if threading.get_ident() in self.callers and not _is_in_engine():
             thread.node = None
         return thread.node
 
-    def _enter_module(self, module: torch.nn.Module, _args: object) -> None:
-        paths, modules = self._paths.get(id(module)), self._thread.modules
+    def enter_module(self, module: torch.nn.Module) -> None:
+        paths, modules = self.paths.of(module), self._thread.modules
         if paths is None:
             return
         path = paths[0]
-        if not modules and threading.get_ident() == self._owner and not self._running_node():
-            self._thread.optimizer = None  # its step may have raised
-            self._on_call(not path)
         if modules and len(paths) > 1:
             caller = modules[-1]
             path = path_for_call(paths, caller.path, earlier := caller.calls.get(id(module), 0))
             caller.calls[id(module)] = earlier + 1
         modules.append(_Running(module, path, {}))
 
-    def _leave_module(self, module: torch.nn.Module, _args: object, output: object) -> None:
+    def leave_module(self, module: torch.nn.Module, output: object) -> None:
         modules = self._thread.modules
         if modules and modules[-1].module is module:
             path = modules.pop().path
@@ -167,29 +185,13 @@ class Sites:
         self._thread.optimizer = None
 
 
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
 def _is_in_engine() -> bool:
     engine = torch.autograd.graph.__file__
-    return any(frame.f_code.co_filename == engine for frame in _frames())
+    return any(frame.f_code.co_filename == engine for frame in frames())
 
 
-def _users_line() -> bytes:
-    """The innermost outside PyTorch. A model from a library, such as transformers, is the user's too."""
-    for frame in _frames():
-        if not frame.f_code.co_filename.startswith(_NOT_THE_USERS):
-            return _line_text(frame.f_code, frame.f_code.co_filename, frame.f_lineno)
-    return b""
-
-
-@functools.lru_cache(maxsize=4096)
-def _line_text(_code: CodeType, file: str, line: int) -> bytes:
-    """The code is part of the key, since a module that was edited and loaded again has other lines."""
+def _site_at(scope: str, file: str, line: int) -> Site:
+    """The user's line is the innermost outside PyTorch. A model from a library, such as transformers, is theirs too."""
     linecache.checkcache(file)
     text = linecache.getline(file, line).strip()[:_LONGEST_CODE]
-    return encoded(f"{file}:{line}: {text}".rstrip(": "))
+    return Site(scope, encoded(f"{file}:{line}: {text}".rstrip(": ")) if file else b"")

@@ -18,6 +18,7 @@ from datadump.torch._tensors import TYPES, strided
 Measured: TypeAlias = tuple[int, Sequence[int], Sequence[int], Any, Any, float | None, float | None]
 
 _FEW = 1 << 16  # elements; for so few, a launch costs more than any memory that it saves
+_SUM_ERROR = 2.0**-22  # of a mean in float32, over the largest element
 _SMALLEST_SQUARED = 1e-15  # with no larger element, float32 has lost the squares of too many
 
 
@@ -41,6 +42,12 @@ class PendingStatistics:
                 pass
         on_host = tensor.cpu()
         self._measured = _native.measured(strided(on_host), with_norm)
+
+    def is_like(self, other: PendingStatistics) -> bool:
+        """After fetch(). Sums of the same numbers may be taken in another order."""
+        (*exact, mean, _), (*others, other_mean, _) = self.measured()[2:], other.measured()[2:]
+        slack = _SUM_ERROR * max(abs(exact[1]), abs(exact[2]))
+        return repr(exact) == repr(others) and not (mean and other_mean and abs(mean - other_mean) > slack)
 
     def measured(self) -> Measured:
         """After fetch()."""
@@ -110,9 +117,10 @@ def fetch(pending: Sequence[PendingStatistics]) -> None:
     for stream in {each.stream for each in pending if each.stream is not None}:
         current_stream(stream.device).wait_stream(stream)
     groups: defaultdict[Any, list[tuple[dict[str, Any], str]]] = defaultdict(list)
-    for piece in (piece for each in pending for piece in each.pieces):
+    for piece in (piece for each in {*pending} for piece in each.pieces):
         for name, part in piece.items():
-            groups[part.device, part.dtype, part.shape].append((piece, name))
+            if isinstance(part, torch.Tensor):  # those of a weight may be here already
+                groups[part.device, part.dtype, part.shape].append((piece, name))
     for places in groups.values():
         numbers = torch.stack([piece[name] for piece, name in places]).tolist()
         for (piece, name), number in zip(places, numbers, strict=True):

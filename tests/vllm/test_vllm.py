@@ -1,0 +1,54 @@
+"""The real vLLM under `datadump capture`. Only `tools/dev test-vllm` has it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import datadump
+
+pytest.importorskip("vllm")
+torch, transformers = map(pytest.importorskip, ["torch", "transformers"])
+
+NAME = "HuggingFaceTB/SmolLM2-135M"
+ENVIRONMENT = {
+    "VLLM_TARGET_DEVICE": "cpu",
+    "VLLM_CPU_OMP_THREADS_BIND": "nobind",
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+}
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    path = tmp_path_factory.mktemp("checkpoint")
+    transformers.AutoModelForCausalLM.from_pretrained(NAME, num_hidden_layers=3).save_pretrained(path)
+    transformers.AutoTokenizer.from_pretrained(NAME).save_pretrained(path)
+    return path
+
+
+def serve(directory, checkpoint, mode, *launcher):
+    command = [*launcher, sys.executable, Path(__file__).with_name("serve.py"), checkpoint, mode, "on"]
+    subprocess.run(command, cwd=directory, env=os.environ | ENVIRONMENT, check=True, timeout=1200)
+    return json.loads((directory / "tokens.json").read_text())
+
+
+@pytest.mark.parametrize("mode", ["eager", "faulty", "compiled"])
+def test_one_request_is_captured_and_held_against_its_reference(mode, checkpoint, tmp_path, build):
+    launcher = build / "tools/cli/datadump", "capture", "-o", "run", "--data", "tensor", "--while", "on", "--"
+    tokens = serve(tmp_path, checkpoint, mode, *launcher)
+    (request,) = datadump.open_run(tmp_path / "run").requests()
+    assert [*request.ids] == tokens[:-1]
+
+    reference = transformers.AutoModelForCausalLM.from_pretrained(checkpoint, dtype=torch.float32)
+    result = datadump.torch.check_run(tmp_path / "run", reference, torch.tensor([request.ids]))
+    if mode == "faulty":
+        assert result.culprit.op_name.startswith("model.layers.1.mlp.") and "serve.py" in result.culprit.source, result
+    else:
+        assert result, result
+        assert tokens == serve(tmp_path, checkpoint, mode)
