@@ -57,9 +57,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("tools/dev bench-decode", description=__doc__)
     parser.add_argument("--msprobe", action="store_true")
     options = parser.parse_args()
-    print(
-        f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads\n\n| With | Times the bare model | MiB |\n|---|---|---|"
-    )
+    print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads\n")
+    print("| With | Times the bare model | MiB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as directory:
         timer = Timer(generation, Path(directory))
         rows = {name: (timer.seconds(observer), timer.size) for name, observer in OBSERVERS.items()}

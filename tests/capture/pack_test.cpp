@@ -124,8 +124,8 @@ TEST_CASE("a tensor that holds a pack is not taken for records when the entry be
 TEST_CASE("a pack of a later version is refused as that") {
   const SmallPack small;
   write_text(small.path,
-             std::string(text_of(*encode(pack::FileHead{.version = 2}))) + small.bytes.substr(pack::kFileHeadSize));
-  CHECK_THAT(ReadBack().errors, has_text("the pack has version 2, and this program reads 1"));
+             std::string(text_of(*encode(pack::FileHead{.version = 3}))) + small.bytes.substr(pack::kFileHeadSize));
+  CHECK_THAT(ReadBack().errors, has_text("the pack has version 3, and this program reads 1 to 2"));
 }
 
 TEST_CASE("a pack that grows is read as far as it goes, even in the middle of a record") {

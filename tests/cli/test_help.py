@@ -118,6 +118,7 @@ def test_the_examples_of_datadump(shell):
     examples = examples_of(shell, "datadump")
     assert examples.keys() >= {"datadump scan", "datadump replay", "datadump trace hung", "datadump kernel export"}
     del examples["datadump onnx"], examples["datadump check"]  # they need the extra; tests/python/onnx runs them
+    del examples["datadump capture"], examples["datadump requests"]  # and so does tests/python/torch
     run_examples(shell, examples)
 
 

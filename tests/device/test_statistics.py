@@ -13,7 +13,7 @@ NORMS["dump"]["dump_stats"] = ["Max", "Min", "Avg", "Nan", "Negative Inf", "Posi
 
 
 def cells(captured, tensors):
-    directory = captured(lambda: [each.clone() for each in tensors], None, config=NORMS)
+    directory = captured(lambda: [each.clone() for each in tensors], None, config=NORMS, store="files")
     files = sorted(directory.rglob("*.csv"), key=lambda file: [*map(int, file.name.split(".")[2:5])])
     return [cell for file in files for line in file.read_text().splitlines() for cell in line.split(",")]
 

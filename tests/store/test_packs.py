@@ -127,6 +127,26 @@ def test_a_directory_in_use_is_left_alone(cli, tree, golden):
     assert files_of(golden.root) == {"mine": b"text"}
 
 
+def test_the_pack_of_version_2_opens_whole(cli, root, tmp_path):
+    """It has a transposed weight, a cache in pieces, and in another model a weight that is left out."""
+    vectors = root / "tests/vectors/pack/version-2"
+    weight, cache = (np.arange(256 * 320) % 251).reshape(256, 320).astype(np.int8), np.zeros((128, 128), np.float32)
+    cache[[0, 50]] = 1
+    cli("unpack", vectors / "Kept", "-o", tmp_path / "files")
+    for number, run in enumerate([vectors / "Kept", tmp_path / "files"]):
+        cli("convert", run, "--step", "1", "-o", arrays := tmp_path / str(number))
+        for name, expected in ("clone*input.0.npy", weight.T), ("index_fill*output.0.npy", cache):
+            np.testing.assert_array_equal(np.load(next(arrays.rglob(name))), expected)
+    assert "127" in cli("stats", vectors / "LeftOut", "--op", "clone.0").stdout
+
+
+def test_a_damaged_piece_is_no_wrong_value(cli, root, tmp_path):
+    shutil.copytree(root / "tests/vectors/pack/version-2/Kept", tmp_path / "run")
+    (pack,) = tmp_path.glob("run/*/*.ddpack")
+    pack.write_bytes(pack.read_bytes().replace(np.ones(128, np.float32).tobytes(), bytes(512)))
+    assert "is damaged" in cli("convert", tmp_path / "run", "--step", "1", "-o", tmp_path / "out", status=2).stderr
+
+
 def test_the_pack_of_version_1_opens_whole(cli, root, tmp_path):
     vectors = root / "tests/vectors/pack"
     shutil.copytree(vectors / "version-1", tmp_path / "old")

@@ -37,7 +37,7 @@ def main(checkpoint, mode, switch):
     Path(switch).touch()
     (answer,) = engine.generate({"prompt_token_ids": PROMPT}, sampling)
     Path(switch).unlink()
-    Path("tokens.json").write_text(json.dumps(PROMPT + [*answer.outputs[0].token_ids]))
+    Path("tokens.json").write_text(json.dumps([*PROMPT, *answer.outputs[0].token_ids]))
 
 
 if __name__ == "__main__":

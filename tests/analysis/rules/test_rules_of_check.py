@@ -11,7 +11,6 @@ from helpers.rules import FINE, MADE, blame_of
 _native = pytest.importorskip("datadump._native", reason="this build has no Python module")
 
 X = normal(64, 64)
-CALL = _native.CallKind.compute, b"", [], b"", [], [], [], False
 
 
 @pytest.fixture
@@ -25,10 +24,10 @@ def check(rule):
         def ask(side):
             given, output, exact, *noise = kernel(side == "faulty")
             checking = _native.LiveChecking(b"", None, True)
-            checking.begin(b"op", b"Op", 0, CALL, [strided(given)], [strided(output)])
+            checking.begin(_native.Declaration("op", 0), "Op", [strided(given)], [strided(output)])
             checking.measure([(0, strided(exact), [*map(strided, noise)], strided(output) if by_own_kernel else None)])
             checking.end()
-            checking.begin(b"copy", b"Op", 1, CALL, [strided(X)], [strided(X)])
+            checking.begin(_native.Declaration("copy", 1), "Op", [strided(X)], [strided(X)])
             checking.measure([(0, strided(X), [], None)])
             checking.end()
             return json.loads(checking.finish([], b""))

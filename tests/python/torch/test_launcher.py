@@ -76,7 +76,8 @@ def test_training_has_its_loss_its_backward_pass_and_its_update_in_the_chosen_st
 
 def test_threads_and_processes_each_leave_a_whole_run(launch, tmp_path):
     main = """
-        for kind in multiprocessing.get_context("fork").Process, threading.Thread, multiprocessing.get_context("fork").Process:
+        forked = multiprocessing.get_context("fork").Process
+        for kind in forked, threading.Thread, forked:
             (worker := kind(target=serve)).start()
             worker.join()
     """

@@ -169,6 +169,7 @@ class Declaration:
     name: str
     weights: list[int]
     made_weights: list[int]
+    def __init__(self, name: str, task: int, /) -> None: ...
 
 class Calls:
     def __init__(self, names: Names, follows_weights: bool, /) -> None: ...

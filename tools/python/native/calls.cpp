@@ -167,6 +167,9 @@ void bind_calls(py::module_& module) {
   py::class_<Signature>(module, "Signature")
       .def(py::init<std::string, std::vector<Signature::Parameter>, std::uint32_t>());
   py::class_<Declaration>(module, "Declaration")
+      .def(py::init([](std::string name, std::uint32_t task) {
+        return Declaration{std::move(name), task, py::none(), {}};
+      }))
       .def_readonly("name", &Declaration::name)
       .def_readonly("weights", &Declaration::weights)
       .def_readonly("made_weights", &Declaration::made_weights);

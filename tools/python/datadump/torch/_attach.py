@@ -60,7 +60,7 @@ class Request:
         )
 
     def is_on(self) -> bool:
-        return self.switch is None or os.path.exists(self.switch)
+        return self.switch is None or self.switch.exists()
 
     def tell(self, kind: str, subject: object, sentence: str | None) -> None:
         """In the place of this process's last sentence on the subject. The command may have ended."""

@@ -219,7 +219,7 @@ class Capture:
                     self._weights.forget()
                 self._launch_waiting()
             except RuntimeError as error:  # this may be inside a call of the model
-                self._weights = None
+                self._weights = None if self._takes_statistics else self._weights  # it may hold some that never came
                 self.model_missed(f"the device gave no statistics for a step ({error})")
             pass_on_messages(self._recording)
 

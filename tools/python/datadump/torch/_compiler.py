@@ -13,8 +13,8 @@ from datadump._forks import lock_for_forks
 
 # Older ones run compiled code eagerly under any dispatch mode.
 CAN_RUN_COMPILED = hasattr(TorchDispatchMode, "ignore_compile_internals")
-# None unless this thread is inside a compiled call, where the compiler looks at each function that runs.
-compiler_callback = torch._C._dynamo.eval_frame.get_eval_frame_callback
+# Inside a compiled call, the compiler looks at each function that runs. None stops that, and it returns what was there.
+swap_compiler = torch._C._dynamo.eval_frame.set_eval_frame
 _GRAPHS = ("accelerator", "Graph"), ("cuda", "CUDAGraph"), ("npu", "NPUGraph"), ("xpu", "XPUGraph")  # in torch
 
 

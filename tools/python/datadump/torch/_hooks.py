@@ -18,7 +18,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.nn.modules import module as modules
 
 from datadump._forks import lock_for_forks
-from datadump.torch._compiler import compiler_callback
+from datadump.torch._compiler import swap_compiler
 
 _KEY = -0xDA7A  # PyTorch's own count up from 0
 _HAS_HOOKS = getattr(modules, "_has_any_global_hook", None)
@@ -27,23 +27,23 @@ _listeners: tuple[tuple[Callable[..., None], Callable[..., None]], ...] = ()
 _resting: dict[int, torch.nn.Module] = {}  # by thread
 
 
-def _tell(which: int, *arguments: Any) -> None:
-    for each in _listeners:
-        each[which](*arguments)
-
-
-_tell_past_compiler = torch._disable_dynamo(_tell)
+def _tell(compiler: object, which: int, *arguments: Any) -> None:
+    try:
+        for each in _listeners:
+            each[which](*arguments)
+    finally:
+        swap_compiler(compiler)
 
 
 def _enter(module: torch.nn.Module, args: object) -> None:
     if not is_dynamo_compiling() and not (_resting and get_ident() in _resting):
-        (_tell if compiler_callback() is None else _tell_past_compiler)(0, module, args)
+        _tell(swap_compiler(None), 0, module, args)
 
 
 def _leave(module: torch.nn.Module, args: object, output: object) -> None:
     if not is_dynamo_compiling() and (not _resting or _resting.get(get_ident(), module) is module):
         _resting.pop(get_ident(), None)
-        (_tell if compiler_callback() is None else _tell_past_compiler)(1, module, args, output)
+        _tell(swap_compiler(None), 1, module, args, output)
 
 
 def rest_during(module: torch.nn.Module) -> None:

@@ -15,7 +15,7 @@ from datadump import _native
 from datadump._native import CallKind
 from datadump.torch._call import Call, Observer
 from datadump.torch._collectives import InFlight
-from datadump.torch._compiler import CAN_RUN_COMPILED, compiler_callback, hide_from_compiler, observing
+from datadump.torch._compiler import CAN_RUN_COMPILED, hide_from_compiler, observing, swap_compiler
 from datadump.torch._devices import device_of, is_recording_graph, lowers_float32
 from datadump.torch._hooks import on_module_calls, rest_during
 from datadump.torch._memory import plain_region_of, region_of
@@ -136,19 +136,19 @@ class Tracer(Mode):
     def _should_skip_dynamo(cls) -> bool:
         return False  # PyTorch's way would cost a tenth of a small kernel
 
-    _take_past_compiler = torch._disable_dynamo(Mode.take)
-
     def __torch_dispatch__(
         self, function: Any, types: tuple[Any, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        kwargs = kwargs or {}
-        if compiler_callback() is not None:
-            return self._take_past_compiler(function, types, args, kwargs)
-        if self._shortcut and not types and (scope := self.sites.scope_without_autograd()) is not None:
-            result = self._shortcut.run(function, args, kwargs, scope)
-            if result is not NotImplemented:
-                return result
-        return self.take(function, types, args, kwargs)
+        compiler = swap_compiler(None)
+        try:
+            kwargs = kwargs or {}
+            if self._shortcut and not types and (scope := self.sites.scope_without_autograd()) is not None:
+                result = self._shortcut.run(function, args, kwargs, scope)
+                if result is not NotImplemented:
+                    return result
+            return self.take(function, types, args, kwargs)
+        finally:
+            swap_compiler(compiler)
 
     def dispatch(self, operator: Operator, arguments: Arguments) -> Any:
         self.sites.label_last_outputs()
