@@ -33,6 +33,9 @@ endif
 # Headers are named from the top: "runtime/capture/registry.hpp", or "schema/dump_info.hpp" for generated ones.
 top = include_directories('.')
 
+# Meson ignores the default options of a subproject that shape the whole build.
+unity_options = meson.is_subproject() ? ['unity=on', 'unity_size=100'] : []
+
 # A sanitised program has a million relocations, which cost more than most tests do.
 program_link_args = get_option('b_sanitize').contains('address') ? ['-no-pie'] : []
 
@@ -49,6 +52,9 @@ header_dir = dirs['includedir'] / 'datadump'
 packages_dir = wheel ? python.get_install_dir() : dirs['libdir'] / 'datadump'
 
 subdir('codegen')
+if get_option('generator_only')
+  subdir_done()
+endif
 subdir('schema')
 subdir('runtime')
 subdir('plugin')
@@ -57,6 +63,10 @@ if get_option('portable')
 endif
 if not wheel
   subdir('runtime/include')
+endif
+if meson.is_subproject()  # which wants the library, and none of our programs
+  subdir('tools/packaging/install')
+  subdir_done()
 endif
 subdir('tools')
 if get_option('tests')

@@ -12,3 +12,11 @@ if not wheel  # whose commands pip makes
     install_mode: 'rwxr-xr-x',
   )
 endif
+
+if meson.is_subproject()
+  meson.override_find_program('datadump-gen', configure_file(
+    input: 'datadump-gen.in',
+    output: 'datadump-gen-in-tree',
+    configuration: {'PYTHON': python.full_path(), 'PACKAGE_PARENT': meson.current_source_dir()},
+  ))
+endif

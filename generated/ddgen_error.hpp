@@ -53,6 +53,7 @@ enum class ErrorKind : std::uint8_t {
   no_alternative,     // the selector of a union chooses none
   wrong_alternative,  // encoding only: a union holds another alternative than its selector chooses
   wrong_copy,         // a field differs from the one that it repeats
+  uneven_length,      // encoding only: a value does not fill a whole number of its length's units
 };
 
 [[nodiscard]] constexpr std::string_view name(ErrorKind kind) {
@@ -61,8 +62,8 @@ enum class ErrorKind : std::uint8_t {
       "out_of_range",   "unknown_enum",      "empty",           "check_failed",   "duplicate_tag",  "missing_tag",
       "refused_tag",    "unknown_tag",       "misplaced_tag",   "long_varint",    "invalid_key",    "not_utf8",
       "too_deep",       "memory_limit",      "does_not_fit",    "unequal_counts", "inner_nul",      "no_room",
-      "no_alternative", "wrong_alternative", "wrong_copy"};
-  static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::wrong_copy) + 1);
+      "no_alternative", "wrong_alternative", "wrong_copy",      "uneven_length"};
+  static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::uneven_length) + 1);
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -108,6 +109,7 @@ class Error {
     problem_ = problem;
     offset_ = offset;
   }
+  void move_by(std::size_t bytes) { offset_ += bytes; }
   [[gnu::cold, gnu::noinline]] void add_step(const char* name, std::size_t index) {
     assert(depth_ < kMaxDepth);  // the generator refuses schemas that nest deeper
     steps_[depth_++] = {name, index};
@@ -169,7 +171,9 @@ class Error {
       case ErrorKind::not_utf8: return "the text is not UTF-8";
       case ErrorKind::too_deep: return "groups are nested more than " + wanted + " deep";
       case ErrorKind::memory_limit: return "the message needs more than its limit of " + wanted + " bytes of memory";
-      case ErrorKind::does_not_fit: return found + " is above the limit of " + wanted;
+      case ErrorKind::does_not_fit:
+        return found + (problem_.found < problem_.wanted ? " is below" : " is above") + " the limit of " + wanted;
+      case ErrorKind::uneven_length: return "a length of " + found + " is not a multiple of " + wanted;
       case ErrorKind::unequal_counts: return "has a length of " + found + ", but " + subject + " of " + wanted;
       case ErrorKind::inner_nul: return "a NUL would end the text early";
       case ErrorKind::no_alternative: return found + " selects no alternative";
@@ -183,6 +187,9 @@ class Error {
   std::size_t depth_ = 0;
   std::array<Step, kMaxDepth> steps_{};
 };
+
+// The value of a Result that has no other.
+struct Done {};
 
 // A value or the Error that prevented it. Asking for the one that is not there is a bug in the caller.
 template <class T>

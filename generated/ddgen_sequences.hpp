@@ -195,6 +195,27 @@ struct Repeated : Greedy {
   static bool write(Writer& out, const Value& values) { return write_items<Item>(out, values); }
 };
 
+// As many items as an earlier field says. Unlike other codecs it needs that number, which its struct passes.
+template <class Item>
+struct CountedApart {
+  using View = List<Item>;
+  using Value = std::vector<typename Item::Value>;
+
+  static bool validate(Reader& in, Exact count) { return validate(in, count, in.cursor()); }
+  static bool validate(Reader& in, Exact count, Cursor blamed) {
+    if (count * Item::kMinSize > in.remaining()) {
+      return in.fail({.kind = ErrorKind::count_too_large, .found = in.remaining(), .wanted = count}, blamed);
+    }
+    return validate_items<Item>(in, static_cast<std::size_t>(count));
+  }
+  static View view(Cursor cursor, Exact count) { return {cursor, static_cast<std::size_t>(count)}; }
+  static Cursor skip(Cursor cursor, Exact count) {
+    return view(cursor, count).cursor_at(static_cast<std::size_t>(count));
+  }
+  static Value own(View list) { return list.to_vector(); }
+  static bool write(Writer& out, const Value& values) { return write_items<Item>(out, values); }
+};
+
 template <class Count, class Item>
 struct Counted {
   using View = List<Item>;
@@ -204,12 +225,7 @@ struct Counted {
 
   static bool validate(Reader& in) {
     const Cursor at = in.cursor();
-    if (!Count::validate(in)) return false;
-    const std::uint64_t count = Count::view(at);
-    if (exact(count) * Item::kMinSize > in.remaining()) {
-      return in.fail({.kind = ErrorKind::count_too_large, .found = in.remaining(), .wanted = count}, at);
-    }
-    return validate_items<Item>(in, static_cast<std::size_t>(count));
+    return Count::validate(in) && CountedApart<Item>::validate(in, Count::view(at), at);
   }
   static View view(Cursor cursor) { return {Count::skip(cursor), static_cast<std::size_t>(Count::view(cursor))}; }
   static Cursor skip(Cursor cursor) { return view(cursor).cursor_at(view(cursor).size()); }

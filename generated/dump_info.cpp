@@ -32,6 +32,9 @@ Tlv Tlv::View::to_value() const {
 }
 
 ddgen::Result<Tlv::View> Tlv::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Tlv::set_tag(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Tlv, tag), "tag", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Tlv& value) { return ddgen::encode<Tlv::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Tlv& value) {
   return ddgen::encode_into<Tlv::Codec>(buffer, value);
@@ -78,6 +81,27 @@ Model Model::View::to_value() const {
 }
 
 ddgen::Result<Model::View> Model::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Model::set_action(std::span<std::byte> bytes, Action value) {
+  return ddgen::set<ddgen::ClosedEnum<Action, ddgen::U32>>(bytes, offsetof(wire::Model, action), "action", value);
+}
+ddgen::Result<ddgen::Done> Model::set_model_id(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Model, model_id), "model_id", value);
+}
+ddgen::Result<ddgen::Done> Model::set_step_id_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Model, step_id_address), "step_id_address", value);
+}
+ddgen::Result<ddgen::Done> Model::set_iterations_per_loop_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Model, iterations_per_loop_address), "iterations_per_loop_address", value);
+}
+ddgen::Result<ddgen::Done> Model::set_loop_cond_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Model, loop_cond_address), "loop_cond_address", value);
+}
+ddgen::Result<ddgen::Done> Model::set_dump_mode(std::span<std::byte> bytes, DumpMode value) {
+  return ddgen::set<ddgen::ClosedEnum<DumpMode, ddgen::U32>>(bytes, offsetof(wire::Model, dump_mode), "dump_mode", value);
+}
+ddgen::Result<ddgen::Done> Model::set_dump_data(std::span<std::byte> bytes, DumpData value) {
+  return ddgen::set<ddgen::ClosedEnum<DumpData, ddgen::U64>>(bytes, offsetof(wire::Model, dump_data), "dump_data", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Model& value) { return ddgen::encode<Model::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Model& value) {
   return ddgen::encode_into<Model::Codec>(buffer, value);
@@ -95,6 +119,15 @@ Region Region::View::to_value() const {
 
 ddgen::Result<Region::View> Region::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Region> Region::load(std::span<const std::byte, 24> slot) { return ddgen::load<Region>(slot); }
+ddgen::Result<ddgen::Done> Region::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Region, address), "address", value);
+}
+ddgen::Result<ddgen::Done> Region::set_offset(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Region, offset), "offset", value);
+}
+ddgen::Result<ddgen::Done> Region::set_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Region, size), "size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Region& value) { return ddgen::encode<Region::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Region& value) {
   return ddgen::encode_into<Region::Codec>(buffer, value);
@@ -129,6 +162,15 @@ Workspace Workspace::View::to_value() const {
 }
 
 ddgen::Result<Workspace::View> Workspace::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Workspace::set_type(std::span<std::byte> bytes, WorkspaceType value) {
+  return ddgen::set<ddgen::ClosedEnum<WorkspaceType, ddgen::I32>>(bytes, offsetof(wire::Workspace, type), "type", value);
+}
+ddgen::Result<ddgen::Done> Workspace::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Workspace, address), "address", value);
+}
+ddgen::Result<ddgen::Done> Workspace::set_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Workspace, size), "size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Workspace& value) { return ddgen::encode<Workspace::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Workspace& value) {
   return ddgen::encode_into<Workspace::Codec>(buffer, value);
@@ -163,6 +205,15 @@ Buffer Buffer::View::to_value() const {
 }
 
 ddgen::Result<Buffer::View> Buffer::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Buffer::set_type(std::span<std::byte> bytes, BufferType value) {
+  return ddgen::set<ddgen::ClosedEnum<BufferType, ddgen::U8>>(bytes, offsetof(wire::Buffer, type), "type", value);
+}
+ddgen::Result<ddgen::Done> Buffer::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Buffer, address), "address", value);
+}
+ddgen::Result<ddgen::Done> Buffer::set_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Buffer, size), "size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Buffer& value) { return ddgen::encode<Buffer::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Buffer& value) {
   return ddgen::encode_into<Buffer::Codec>(buffer, value);
@@ -203,6 +254,21 @@ Memory Memory::View::to_value() const {
 }
 
 ddgen::Result<Memory::View> Memory::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Memory::set_input_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Memory, input_size), "input_size", value);
+}
+ddgen::Result<ddgen::Done> Memory::set_output_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Memory, output_size), "output_size", value);
+}
+ddgen::Result<ddgen::Done> Memory::set_weight_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Memory, weight_size), "weight_size", value);
+}
+ddgen::Result<ddgen::Done> Memory::set_workspace_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Memory, workspace_size), "workspace_size", value);
+}
+ddgen::Result<ddgen::Done> Memory::set_total_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Memory, total_size), "total_size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Memory& value) { return ddgen::encode<Memory::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Memory& value) {
   return ddgen::encode_into<Memory::Codec>(buffer, value);
@@ -255,6 +321,18 @@ Output Output::View::to_value() const {
 }
 
 ddgen::Result<Output::View> Output::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Output::set_data_type(std::span<std::byte> bytes, ::datadump::DataType value) {
+  return ddgen::set<ddgen::As<::datadump::DataType, ddgen::I32>>(bytes, offsetof(wire::Output, data_type), "data_type", value);
+}
+ddgen::Result<ddgen::Done> Output::set_address_type(std::span<std::byte> bytes, AddressType value) {
+  return ddgen::set<ddgen::ClosedEnum<AddressType, ddgen::I32>>(bytes, offsetof(wire::Output, address_type), "address_type", value);
+}
+ddgen::Result<ddgen::Done> Output::set_original_index(std::span<std::byte> bytes, std::int32_t value) {
+  return ddgen::set<ddgen::I32>(bytes, offsetof(wire::Output, original_index), "original_index", value);
+}
+ddgen::Result<ddgen::Done> Output::set_original_data_type(std::span<std::byte> bytes, ::datadump::DataType value) {
+  return ddgen::set<ddgen::As<::datadump::DataType, ddgen::I32>>(bytes, offsetof(wire::Output, original_data_type), "original_data_type", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Output& value) { return ddgen::encode<Output::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Output& value) {
   return ddgen::encode_into<Output::Codec>(buffer, value);
@@ -296,6 +374,12 @@ Input Input::View::to_value() const {
 }
 
 ddgen::Result<Input::View> Input::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Input::set_data_type(std::span<std::byte> bytes, ::datadump::DataType value) {
+  return ddgen::set<ddgen::As<::datadump::DataType, ddgen::I32>>(bytes, offsetof(wire::Input, data_type), "data_type", value);
+}
+ddgen::Result<ddgen::Done> Input::set_address_type(std::span<std::byte> bytes, AddressType value) {
+  return ddgen::set<ddgen::ClosedEnum<AddressType, ddgen::I32>>(bytes, offsetof(wire::Input, address_type), "address_type", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Input& value) { return ddgen::encode<Input::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Input& value) {
   return ddgen::encode_into<Input::Codec>(buffer, value);
@@ -357,6 +441,24 @@ Op Op::View::to_value() const {
 }
 
 ddgen::Result<Op::View> Op::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Op::set_task_id(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::In<ddgen::U32, 0, 65535>>(bytes, offsetof(wire::Op, task_id), "task_id", value);
+}
+ddgen::Result<ddgen::Done> Op::set_stream_id(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::In<ddgen::U32, 0, 65535>>(bytes, offsetof(wire::Op, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> Op::set_logic_stream_id(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Op, logic_stream_id), "logic_stream_id", value);
+}
+ddgen::Result<ddgen::Done> Op::set_task_type(std::span<std::byte> bytes, TaskType value) {
+  return ddgen::set<ddgen::ClosedEnum<TaskType, ddgen::I32>>(bytes, offsetof(wire::Op, task_type), "task_type", value);
+}
+ddgen::Result<ddgen::Done> Op::set_block_dim(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Op, block_dim), "block_dim", value);
+}
+ddgen::Result<ddgen::Done> Op::set_is_multi_op(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::Bool>(bytes, offsetof(wire::Op, is_multi_op), "is_multi_op", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Op& value) { return ddgen::encode<Op::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Op& value) {
   return ddgen::encode_into<Op::Codec>(buffer, value);

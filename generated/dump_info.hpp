@@ -2,7 +2,8 @@
 //
 // Dump info: the blob with which a host says which tasks to dump and where their tensors are. Three levels of TLV, for
 // the model, an operator and a tensor. At each level the order is free and unknown tags are skipped.
-#pragma once
+#ifndef DDGEN_DUMP_INFO_D84E44A4
+#define DDGEN_DUMP_INFO_D84E44A4
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -277,6 +278,8 @@ struct Tlv {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_tag(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const Tlv&) const = default;
 };
 
@@ -374,6 +377,14 @@ struct Model {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_action(std::span<std::byte> bytes, Action value);
+  static ddgen::Result<ddgen::Done> set_model_id(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_step_id_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_iterations_per_loop_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_loop_cond_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_dump_mode(std::span<std::byte> bytes, DumpMode value);
+  static ddgen::Result<ddgen::Done> set_dump_data(std::span<std::byte> bytes, DumpData value);
   bool operator==(const Model&) const = default;
 };
 
@@ -446,6 +457,10 @@ struct Region {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Region> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_offset(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_size(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Region&) const = default;
 };
 
@@ -529,6 +544,10 @@ struct Workspace {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_type(std::span<std::byte> bytes, WorkspaceType value);
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_size(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Workspace&) const = default;
 };
 
@@ -596,6 +615,10 @@ struct Buffer {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_type(std::span<std::byte> bytes, BufferType value);
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_size(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Buffer&) const = default;
 };
 
@@ -669,6 +692,12 @@ struct Memory {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_input_size(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_output_size(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_weight_size(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_workspace_size(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_total_size(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Memory&) const = default;
 };
 
@@ -773,6 +802,11 @@ struct Output {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_data_type(std::span<std::byte> bytes, ::datadump::DataType value);
+  static ddgen::Result<ddgen::Done> set_address_type(std::span<std::byte> bytes, AddressType value);
+  static ddgen::Result<ddgen::Done> set_original_index(std::span<std::byte> bytes, std::int32_t value);
+  static ddgen::Result<ddgen::Done> set_original_data_type(std::span<std::byte> bytes, ::datadump::DataType value);
   bool operator==(const Output&) const = default;
 };
 
@@ -856,6 +890,9 @@ struct Input {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_data_type(std::span<std::byte> bytes, ::datadump::DataType value);
+  static ddgen::Result<ddgen::Done> set_address_type(std::span<std::byte> bytes, AddressType value);
   bool operator==(const Input&) const = default;
 };
 
@@ -962,6 +999,13 @@ struct Op {
   static ddgen::Result<View> parse(ddgen::Bytes bytes);
   // For a temporary, as in parse(*encode(x)): this view holds on to its bytes.
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_task_id(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_stream_id(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_logic_stream_id(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_task_type(std::span<std::byte> bytes, TaskType value);
+  static ddgen::Result<ddgen::Done> set_block_dim(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_is_multi_op(std::span<std::byte> bytes, bool value);
   bool operator==(const Op&) const = default;
 };
 
@@ -1117,3 +1161,5 @@ struct DumpInfo::Codec {
 }  // namespace datadump::info
 
 #endif
+
+#endif  // DDGEN_DUMP_INFO_D84E44A4

@@ -2,7 +2,8 @@
 //
 // How the software device calls a kernel: a C function `uint32_t kernel(const DatadumpLaunch *launch)` from a shared
 // library, called once for each sub-block of each block. It returns 0 for success.
-#pragma once
+#ifndef DDGEN_KERNEL_ABI_37D98C56
+#define DDGEN_KERNEL_ABI_37D98C56
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -151,3 +152,5 @@ static_assert(offsetof(Launch, sub_block_count) == 112);
 }  // namespace datadump::kernel
 
 #endif
+
+#endif  // DDGEN_KERNEL_ABI_37D98C56

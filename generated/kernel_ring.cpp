@@ -36,6 +36,30 @@ BlockHead BlockHead::View::to_value() const {
 
 ddgen::Result<BlockHead::View> BlockHead::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<BlockHead> BlockHead::load(std::span<const std::byte, 56> slot) { return ddgen::load<BlockHead>(slot); }
+ddgen::Result<ddgen::Done> BlockHead::set_length(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::BlockHead, length), "length", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_core(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::BlockHead, core), "core", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_core_count(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::BlockHead, core_count), "core_count", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_ring_length(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::BlockHead, ring_length), "ring_length", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_kind(std::span<std::byte> bytes, CoreKind value) {
+  return ddgen::set<ddgen::As<CoreKind, ddgen::U16>>(bytes, offsetof(wire::BlockHead, kind), "kind", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_ring_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::BlockHead, ring_address), "ring_address", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_debug_bus_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::BlockHead, debug_bus_address), "debug_bus_address", value);
+}
+ddgen::Result<ddgen::Done> BlockHead::set_dropped(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::BlockHead, dropped), "dropped", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const BlockHead& value) { return ddgen::encode<BlockHead::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const BlockHead& value) {
   return ddgen::encode_into<BlockHead::Codec>(buffer, value);
@@ -52,6 +76,12 @@ RecordHead RecordHead::View::to_value() const {
 
 ddgen::Result<RecordHead::View> RecordHead::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<RecordHead> RecordHead::load(std::span<const std::byte, 8> slot) { return ddgen::load<RecordHead>(slot); }
+ddgen::Result<ddgen::Done> RecordHead::set_type(std::span<std::byte> bytes, RecordType value) {
+  return ddgen::set<ddgen::As<RecordType, ddgen::U32>>(bytes, offsetof(wire::RecordHead, type), "type", value);
+}
+ddgen::Result<ddgen::Done> RecordHead::set_length(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::RecordHead, length), "length", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const RecordHead& value) { return ddgen::encode<RecordHead::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const RecordHead& value) {
   return ddgen::encode_into<RecordHead::Codec>(buffer, value);
@@ -67,6 +97,9 @@ CorePrint CorePrint::View::to_value() const {
 
 ddgen::Result<CorePrint::View> CorePrint::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<CorePrint> CorePrint::load(std::span<const std::byte, 8> slot) { return ddgen::load<CorePrint>(slot); }
+ddgen::Result<ddgen::Done> CorePrint::set_block(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::CorePrint, block), "block", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const CorePrint& value) { return ddgen::encode<CorePrint::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const CorePrint& value) {
   return ddgen::encode_into<CorePrint::Codec>(buffer, value);
@@ -164,6 +197,9 @@ ShapeInfo ShapeInfo::View::to_value() const {
 
 ddgen::Result<ShapeInfo::View> ShapeInfo::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<ShapeInfo> ShapeInfo::load(std::span<const std::byte, 40> slot) { return ddgen::load<ShapeInfo>(slot); }
+ddgen::Result<ddgen::Done> ShapeInfo::set_rank(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::ShapeInfo, rank), "rank", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const ShapeInfo& value) { return ddgen::encode<ShapeInfo::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const ShapeInfo& value) {
   return ddgen::encode_into<ShapeInfo::Codec>(buffer, value);
@@ -184,6 +220,24 @@ TimestampInfo TimestampInfo::View::to_value() const {
 
 ddgen::Result<TimestampInfo::View> TimestampInfo::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<TimestampInfo> TimestampInfo::load(std::span<const std::byte, 40> slot) { return ddgen::load<TimestampInfo>(slot); }
+ddgen::Result<ddgen::Done> TimestampInfo::set_id(std::span<std::byte> bytes, TimestampId value) {
+  return ddgen::set<ddgen::As<TimestampId, ddgen::U32>>(bytes, offsetof(wire::TimestampInfo, id), "id", value);
+}
+ddgen::Result<ddgen::Done> TimestampInfo::set_block(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::TimestampInfo, block), "block", value);
+}
+ddgen::Result<ddgen::Done> TimestampInfo::set_rsv(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::TimestampInfo, rsv), "rsv", value);
+}
+ddgen::Result<ddgen::Done> TimestampInfo::set_cycle(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::TimestampInfo, cycle), "cycle", value);
+}
+ddgen::Result<ddgen::Done> TimestampInfo::set_pc(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::TimestampInfo, pc), "pc", value);
+}
+ddgen::Result<ddgen::Done> TimestampInfo::set_entry(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::TimestampInfo, entry), "entry", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const TimestampInfo& value) { return ddgen::encode<TimestampInfo::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const TimestampInfo& value) {
   return ddgen::encode_into<TimestampInfo::Codec>(buffer, value);
@@ -199,6 +253,9 @@ DroppedInfo DroppedInfo::View::to_value() const {
 
 ddgen::Result<DroppedInfo::View> DroppedInfo::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<DroppedInfo> DroppedInfo::load(std::span<const std::byte, 8> slot) { return ddgen::load<DroppedInfo>(slot); }
+ddgen::Result<ddgen::Done> DroppedInfo::set_count(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DroppedInfo, count), "count", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const DroppedInfo& value) { return ddgen::encode<DroppedInfo::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const DroppedInfo& value) {
   return ddgen::encode_into<DroppedInfo::Codec>(buffer, value);
@@ -218,6 +275,21 @@ StagingHead StagingHead::View::to_value() const {
 
 ddgen::Result<StagingHead::View> StagingHead::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<StagingHead> StagingHead::load(std::span<const std::byte, 20> slot) { return ddgen::load<StagingHead>(slot); }
+ddgen::Result<ddgen::Done> StagingHead::set_capacity(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::StagingHead, capacity), "capacity", value);
+}
+ddgen::Result<ddgen::Done> StagingHead::set_used(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::StagingHead, used), "used", value);
+}
+ddgen::Result<ddgen::Done> StagingHead::set_records(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::StagingHead, records), "records", value);
+}
+ddgen::Result<ddgen::Done> StagingHead::set_overflowed(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::StagingHead, overflowed), "overflowed", value);
+}
+ddgen::Result<ddgen::Done> StagingHead::set_block(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::StagingHead, block), "block", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const StagingHead& value) { return ddgen::encode<StagingHead::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const StagingHead& value) {
   return ddgen::encode_into<StagingHead::Codec>(buffer, value);
@@ -238,6 +310,24 @@ WorkspaceHead WorkspaceHead::View::to_value() const {
 
 ddgen::Result<WorkspaceHead::View> WorkspaceHead::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<WorkspaceHead> WorkspaceHead::load(std::span<const std::byte, 32> slot) { return ddgen::load<WorkspaceHead>(slot); }
+ddgen::Result<ddgen::Done> WorkspaceHead::set_length(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceHead, length), "length", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceHead::set_core(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceHead, core), "core", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceHead::set_core_count(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceHead, core_count), "core_count", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceHead::set_unused(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceHead, unused), "unused", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceHead::set_state(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceHead, state), "state", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceHead::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::WorkspaceHead, address), "address", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const WorkspaceHead& value) { return ddgen::encode<WorkspaceHead::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const WorkspaceHead& value) {
   return ddgen::encode_into<WorkspaceHead::Codec>(buffer, value);
@@ -255,6 +345,15 @@ WorkspaceMeta WorkspaceMeta::View::to_value() const {
 
 ddgen::Result<WorkspaceMeta::View> WorkspaceMeta::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<WorkspaceMeta> WorkspaceMeta::load(std::span<const std::byte, 8> slot) { return ddgen::load<WorkspaceMeta>(slot); }
+ddgen::Result<ddgen::Done> WorkspaceMeta::set_block_count(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::WorkspaceMeta, block_count), "block_count", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceMeta::set_core(std::span<std::byte> bytes, WorkspaceCore value) {
+  return ddgen::set<ddgen::As<WorkspaceCore, ddgen::U8>>(bytes, offsetof(wire::WorkspaceMeta, core), "core", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceMeta::set_is_mix(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::WorkspaceMeta, is_mix), "is_mix", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const WorkspaceMeta& value) { return ddgen::encode<WorkspaceMeta::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const WorkspaceMeta& value) {
   return ddgen::encode_into<WorkspaceMeta::Codec>(buffer, value);
@@ -275,6 +374,24 @@ WorkspaceTensor WorkspaceTensor::View::to_value() const {
 
 ddgen::Result<WorkspaceTensor::View> WorkspaceTensor::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<WorkspaceTensor> WorkspaceTensor::load(std::span<const std::byte, 24> slot) { return ddgen::load<WorkspaceTensor>(slot); }
+ddgen::Result<ddgen::Done> WorkspaceTensor::set_address(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceTensor, address), "address", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTensor::set_data_type(std::span<std::byte> bytes, ::datadump::DataType value) {
+  return ddgen::set<ddgen::As<::datadump::DataType, ddgen::I32>>(bytes, offsetof(wire::WorkspaceTensor, data_type), "data_type", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTensor::set_tag(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceTensor, tag), "tag", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTensor::set_buffer_id(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceTensor, buffer_id), "buffer_id", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTensor::set_position(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceTensor, position), "position", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTensor::set_count(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceTensor, count), "count", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const WorkspaceTensor& value) { return ddgen::encode<WorkspaceTensor::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const WorkspaceTensor& value) {
   return ddgen::encode_into<WorkspaceTensor::Codec>(buffer, value);
@@ -293,6 +410,18 @@ WorkspaceTimestamp WorkspaceTimestamp::View::to_value() const {
 
 ddgen::Result<WorkspaceTimestamp::View> WorkspaceTimestamp::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<WorkspaceTimestamp> WorkspaceTimestamp::load(std::span<const std::byte, 24> slot) { return ddgen::load<WorkspaceTimestamp>(slot); }
+ddgen::Result<ddgen::Done> WorkspaceTimestamp::set_id(std::span<std::byte> bytes, TimestampId value) {
+  return ddgen::set<ddgen::As<TimestampId, ddgen::U32>>(bytes, offsetof(wire::WorkspaceTimestamp, id), "id", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTimestamp::set_rsv(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::WorkspaceTimestamp, rsv), "rsv", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTimestamp::set_cycle(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::WorkspaceTimestamp, cycle), "cycle", value);
+}
+ddgen::Result<ddgen::Done> WorkspaceTimestamp::set_pc(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::WorkspaceTimestamp, pc), "pc", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const WorkspaceTimestamp& value) { return ddgen::encode<WorkspaceTimestamp::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const WorkspaceTimestamp& value) {
   return ddgen::encode_into<WorkspaceTimestamp::Codec>(buffer, value);
@@ -309,6 +438,9 @@ ReadInfo ReadInfo::View::to_value() const {
 
 ddgen::Result<ReadInfo::View> ReadInfo::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<ReadInfo> ReadInfo::load(std::span<const std::byte, 24> slot) { return ddgen::load<ReadInfo>(slot); }
+ddgen::Result<ddgen::Done> ReadInfo::set_offset(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::ReadInfo, offset), "offset", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const ReadInfo& value) { return ddgen::encode<ReadInfo::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const ReadInfo& value) {
   return ddgen::encode_into<ReadInfo::Codec>(buffer, value);
@@ -326,6 +458,12 @@ WriteInfo WriteInfo::View::to_value() const {
 
 ddgen::Result<WriteInfo::View> WriteInfo::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<WriteInfo> WriteInfo::load(std::span<const std::byte, 24> slot) { return ddgen::load<WriteInfo>(slot); }
+ddgen::Result<ddgen::Done> WriteInfo::set_offset(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::WriteInfo, offset), "offset", value);
+}
+ddgen::Result<ddgen::Done> WriteInfo::set_published(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::WriteInfo, published), "published", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const WriteInfo& value) { return ddgen::encode<WriteInfo::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const WriteInfo& value) {
   return ddgen::encode_into<WriteInfo::Codec>(buffer, value);
@@ -348,6 +486,27 @@ TensorInfo TensorInfo::View::to_value() const {
 
 ddgen::Result<TensorInfo::View> TensorInfo::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<TensorInfo> TensorInfo::load(std::span<const std::byte, 64> slot) { return ddgen::load<TensorInfo>(slot); }
+ddgen::Result<ddgen::Done> TensorInfo::set_address(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::TensorInfo, address), "address", value);
+}
+ddgen::Result<ddgen::Done> TensorInfo::set_data_type(std::span<std::byte> bytes, ::datadump::DataType value) {
+  return ddgen::set<ddgen::As<::datadump::DataType, ddgen::I32>>(bytes, offsetof(wire::TensorInfo, data_type), "data_type", value);
+}
+ddgen::Result<ddgen::Done> TensorInfo::set_tag(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::TensorInfo, tag), "tag", value);
+}
+ddgen::Result<ddgen::Done> TensorInfo::set_buffer_id(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::TensorInfo, buffer_id), "buffer_id", value);
+}
+ddgen::Result<ddgen::Done> TensorInfo::set_position(std::span<std::byte> bytes, Position value) {
+  return ddgen::set<ddgen::As<Position, ddgen::U16>>(bytes, offsetof(wire::TensorInfo, position), "position", value);
+}
+ddgen::Result<ddgen::Done> TensorInfo::set_block(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::TensorInfo, block), "block", value);
+}
+ddgen::Result<ddgen::Done> TensorInfo::set_size(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::TensorInfo, size), "size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const TensorInfo& value) { return ddgen::encode<TensorInfo::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const TensorInfo& value) {
   return ddgen::encode_into<TensorInfo::Codec>(buffer, value);

@@ -2,7 +2,8 @@
 //
 // The debug records of Ascend C kernels, the rings that carry them to the host, and the files that keep them. Padding
 // and spare bytes may hold old data.
-#pragma once
+#ifndef DDGEN_KERNEL_RING_3DED96CA
+#define DDGEN_KERNEL_RING_3DED96CA
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -482,6 +483,15 @@ struct BlockHead {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<BlockHead> load(std::span<const std::byte, 56> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_length(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_core(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_core_count(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_ring_length(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_kind(std::span<std::byte> bytes, CoreKind value);
+  static ddgen::Result<ddgen::Done> set_ring_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_debug_bus_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_dropped(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const BlockHead&) const = default;
 };
 
@@ -580,6 +590,9 @@ struct RecordHead {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<RecordHead> load(std::span<const std::byte, 8> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_type(std::span<std::byte> bytes, RecordType value);
+  static ddgen::Result<ddgen::Done> set_length(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const RecordHead&) const = default;
 };
 
@@ -652,6 +665,8 @@ struct CorePrint {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<CorePrint> load(std::span<const std::byte, 8> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_block(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const CorePrint&) const = default;
 };
 
@@ -926,6 +941,8 @@ struct ShapeInfo {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ShapeInfo> load(std::span<const std::byte, 40> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_rank(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const ShapeInfo&) const = default;
 };
 
@@ -1015,6 +1032,13 @@ struct TimestampInfo {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<TimestampInfo> load(std::span<const std::byte, 40> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_id(std::span<std::byte> bytes, TimestampId value);
+  static ddgen::Result<ddgen::Done> set_block(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_rsv(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_cycle(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_pc(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_entry(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const TimestampInfo&) const = default;
 };
 
@@ -1098,6 +1122,8 @@ struct DroppedInfo {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<DroppedInfo> load(std::span<const std::byte, 8> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_count(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const DroppedInfo&) const = default;
 };
 
@@ -1184,6 +1210,12 @@ struct StagingHead {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<StagingHead> load(std::span<const std::byte, 20> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_capacity(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_used(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_records(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_overflowed(std::span<std::byte> bytes, std::uint8_t value);
+  static ddgen::Result<ddgen::Done> set_block(std::span<std::byte> bytes, std::uint16_t value);
   bool operator==(const StagingHead&) const = default;
 };
 
@@ -1289,6 +1321,13 @@ struct WorkspaceHead {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceHead> load(std::span<const std::byte, 32> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_length(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_core(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_core_count(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_unused(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_state(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const WorkspaceHead&) const = default;
 };
 
@@ -1381,6 +1420,10 @@ struct WorkspaceMeta {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceMeta> load(std::span<const std::byte, 8> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_block_count(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_core(std::span<std::byte> bytes, WorkspaceCore value);
+  static ddgen::Result<ddgen::Done> set_is_mix(std::span<std::byte> bytes, std::uint8_t value);
   bool operator==(const WorkspaceMeta&) const = default;
 };
 
@@ -1471,6 +1514,13 @@ struct WorkspaceTensor {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceTensor> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_data_type(std::span<std::byte> bytes, ::datadump::DataType value);
+  static ddgen::Result<ddgen::Done> set_tag(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_buffer_id(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_position(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_count(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const WorkspaceTensor&) const = default;
 };
 
@@ -1561,6 +1611,11 @@ struct WorkspaceTimestamp {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WorkspaceTimestamp> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_id(std::span<std::byte> bytes, TimestampId value);
+  static ddgen::Result<ddgen::Done> set_rsv(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_cycle(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_pc(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const WorkspaceTimestamp&) const = default;
 };
 
@@ -1643,6 +1698,8 @@ struct ReadInfo {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ReadInfo> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_offset(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const ReadInfo&) const = default;
 };
 
@@ -1722,6 +1779,9 @@ struct WriteInfo {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<WriteInfo> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_offset(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_published(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const WriteInfo&) const = default;
 };
 
@@ -1820,6 +1880,14 @@ struct TensorInfo {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<TensorInfo> load(std::span<const std::byte, 64> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_data_type(std::span<std::byte> bytes, ::datadump::DataType value);
+  static ddgen::Result<ddgen::Done> set_tag(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_buffer_id(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_position(std::span<std::byte> bytes, Position value);
+  static ddgen::Result<ddgen::Done> set_block(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_size(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const TensorInfo&) const = default;
 };
 
@@ -1890,3 +1958,5 @@ inline bool TensorInfo::Codec::write(ddgen::Writer& out, [[maybe_unused]] const 
 }  // namespace datadump::ring
 
 #endif
+
+#endif  // DDGEN_KERNEL_RING_3DED96CA

@@ -16,6 +16,12 @@ Preamble Preamble::View::to_value() const {
 
 ddgen::Result<Preamble::View> Preamble::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Preamble> Preamble::load(std::span<const std::byte, 8> slot) { return ddgen::load<Preamble>(slot); }
+ddgen::Result<ddgen::Done> Preamble::set_major(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::In<ddgen::U8, 1, 3>>(bytes, offsetof(wire::Preamble, major), "major", value);
+}
+ddgen::Result<ddgen::Done> Preamble::set_minor(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::Preamble, minor), "minor", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Preamble& value) { return ddgen::encode<Preamble::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Preamble& value) {
   return ddgen::encode_into<Preamble::Codec>(buffer, value);

@@ -17,6 +17,15 @@ OneShotArguments OneShotArguments::View::to_value() const {
 
 ddgen::Result<OneShotArguments::View> OneShotArguments::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<OneShotArguments> OneShotArguments::load(std::span<const std::byte, 36> slot) { return ddgen::load<OneShotArguments>(slot); }
+ddgen::Result<ddgen::Done> OneShotArguments::set_length(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::OneShotArguments, length), "length", value);
+}
+ddgen::Result<ddgen::Done> OneShotArguments::set_message_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::OneShotArguments, message_address), "message_address", value);
+}
+ddgen::Result<ddgen::Done> OneShotArguments::set_length_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::OneShotArguments, length_address), "length_address", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const OneShotArguments& value) { return ddgen::encode<OneShotArguments::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const OneShotArguments& value) {
   return ddgen::encode_into<OneShotArguments::Codec>(buffer, value);
@@ -35,6 +44,18 @@ SwitchWord SwitchWord::View::to_value() const {
 
 ddgen::Result<SwitchWord::View> SwitchWord::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<SwitchWord> SwitchWord::load(std::span<const std::byte, 8> slot) { return ddgen::load<SwitchWord>(slot); }
+ddgen::Result<ddgen::Done> SwitchWord::set_tensors(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U64, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::SwitchWord, word), "tensors", value);
+}
+ddgen::Result<ddgen::Done> SwitchWord::set_statistics(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U64, 1, 1, std::uint8_t>>>(bytes, offsetof(wire::SwitchWord, word), "statistics", value);
+}
+ddgen::Result<ddgen::Done> SwitchWord::set_only_on_overflow(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U64, 2, 1, std::uint8_t>>>(bytes, offsetof(wire::SwitchWord, word), "only_on_overflow", value);
+}
+ddgen::Result<ddgen::Done> SwitchWord::set_high_bits(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 3, 61, std::uint64_t>>(bytes, offsetof(wire::SwitchWord, word), "high_bits", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const SwitchWord& value) { return ddgen::encode<SwitchWord::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const SwitchWord& value) {
   return ddgen::encode_into<SwitchWord::Codec>(buffer, value);

@@ -2,7 +2,8 @@
 //
 // The dump info that CANN's graph engine (GE) sends: which tasks to dump, and where their tensors are. It covers every
 // field of the five copies of this message in GE and in the runtime.
-#pragma once
+#ifndef DDGEN_OP_MAPPING_B65E9A8A
+#define DDGEN_OP_MAPPING_B65E9A8A
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -123,6 +124,10 @@ struct OneShotArguments {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<OneShotArguments> load(std::span<const std::byte, 36> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_length(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_message_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_length_address(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const OneShotArguments&) const = default;
 };
 
@@ -207,6 +212,11 @@ struct SwitchWord {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<SwitchWord> load(std::span<const std::byte, 8> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_tensors(std::span<std::byte> bytes, bool value);
+  static ddgen::Result<ddgen::Done> set_statistics(std::span<std::byte> bytes, bool value);
+  static ddgen::Result<ddgen::Done> set_only_on_overflow(std::span<std::byte> bytes, bool value);
+  static ddgen::Result<ddgen::Done> set_high_bits(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const SwitchWord&) const = default;
 };
 
@@ -619,3 +629,5 @@ struct OpMappingInfo::Codec {
 }  // namespace datadump::mapping
 
 #endif
+
+#endif  // DDGEN_OP_MAPPING_B65E9A8A

@@ -20,6 +20,24 @@ TaskId TaskId::View::to_value() const {
 
 ddgen::Result<TaskId::View> TaskId::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<TaskId> TaskId::load(std::span<const std::byte, 4> slot) { return ddgen::load<TaskId>(slot); }
+ddgen::Result<ddgen::Done> TaskId::set_operation(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 0, 16, std::uint16_t>>(bytes, offsetof(wire::TaskId, word), "operation", value);
+}
+ddgen::Result<ddgen::Done> TaskId::set_dup(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 16, 10, std::uint16_t>>(bytes, offsetof(wire::TaskId, word), "dup", value);
+}
+ddgen::Result<ddgen::Done> TaskId::set_parallel_index(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 26, 3, std::uint8_t>>(bytes, offsetof(wire::TaskId, word), "parallel_index", value);
+}
+ddgen::Result<ddgen::Done> TaskId::set_cache_flush(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 29, 1, std::uint8_t>>>(bytes, offsetof(wire::TaskId, word), "cache_flush", value);
+}
+ddgen::Result<ddgen::Done> TaskId::set_ping_pong(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 30, 1, std::uint8_t>>>(bytes, offsetof(wire::TaskId, word), "ping_pong", value);
+}
+ddgen::Result<ddgen::Done> TaskId::set_response(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 31, 1, std::uint8_t>>>(bytes, offsetof(wire::TaskId, word), "response", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const TaskId& value) { return ddgen::encode<TaskId::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const TaskId& value) {
   return ddgen::encode_into<TaskId::Codec>(buffer, value);
@@ -37,6 +55,15 @@ OldTaskId OldTaskId::View::to_value() const {
 
 ddgen::Result<OldTaskId::View> OldTaskId::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<OldTaskId> OldTaskId::load(std::span<const std::byte, 4> slot) { return ddgen::load<OldTaskId>(slot); }
+ddgen::Result<ddgen::Done> OldTaskId::set_operation(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 0, 20, std::uint32_t>>(bytes, offsetof(wire::OldTaskId, word), "operation", value);
+}
+ddgen::Result<ddgen::Done> OldTaskId::set_dup(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 20, 11, std::uint16_t>>(bytes, offsetof(wire::OldTaskId, word), "dup", value);
+}
+ddgen::Result<ddgen::Done> OldTaskId::set_flag(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 31, 1, std::uint8_t>>>(bytes, offsetof(wire::OldTaskId, word), "flag", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const OldTaskId& value) { return ddgen::encode<OldTaskId::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const OldTaskId& value) {
   return ddgen::encode_into<OldTaskId::Codec>(buffer, value);
@@ -53,6 +80,12 @@ AddressEntry AddressEntry::View::to_value() const {
 
 ddgen::Result<AddressEntry::View> AddressEntry::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<AddressEntry> AddressEntry::load(std::span<const std::byte, 8> slot) { return ddgen::load<AddressEntry>(slot); }
+ddgen::Result<ddgen::Done> AddressEntry::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 0, 63, std::uint64_t>>(bytes, offsetof(wire::AddressEntry, word), "address", value);
+}
+ddgen::Result<ddgen::Done> AddressEntry::set_flag(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U64, 63, 1, std::uint8_t>>>(bytes, offsetof(wire::AddressEntry, word), "flag", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const AddressEntry& value) { return ddgen::encode<AddressEntry::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AddressEntry& value) {
   return ddgen::encode_into<AddressEntry::Codec>(buffer, value);

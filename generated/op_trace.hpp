@@ -2,7 +2,8 @@
 //
 // The operation trace of PyPTO's scheduler: the words of its text events, its task ids, and the columns of the two
 // tables that go with it.
-#pragma once
+#ifndef DDGEN_OP_TRACE_DC00E946
+#define DDGEN_OP_TRACE_DC00E946
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -694,6 +695,13 @@ struct TaskId {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<TaskId> load(std::span<const std::byte, 4> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_operation(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_dup(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_parallel_index(std::span<std::byte> bytes, std::uint8_t value);
+  static ddgen::Result<ddgen::Done> set_cache_flush(std::span<std::byte> bytes, bool value);
+  static ddgen::Result<ddgen::Done> set_ping_pong(std::span<std::byte> bytes, bool value);
+  static ddgen::Result<ddgen::Done> set_response(std::span<std::byte> bytes, bool value);
   bool operator==(const TaskId&) const = default;
 };
 
@@ -774,6 +782,10 @@ struct OldTaskId {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<OldTaskId> load(std::span<const std::byte, 4> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_operation(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_dup(std::span<std::byte> bytes, std::uint16_t value);
+  static ddgen::Result<ddgen::Done> set_flag(std::span<std::byte> bytes, bool value);
   bool operator==(const OldTaskId&) const = default;
 };
 
@@ -847,6 +859,9 @@ struct AddressEntry {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<AddressEntry> load(std::span<const std::byte, 8> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_flag(std::span<std::byte> bytes, bool value);
   bool operator==(const AddressEntry&) const = default;
 };
 
@@ -899,3 +914,5 @@ inline bool AddressEntry::Codec::write(ddgen::Writer& out, [[maybe_unused]] cons
 }  // namespace datadump::trace
 
 #endif
+
+#endif  // DDGEN_OP_TRACE_DC00E946

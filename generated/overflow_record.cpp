@@ -19,6 +19,21 @@ Head Head::View::to_value() const {
 
 ddgen::Result<Head::View> Head::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Head> Head::load(std::span<const std::byte, 24> slot) { return ddgen::load<Head>(slot); }
+ddgen::Result<ddgen::Done> Head::set_version(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Head, version), "version", value);
+}
+ddgen::Result<ddgen::Done> Head::set_valid(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Head, valid), "valid", value);
+}
+ddgen::Result<ddgen::Done> Head::set_unit(std::span<std::byte> bytes, Unit value) {
+  return ddgen::set<ddgen::ClosedEnum<Unit, ddgen::U32>>(bytes, offsetof(wire::Head, unit), "unit", value);
+}
+ddgen::Result<ddgen::Done> Head::set_reserved_word(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Head, reserved_word), "reserved_word", value);
+}
+ddgen::Result<ddgen::Done> Head::set_report_size(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Head, report_size), "report_size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Head& value) { return ddgen::encode<Head::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Head& value) {
   return ddgen::encode_into<Head::Codec>(buffer, value);
@@ -37,6 +52,18 @@ Task Task::View::to_value() const {
 
 ddgen::Result<Task::View> Task::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Task> Task::load(std::span<const std::byte, 32> slot) { return ddgen::load<Task>(slot); }
+ddgen::Result<ddgen::Done> Task::set_model_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Task, model_id), "model_id", value);
+}
+ddgen::Result<ddgen::Done> Task::set_stream_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Task, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> Task::set_task_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Task, task_id), "task_id", value);
+}
+ddgen::Result<ddgen::Done> Task::set_task_type(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Task, task_type), "task_type", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Task& value) { return ddgen::encode<Task::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Task& value) {
   return ddgen::encode_into<Task::Codec>(buffer, value);
@@ -74,6 +101,27 @@ CoreReport CoreReport::View::to_value() const {
 
 ddgen::Result<CoreReport::View> CoreReport::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<CoreReport> CoreReport::load(std::span<const std::byte, 88> slot) { return ddgen::load<CoreReport>(slot); }
+ddgen::Result<ddgen::Done> CoreReport::set_context_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, context_id), "context_id", value);
+}
+ddgen::Result<ddgen::Done> CoreReport::set_thread_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, thread_id), "thread_id", value);
+}
+ddgen::Result<ddgen::Done> CoreReport::set_pc_start(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, pc_start), "pc_start", value);
+}
+ddgen::Result<ddgen::Done> CoreReport::set_para_base(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, para_base), "para_base", value);
+}
+ddgen::Result<ddgen::Done> CoreReport::set_core_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, core_id), "core_id", value);
+}
+ddgen::Result<ddgen::Done> CoreReport::set_block_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, block_id), "block_id", value);
+}
+ddgen::Result<ddgen::Done> CoreReport::set_status(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CoreReport, status), "status", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const CoreReport& value) { return ddgen::encode<CoreReport::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const CoreReport& value) {
   return ddgen::encode_into<CoreReport::Codec>(buffer, value);
@@ -93,6 +141,18 @@ CpuReport CpuReport::View::to_value() const {
 
 ddgen::Result<CpuReport::View> CpuReport::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<CpuReport> CpuReport::load(std::span<const std::byte, 64> slot) { return ddgen::load<CpuReport>(slot); }
+ddgen::Result<ddgen::Done> CpuReport::set_context_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CpuReport, context_id), "context_id", value);
+}
+ddgen::Result<ddgen::Done> CpuReport::set_cpu_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CpuReport, cpu_id), "cpu_id", value);
+}
+ddgen::Result<ddgen::Done> CpuReport::set_thread_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CpuReport, thread_id), "thread_id", value);
+}
+ddgen::Result<ddgen::Done> CpuReport::set_status(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::CpuReport, status), "status", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const CpuReport& value) { return ddgen::encode<CpuReport::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const CpuReport& value) {
   return ddgen::encode_into<CpuReport::Codec>(buffer, value);
@@ -114,6 +174,24 @@ DmaReport DmaReport::View::to_value() const {
 
 ddgen::Result<DmaReport::View> DmaReport::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<DmaReport> DmaReport::load(std::span<const std::byte, 80> slot) { return ddgen::load<DmaReport>(slot); }
+ddgen::Result<ddgen::Done> DmaReport::set_context_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DmaReport, context_id), "context_id", value);
+}
+ddgen::Result<ddgen::Done> DmaReport::set_thread_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DmaReport, thread_id), "thread_id", value);
+}
+ddgen::Result<ddgen::Done> DmaReport::set_source_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DmaReport, source_address), "source_address", value);
+}
+ddgen::Result<ddgen::Done> DmaReport::set_destination_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DmaReport, destination_address), "destination_address", value);
+}
+ddgen::Result<ddgen::Done> DmaReport::set_channel_id(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DmaReport, channel_id), "channel_id", value);
+}
+ddgen::Result<ddgen::Done> DmaReport::set_status(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::DmaReport, status), "status", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const DmaReport& value) { return ddgen::encode<DmaReport::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const DmaReport& value) {
   return ddgen::encode_into<DmaReport::Codec>(buffer, value);
@@ -131,6 +209,12 @@ Launch Launch::View::to_value() const {
 
 ddgen::Result<Launch::View> Launch::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Launch> Launch::load(std::span<const std::byte, 128> slot) { return ddgen::load<Launch>(slot); }
+ddgen::Result<ddgen::Done> Launch::set_pc_start(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Launch, pc_start), "pc_start", value);
+}
+ddgen::Result<ddgen::Done> Launch::set_para_base(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Launch, para_base), "para_base", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Launch& value) { return ddgen::encode<Launch::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Launch& value) {
   return ddgen::encode_into<Launch::Codec>(buffer, value);
@@ -153,6 +237,21 @@ ThreeUnitRecord ThreeUnitRecord::View::to_value() const {
 
 ddgen::Result<ThreeUnitRecord::View> ThreeUnitRecord::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<ThreeUnitRecord> ThreeUnitRecord::load(std::span<const std::byte, 2048> slot) { return ddgen::load<ThreeUnitRecord>(slot); }
+ddgen::Result<ddgen::Done> ThreeUnitRecord::set_dha_status(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::ThreeUnitRecord, dha_status), "dha_status", value);
+}
+ddgen::Result<ddgen::Done> ThreeUnitRecord::set_l2_status(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::ThreeUnitRecord, l2_status), "l2_status", value);
+}
+ddgen::Result<ddgen::Done> ThreeUnitRecord::set_kernel_code(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::ThreeUnitRecord, kernel_code), "kernel_code", value);
+}
+ddgen::Result<ddgen::Done> ThreeUnitRecord::set_block_index(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::ThreeUnitRecord, block_index), "block_index", value);
+}
+ddgen::Result<ddgen::Done> ThreeUnitRecord::set_core_status(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::ThreeUnitRecord, core_status), "core_status", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const ThreeUnitRecord& value) { return ddgen::encode<ThreeUnitRecord::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const ThreeUnitRecord& value) {
   return ddgen::encode_into<ThreeUnitRecord::Codec>(buffer, value);

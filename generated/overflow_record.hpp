@@ -2,7 +2,8 @@
 //
 // The block in which the hardware says that a task overflowed. It is the one output of a dump file named
 // Opdebug.Node_OpDebug, and has one of two forms: a Head and one unit's report, or a ThreeUnitRecord.
-#pragma once
+#ifndef DDGEN_OVERFLOW_RECORD_9A194B4C
+#define DDGEN_OVERFLOW_RECORD_9A194B4C
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -147,6 +148,12 @@ struct Head {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Head> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_version(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_valid(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_unit(std::span<std::byte> bytes, Unit value);
+  static ddgen::Result<ddgen::Done> set_reserved_word(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_report_size(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const Head&) const = default;
 };
 
@@ -238,6 +245,11 @@ struct Task {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Task> load(std::span<const std::byte, 32> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_model_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_stream_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_task_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_task_type(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Task&) const = default;
 };
 
@@ -401,6 +413,14 @@ struct CoreReport {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<CoreReport> load(std::span<const std::byte, 88> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_context_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_thread_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_pc_start(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_para_base(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_core_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_block_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_status(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const CoreReport&) const = default;
 };
 
@@ -501,6 +521,11 @@ struct CpuReport {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<CpuReport> load(std::span<const std::byte, 64> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_context_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_cpu_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_thread_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_status(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const CpuReport&) const = default;
 };
 
@@ -598,6 +623,13 @@ struct DmaReport {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<DmaReport> load(std::span<const std::byte, 80> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_context_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_thread_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_source_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_destination_address(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_channel_id(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_status(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const DmaReport&) const = default;
 };
 
@@ -691,6 +723,9 @@ struct Launch {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Launch> load(std::span<const std::byte, 128> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_pc_start(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_para_base(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Launch&) const = default;
 };
 
@@ -795,6 +830,12 @@ struct ThreeUnitRecord {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<ThreeUnitRecord> load(std::span<const std::byte, 2048> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_dha_status(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_l2_status(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_kernel_code(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_block_index(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_core_status(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const ThreeUnitRecord&) const = default;
 };
 
@@ -873,3 +914,5 @@ inline bool ThreeUnitRecord::Codec::write(ddgen::Writer& out, [[maybe_unused]] c
 }  // namespace datadump::overflow
 
 #endif
+
+#endif  // DDGEN_OVERFLOW_RECORD_9A194B4C

@@ -32,6 +32,15 @@ RecordFrame RecordFrame::View::to_value() const {
 
 ddgen::Result<RecordFrame::View> RecordFrame::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<RecordFrame> RecordFrame::load(std::span<const std::byte, 20> slot) { return ddgen::load<RecordFrame>(slot); }
+ddgen::Result<ddgen::Done> RecordFrame::set_entry_size(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::In<ddgen::U32, 0, 0x2000000>>(bytes, offsetof(wire::RecordFrame, entry_size), "entry_size", value);
+}
+ddgen::Result<ddgen::Done> RecordFrame::set_size_hash(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::RecordFrame, size_hash), "size_hash", value);
+}
+ddgen::Result<ddgen::Done> RecordFrame::set_entry_hash(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::RecordFrame, entry_hash), "entry_hash", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const RecordFrame& value) { return ddgen::encode<RecordFrame::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const RecordFrame& value) {
   return ddgen::encode_into<RecordFrame::Codec>(buffer, value);
@@ -49,6 +58,15 @@ Piece Piece::View::to_value() const {
 
 ddgen::Result<Piece::View> Piece::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Piece> Piece::load(std::span<const std::byte, 20> slot) { return ddgen::load<Piece>(slot); }
+ddgen::Result<ddgen::Done> Piece::set_offset(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Piece, offset), "offset", value);
+}
+ddgen::Result<ddgen::Done> Piece::set_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Piece, size), "size", value);
+}
+ddgen::Result<ddgen::Done> Piece::set_count(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Piece, count), "count", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Piece& value) { return ddgen::encode<Piece::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Piece& value) {
   return ddgen::encode_into<Piece::Codec>(buffer, value);

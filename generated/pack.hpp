@@ -2,7 +2,8 @@
 //
 // A pack holds many dump files in one that only grows. It is a FileHead, and then records. A record is a RecordFrame,
 // an FileEntry, and the bytes of those of the entry's parts that the pack did not have yet. All hashes are XXH3.
-#pragma once
+#ifndef DDGEN_PACK_82A9C150
+#define DDGEN_PACK_82A9C150
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -268,6 +269,10 @@ struct RecordFrame {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<RecordFrame> load(std::span<const std::byte, 20> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_entry_size(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_size_hash(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_entry_hash(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const RecordFrame&) const = default;
 };
 
@@ -350,6 +355,10 @@ struct Piece {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Piece> load(std::span<const std::byte, 20> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_offset(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_size(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_count(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const Piece&) const = default;
 };
 
@@ -580,3 +589,5 @@ struct FileEntry::Codec {
 }  // namespace datadump::pack
 
 #endif
+
+#endif  // DDGEN_PACK_82A9C150

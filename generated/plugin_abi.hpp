@@ -2,7 +2,8 @@
 //
 // The contract between the CANN runtime and libruntime_thread_aicpu.so. It has no version number: each side states the
 // size of its structs. Revision 1 runs AICPU kernels, 2 adds dumps, 3 adds timeouts.
-#pragma once
+#ifndef DDGEN_PLUGIN_ABI_70391F9E
+#define DDGEN_PLUGIN_ABI_70391F9E
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -569,3 +570,5 @@ inline constexpr ddgen::Symbol<::datadump::Status(const RuntimeHooks* hooks, con
 }  // namespace datadump::abi
 
 #endif
+
+#endif  // DDGEN_PLUGIN_ABI_70391F9E

@@ -25,6 +25,39 @@ SqeHeader SqeHeader::View::to_value() const {
 
 ddgen::Result<SqeHeader::View> SqeHeader::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<SqeHeader> SqeHeader::load(std::span<const std::byte, 8> slot) { return ddgen::load<SqeHeader>(slot); }
+ddgen::Result<ddgen::Done> SqeHeader::set_type(std::span<std::byte> bytes, SqeType value) {
+  return ddgen::set<ddgen::As<SqeType, ddgen::BitField<ddgen::U16, 0, 6, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "type", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_l1_lock(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 6, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "l1_lock", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_l1_unlock(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 7, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "l1_unlock", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_ie(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 8, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "ie", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_pre_p(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 9, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "pre_p", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_post_p(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 10, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "post_p", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_wr_cqe(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 11, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "wr_cqe", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_rd_conds(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 12, 1, std::uint8_t>>>(bytes, offsetof(wire::SqeHeader, flags), "rd_conds", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_block_dim(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::SqeHeader, block_dim), "block_dim", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_stream_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::SqeHeader, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> SqeHeader::set_task_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::SqeHeader, task_id), "task_id", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const SqeHeader& value) { return ddgen::encode<SqeHeader::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const SqeHeader& value) {
   return ddgen::encode_into<SqeHeader::Codec>(buffer, value);
@@ -55,6 +88,54 @@ AiCoreTask AiCoreTask::View::to_value() const {
 
 ddgen::Result<AiCoreTask::View> AiCoreTask::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<AiCoreTask> AiCoreTask::load(std::span<const std::byte, 56> slot) { return ddgen::load<AiCoreTask>(slot); }
+ddgen::Result<ddgen::Done> AiCoreTask::set_scheme(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U16, 0, 2, std::uint8_t>>(bytes, offsetof(wire::AiCoreTask, scheduling), "scheme", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_kernel_credit(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::AiCoreTask, kernel_credit), "kernel_credit", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_icache_prefetch_count(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 0, 7, std::uint8_t>>(bytes, offsetof(wire::AiCoreTask, bandwidth), "icache_prefetch_count", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_ai_cache_enable(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 7, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreTask, bandwidth), "ai_cache_enable", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_wrr_ratio_write(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 8, 3, std::uint8_t>>(bytes, offsetof(wire::AiCoreTask, bandwidth), "wrr_ratio_write", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_wrr_ratio_read(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 11, 3, std::uint8_t>>(bytes, offsetof(wire::AiCoreTask, bandwidth), "wrr_ratio_read", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_mte_port_aw_outstanding(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 14, 9, std::uint16_t>>(bytes, offsetof(wire::AiCoreTask, bandwidth), "mte_port_aw_outstanding", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_mte_port_ar_outstanding(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 23, 9, std::uint16_t>>(bytes, offsetof(wire::AiCoreTask, bandwidth), "mte_port_ar_outstanding", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_load_monitor_enable(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreTask, quality), "load_monitor_enable", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_qos(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 4, 4, std::uint8_t>>(bytes, offsetof(wire::AiCoreTask, quality), "qos", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_ai_cache_fm_flag(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 8, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreTask, quality), "ai_cache_fm_flag", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_stack_base(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::AiCoreTask, stack_base), "stack_base", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_kernel_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 0, 48, std::uint64_t>>(bytes, offsetof(wire::AiCoreTask, entry), "kernel_address", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_argument_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 0, 52, std::uint64_t>>(bytes, offsetof(wire::AiCoreTask, arguments), "argument_address", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_stack_code(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 52, 12, std::uint16_t>>(bytes, offsetof(wire::AiCoreTask, arguments), "stack_code", value);
+}
+ddgen::Result<ddgen::Done> AiCoreTask::set_dump_marker(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreTask, marks), "dump_marker", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const AiCoreTask& value) { return ddgen::encode<AiCoreTask::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AiCoreTask& value) {
   return ddgen::encode_into<AiCoreTask::Codec>(buffer, value);
@@ -84,6 +165,51 @@ AicpuTask AicpuTask::View::to_value() const {
 
 ddgen::Result<AicpuTask::View> AicpuTask::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<AicpuTask> AicpuTask::load(std::span<const std::byte, 56> slot) { return ddgen::load<AicpuTask>(slot); }
+ddgen::Result<ddgen::Done> AicpuTask::set_pu_hint(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U8, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::AicpuTask, placement), "pu_hint", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_pu_core_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U8, 1, 7, std::uint8_t>>(bytes, offsetof(wire::AicpuTask, placement), "pu_core_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_callback_cq_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuTask, callback_cq_id), "callback_cq_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_callback_group_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuTask, callback_group_id), "callback_group_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_device_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuTask, device_id), "device_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_stream_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuTask, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_event_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuTask, event_id), "event_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_task_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuTask, task_id), "task_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_func_ptr(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::AicpuTask, func_ptr), "func_ptr", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_fn_data(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::AicpuTask, fn_data), "fn_data", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_sub_topic_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 0, 12, std::uint16_t>>(bytes, offsetof(wire::AicpuTask, topic), "sub_topic_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_topic_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 12, 6, std::uint8_t>>(bytes, offsetof(wire::AicpuTask, topic), "topic_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_group_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 18, 6, std::uint8_t>>(bytes, offsetof(wire::AicpuTask, topic), "group_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_user_data_length(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 24, 8, std::uint8_t>>(bytes, offsetof(wire::AicpuTask, topic), "user_data_length", value);
+}
+ddgen::Result<ddgen::Done> AicpuTask::set_destination_pid(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::AicpuTask, destination_pid), "destination_pid", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const AicpuTask& value) { return ddgen::encode<AicpuTask::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AicpuTask& value) {
   return ddgen::encode_into<AicpuTask::Codec>(buffer, value);
@@ -113,6 +239,51 @@ Report Report::View::to_value() const {
 
 ddgen::Result<Report::View> Report::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Report> Report::load(std::span<const std::byte, 32> slot) { return ddgen::load<Report>(slot); }
+ddgen::Result<ddgen::Done> Report::set_phase(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::Report, flags), "phase", value);
+}
+ddgen::Result<ddgen::Done> Report::set_sop(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 1, 1, std::uint8_t>>>(bytes, offsetof(wire::Report, flags), "sop", value);
+}
+ddgen::Result<ddgen::Done> Report::set_mop(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 2, 1, std::uint8_t>>>(bytes, offsetof(wire::Report, flags), "mop", value);
+}
+ddgen::Result<ddgen::Done> Report::set_eop(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U16, 3, 1, std::uint8_t>>>(bytes, offsetof(wire::Report, flags), "eop", value);
+}
+ddgen::Result<ddgen::Done> Report::set_cq_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U16, 4, 12, std::uint16_t>>(bytes, offsetof(wire::Report, flags), "cq_id", value);
+}
+ddgen::Result<ddgen::Done> Report::set_stream_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Report, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> Report::set_task_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Report, task_id), "task_id", value);
+}
+ddgen::Result<ddgen::Done> Report::set_sq_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Report, sq_id), "sq_id", value);
+}
+ddgen::Result<ddgen::Done> Report::set_sq_head(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Report, sq_head), "sq_head", value);
+}
+ddgen::Result<ddgen::Done> Report::set_sequence_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Report, sequence_id), "sequence_id", value);
+}
+ddgen::Result<ddgen::Done> Report::set_is_block(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::Report, is_block), "is_block", value);
+}
+ddgen::Result<ddgen::Done> Report::set_type(std::span<std::byte> bytes, ReportType value) {
+  return ddgen::set<ddgen::As<ReportType, ddgen::U8>>(bytes, offsetof(wire::Report, type), "type", value);
+}
+ddgen::Result<ddgen::Done> Report::set_event_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Report, event_id), "event_id", value);
+}
+ddgen::Result<ddgen::Done> Report::set_func_ptr(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Report, func_ptr), "func_ptr", value);
+}
+ddgen::Result<ddgen::Done> Report::set_fn_data(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Report, fn_data), "fn_data", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Report& value) { return ddgen::encode<Report::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Report& value) {
   return ddgen::encode_into<Report::Codec>(buffer, value);
@@ -137,6 +308,36 @@ Finish Finish::View::to_value() const {
 
 ddgen::Result<Finish::View> Finish::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Finish> Finish::load(std::span<const std::byte, 64> slot) { return ddgen::load<Finish>(slot); }
+ddgen::Result<ddgen::Done> Finish::set_pid(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Finish, pid), "pid", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_vf_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::Finish, vf_id), "vf_id", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_tid(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::Finish, tid), "tid", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_ts_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::Finish, ts_id), "ts_id", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_stream_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Finish, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_record_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Finish, record_id), "record_id", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_task_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Finish, task_id), "task_id", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_group_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::Finish, group_id), "group_id", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_subtype(std::span<std::byte> bytes, SqeSubtype value) {
+  return ddgen::set<ddgen::ClosedEnum<SqeSubtype, ddgen::U16>>(bytes, offsetof(wire::Finish, subtype), "subtype", value);
+}
+ddgen::Result<ddgen::Done> Finish::set_result(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Finish, result), "result", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Finish& value) { return ddgen::encode<Finish::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Finish& value) {
   return ddgen::encode_into<Finish::Codec>(buffer, value);
@@ -168,6 +369,54 @@ AiCoreSqe AiCoreSqe::View::to_value() const {
 
 ddgen::Result<AiCoreSqe::View> AiCoreSqe::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<AiCoreSqe> AiCoreSqe::load(std::span<const std::byte, 64> slot) { return ddgen::load<AiCoreSqe>(slot); }
+ddgen::Result<ddgen::Done> AiCoreSqe::set_scheme(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U16, 0, 2, std::uint8_t>>(bytes, offsetof(wire::AiCoreSqe, scheduling), "scheme", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_kernel_credit(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::U8>(bytes, offsetof(wire::AiCoreSqe, kernel_credit), "kernel_credit", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_icache_prefetch_count(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 0, 7, std::uint8_t>>(bytes, offsetof(wire::AiCoreSqe, bandwidth), "icache_prefetch_count", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_ai_cache_enable(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 7, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreSqe, bandwidth), "ai_cache_enable", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_wrr_ratio_write(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 8, 3, std::uint8_t>>(bytes, offsetof(wire::AiCoreSqe, bandwidth), "wrr_ratio_write", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_wrr_ratio_read(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 11, 3, std::uint8_t>>(bytes, offsetof(wire::AiCoreSqe, bandwidth), "wrr_ratio_read", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_mte_port_aw_outstanding(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 14, 9, std::uint16_t>>(bytes, offsetof(wire::AiCoreSqe, bandwidth), "mte_port_aw_outstanding", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_mte_port_ar_outstanding(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 23, 9, std::uint16_t>>(bytes, offsetof(wire::AiCoreSqe, bandwidth), "mte_port_ar_outstanding", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_load_monitor_enable(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreSqe, quality), "load_monitor_enable", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_qos(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 4, 4, std::uint8_t>>(bytes, offsetof(wire::AiCoreSqe, quality), "qos", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_ai_cache_fm_flag(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 8, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreSqe, quality), "ai_cache_fm_flag", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_stack_base(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::AiCoreSqe, stack_base), "stack_base", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_kernel_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 0, 48, std::uint64_t>>(bytes, offsetof(wire::AiCoreSqe, entry), "kernel_address", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_argument_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 0, 52, std::uint64_t>>(bytes, offsetof(wire::AiCoreSqe, arguments), "argument_address", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_stack_code(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U64, 52, 12, std::uint16_t>>(bytes, offsetof(wire::AiCoreSqe, arguments), "stack_code", value);
+}
+ddgen::Result<ddgen::Done> AiCoreSqe::set_dump_marker(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U32, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::AiCoreSqe, marks), "dump_marker", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const AiCoreSqe& value) { return ddgen::encode<AiCoreSqe::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AiCoreSqe& value) {
   return ddgen::encode_into<AiCoreSqe::Codec>(buffer, value);
@@ -198,6 +447,51 @@ AicpuSqe AicpuSqe::View::to_value() const {
 
 ddgen::Result<AicpuSqe::View> AicpuSqe::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<AicpuSqe> AicpuSqe::load(std::span<const std::byte, 64> slot) { return ddgen::load<AicpuSqe>(slot); }
+ddgen::Result<ddgen::Done> AicpuSqe::set_pu_hint(std::span<std::byte> bytes, bool value) {
+  return ddgen::set<ddgen::As<bool, ddgen::BitField<ddgen::U8, 0, 1, std::uint8_t>>>(bytes, offsetof(wire::AicpuSqe, placement), "pu_hint", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_pu_core_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U8, 1, 7, std::uint8_t>>(bytes, offsetof(wire::AicpuSqe, placement), "pu_core_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_callback_cq_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuSqe, callback_cq_id), "callback_cq_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_callback_group_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuSqe, callback_group_id), "callback_group_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_device_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuSqe, device_id), "device_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_stream_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuSqe, stream_id), "stream_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_event_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuSqe, event_id), "event_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_task_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::U16>(bytes, offsetof(wire::AicpuSqe, task_id), "task_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_func_ptr(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::AicpuSqe, func_ptr), "func_ptr", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_fn_data(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::AicpuSqe, fn_data), "fn_data", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_sub_topic_id(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 0, 12, std::uint16_t>>(bytes, offsetof(wire::AicpuSqe, topic), "sub_topic_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_topic_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 12, 6, std::uint8_t>>(bytes, offsetof(wire::AicpuSqe, topic), "topic_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_group_id(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 18, 6, std::uint8_t>>(bytes, offsetof(wire::AicpuSqe, topic), "group_id", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_user_data_length(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 24, 8, std::uint8_t>>(bytes, offsetof(wire::AicpuSqe, topic), "user_data_length", value);
+}
+ddgen::Result<ddgen::Done> AicpuSqe::set_destination_pid(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::AicpuSqe, destination_pid), "destination_pid", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const AicpuSqe& value) { return ddgen::encode<AicpuSqe::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const AicpuSqe& value) {
   return ddgen::encode_into<AicpuSqe::Codec>(buffer, value);

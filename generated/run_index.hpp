@@ -2,7 +2,8 @@
 //
 // The index of a run: what the heads of its files say, and the statistics of their tensors. The file is a RunIndex,
 // followed by the XXH3 hash of those bytes as a little-endian u64.
-#pragma once
+#ifndef DDGEN_RUN_INDEX_945696E0
+#define DDGEN_RUN_INDEX_945696E0
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -168,3 +169,5 @@ inline constexpr std::array<NumberKindRow, 4> kNumberKindRows{{
 }  // namespace datadump::store
 
 #endif
+
+#endif  // DDGEN_RUN_INDEX_945696E0

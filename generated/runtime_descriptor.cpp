@@ -16,6 +16,9 @@ Dimensions Dimensions::View::to_value() const {
 
 ddgen::Result<Dimensions::View> Dimensions::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Dimensions> Dimensions::load(std::span<const std::byte, 264> slot) { return ddgen::load<Dimensions>(slot); }
+ddgen::Result<ddgen::Done> Dimensions::set_rank(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::In<ddgen::I64, 0, 32>>(bytes, offsetof(wire::Dimensions, rank), "rank", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Dimensions& value) { return ddgen::encode<Dimensions::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Dimensions& value) {
   return ddgen::encode_into<Dimensions::Codec>(buffer, value);
@@ -38,6 +41,24 @@ RuntimeDescriptor RuntimeDescriptor::View::to_value() const {
 
 ddgen::Result<RuntimeDescriptor::View> RuntimeDescriptor::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<RuntimeDescriptor> RuntimeDescriptor::load(std::span<const std::byte, 1024> slot) { return ddgen::load<RuntimeDescriptor>(slot); }
+ddgen::Result<ddgen::Done> RuntimeDescriptor::set_data_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::RuntimeDescriptor, data_address), "data_address", value);
+}
+ddgen::Result<ddgen::Done> RuntimeDescriptor::set_data_offset(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::I64>(bytes, offsetof(wire::RuntimeDescriptor, data_offset), "data_offset", value);
+}
+ddgen::Result<ddgen::Done> RuntimeDescriptor::set_data_type(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::I64>(bytes, offsetof(wire::RuntimeDescriptor, data_type), "data_type", value);
+}
+ddgen::Result<ddgen::Done> RuntimeDescriptor::set_format(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::I64>(bytes, offsetof(wire::RuntimeDescriptor, format), "format", value);
+}
+ddgen::Result<ddgen::Done> RuntimeDescriptor::set_sub_format(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::I64>(bytes, offsetof(wire::RuntimeDescriptor, sub_format), "sub_format", value);
+}
+ddgen::Result<ddgen::Done> RuntimeDescriptor::set_size(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::RuntimeDescriptor, size), "size", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const RuntimeDescriptor& value) { return ddgen::encode<RuntimeDescriptor::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const RuntimeDescriptor& value) {
   return ddgen::encode_into<RuntimeDescriptor::Codec>(buffer, value);

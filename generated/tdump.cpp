@@ -20,6 +20,24 @@ Origin Origin::View::to_value() const {
 
 ddgen::Result<Origin::View> Origin::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Origin> Origin::load(std::span<const std::byte, 24> slot) { return ddgen::load<Origin>(slot); }
+ddgen::Result<ddgen::Done> Origin::set_function(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Origin, function), "function", value);
+}
+ddgen::Result<ddgen::Done> Origin::set_task(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Origin, task), "task", value);
+}
+ddgen::Result<ddgen::Done> Origin::set_call_magic(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Origin, call_magic), "call_magic", value);
+}
+ddgen::Result<ddgen::Done> Origin::set_core(std::span<std::byte> bytes, std::int32_t value) {
+  return ddgen::set<ddgen::I32>(bytes, offsetof(wire::Origin, core), "core", value);
+}
+ddgen::Result<ddgen::Done> Origin::set_type(std::span<std::byte> bytes, ElementType value) {
+  return ddgen::set<ddgen::ClosedEnum<ElementType, ddgen::I32>>(bytes, offsetof(wire::Origin, type), "type", value);
+}
+ddgen::Result<ddgen::Done> Origin::set_raw_magic(std::span<std::byte> bytes, std::int32_t value) {
+  return ddgen::set<ddgen::I32>(bytes, offsetof(wire::Origin, raw_magic), "raw_magic", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Origin& value) { return ddgen::encode<Origin::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Origin& value) {
   return ddgen::encode_into<Origin::Codec>(buffer, value);
@@ -39,6 +57,21 @@ Stamp Stamp::View::to_value() const {
 
 ddgen::Result<Stamp::View> Stamp::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Stamp> Stamp::load(std::span<const std::byte, 40> slot) { return ddgen::load<Stamp>(slot); }
+ddgen::Result<ddgen::Done> Stamp::set_started(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::I64>(bytes, offsetof(wire::Stamp, started), "started", value);
+}
+ddgen::Result<ddgen::Done> Stamp::set_ended(std::span<std::byte> bytes, std::int64_t value) {
+  return ddgen::set<ddgen::I64>(bytes, offsetof(wire::Stamp, ended), "ended", value);
+}
+ddgen::Result<ddgen::Done> Stamp::set_root_hash(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Stamp, root_hash), "root_hash", value);
+}
+ddgen::Result<ddgen::Done> Stamp::set_function_hash(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Stamp, function_hash), "function_hash", value);
+}
+ddgen::Result<ddgen::Done> Stamp::set_time(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Stamp, time), "time", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Stamp& value) { return ddgen::encode<Stamp::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Stamp& value) {
   return ddgen::encode_into<Stamp::Codec>(buffer, value);
@@ -56,6 +89,12 @@ LoopVariable LoopVariable::View::to_value() const {
 
 ddgen::Result<LoopVariable::View> LoopVariable::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<LoopVariable> LoopVariable::load(std::span<const std::byte, 72> slot) { return ddgen::load<LoopVariable>(slot); }
+ddgen::Result<ddgen::Done> LoopVariable::set_expression(std::span<std::byte> bytes, std::int32_t value) {
+  return ddgen::set<ddgen::I32>(bytes, offsetof(wire::LoopVariable, expression), "expression", value);
+}
+ddgen::Result<ddgen::Done> LoopVariable::set_value(std::span<std::byte> bytes, std::int32_t value) {
+  return ddgen::set<ddgen::I32>(bytes, offsetof(wire::LoopVariable, value), "value", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const LoopVariable& value) { return ddgen::encode<LoopVariable::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const LoopVariable& value) {
   return ddgen::encode_into<LoopVariable::Codec>(buffer, value);
@@ -75,6 +114,9 @@ OldWindow OldWindow::View::to_value() const {
 
 ddgen::Result<OldWindow::View> OldWindow::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<OldWindow> OldWindow::load(std::span<const std::byte, 172> slot) { return ddgen::load<OldWindow>(slot); }
+ddgen::Result<ddgen::Done> OldWindow::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::OldWindow, address), "address", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const OldWindow& value) { return ddgen::encode<OldWindow::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const OldWindow& value) {
   return ddgen::encode_into<OldWindow::Codec>(buffer, value);
@@ -94,6 +136,9 @@ Window Window::View::to_value() const {
 
 ddgen::Result<Window::View> Window::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Window> Window::load(std::span<const std::byte, 196> slot) { return ddgen::load<Window>(slot); }
+ddgen::Result<ddgen::Done> Window::set_address(std::span<std::byte> bytes, std::uint64_t value) {
+  return ddgen::set<ddgen::U64>(bytes, offsetof(wire::Window, address), "address", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Window& value) { return ddgen::encode<Window::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Window& value) {
   return ddgen::encode_into<Window::Codec>(buffer, value);
@@ -177,6 +222,9 @@ Head Head::View::to_value() const {
 
 ddgen::Result<Head::View> Head::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<Head> Head::load(std::span<const std::byte, 816> slot) { return ddgen::load<Head>(slot); }
+ddgen::Result<ddgen::Done> Head::set_operation(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Head, operation), "operation", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Head& value) { return ddgen::encode<Head::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Head& value) {
   return ddgen::encode_into<Head::Codec>(buffer, value);

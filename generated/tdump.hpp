@@ -2,7 +2,8 @@
 //
 // The head of a PyPTO `.tdump` file, in its four layouts. The elements of one view follow it, packed, to the end of the
 // file. The first four bytes tell the layouts apart.
-#pragma once
+#ifndef DDGEN_TDUMP_1692B8E6
+#define DDGEN_TDUMP_1692B8E6
 
 #if __cplusplus < 202002L
 #error "this codec needs C++20; for C or older C++, use datadump-gen generate --language c"
@@ -181,6 +182,13 @@ struct Origin {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Origin> load(std::span<const std::byte, 24> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_function(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_task(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_call_magic(std::span<std::byte> bytes, std::uint32_t value);
+  static ddgen::Result<ddgen::Done> set_core(std::span<std::byte> bytes, std::int32_t value);
+  static ddgen::Result<ddgen::Done> set_type(std::span<std::byte> bytes, ElementType value);
+  static ddgen::Result<ddgen::Done> set_raw_magic(std::span<std::byte> bytes, std::int32_t value);
   bool operator==(const Origin&) const = default;
 };
 
@@ -275,6 +283,12 @@ struct Stamp {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Stamp> load(std::span<const std::byte, 40> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_started(std::span<std::byte> bytes, std::int64_t value);
+  static ddgen::Result<ddgen::Done> set_ended(std::span<std::byte> bytes, std::int64_t value);
+  static ddgen::Result<ddgen::Done> set_root_hash(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_function_hash(std::span<std::byte> bytes, std::uint64_t value);
+  static ddgen::Result<ddgen::Done> set_time(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Stamp&) const = default;
 };
 
@@ -359,6 +373,9 @@ struct LoopVariable {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<LoopVariable> load(std::span<const std::byte, 72> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_expression(std::span<std::byte> bytes, std::int32_t value);
+  static ddgen::Result<ddgen::Done> set_value(std::span<std::byte> bytes, std::int32_t value);
   bool operator==(const LoopVariable&) const = default;
 };
 
@@ -446,6 +463,8 @@ struct OldWindow {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<OldWindow> load(std::span<const std::byte, 172> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const OldWindow&) const = default;
 };
 
@@ -546,6 +565,8 @@ struct Window {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Window> load(std::span<const std::byte, 196> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_address(std::span<std::byte> bytes, std::uint64_t value);
   bool operator==(const Window&) const = default;
 };
 
@@ -967,6 +988,8 @@ struct Head {
   static auto parse(std::same_as<ddgen::Buffer> auto&& bytes) { return ddgen::owning(parse(bytes), std::move(bytes)); }
   // Copies the entry out of shared memory once, then checks the copy.
   static ddgen::Result<Head> load(std::span<const std::byte, 816> slot);
+  // Each writes one field into the bytes that start with this struct, and leaves every other bit as it is.
+  static ddgen::Result<ddgen::Done> set_operation(std::span<std::byte> bytes, std::uint32_t value);
   bool operator==(const Head&) const = default;
 };
 
@@ -1035,3 +1058,5 @@ inline bool Head::Codec::write(ddgen::Writer& out, [[maybe_unused]] const Head& 
 }  // namespace datadump::tdump
 
 #endif
+
+#endif  // DDGEN_TDUMP_1692B8E6

@@ -33,6 +33,9 @@ Head Head::View::to_value() const {
 }
 
 ddgen::Result<Head::View> Head::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
+ddgen::Result<ddgen::Done> Head::set_version(std::span<std::byte> bytes, std::uint32_t value) {
+  return ddgen::set<ddgen::U32>(bytes, offsetof(wire::Head, version), "version", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const Head& value) { return ddgen::encode<Head::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const Head& value) {
   return ddgen::encode_into<Head::Codec>(buffer, value);

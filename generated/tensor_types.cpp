@@ -18,6 +18,18 @@ PackedFormat PackedFormat::View::to_value() const {
 
 ddgen::Result<PackedFormat::View> PackedFormat::parse(ddgen::Bytes bytes) { return ddgen::parse<Codec>(bytes); }
 ddgen::Result<PackedFormat> PackedFormat::load(std::span<const std::byte, 4> slot) { return ddgen::load<PackedFormat>(slot); }
+ddgen::Result<ddgen::Done> PackedFormat::set_primary(std::span<std::byte> bytes, Format value) {
+  return ddgen::set<ddgen::As<Format, ddgen::BitField<ddgen::U32, 0, 8, std::uint8_t>>>(bytes, offsetof(wire::PackedFormat, word), "primary", value);
+}
+ddgen::Result<ddgen::Done> PackedFormat::set_sub_format(std::span<std::byte> bytes, std::uint16_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 8, 16, std::uint16_t>>(bytes, offsetof(wire::PackedFormat, word), "sub_format", value);
+}
+ddgen::Result<ddgen::Done> PackedFormat::set_c0_code(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 24, 4, std::uint8_t>>(bytes, offsetof(wire::PackedFormat, word), "c0_code", value);
+}
+ddgen::Result<ddgen::Done> PackedFormat::set_high_bits(std::span<std::byte> bytes, std::uint8_t value) {
+  return ddgen::set<ddgen::BitField<ddgen::U32, 28, 4, std::uint8_t>>(bytes, offsetof(wire::PackedFormat, word), "high_bits", value);
+}
 ddgen::Result<ddgen::Buffer> encode(const PackedFormat& value) { return ddgen::encode<PackedFormat::Codec>(value); }
 ddgen::Result<std::size_t> encode_into(std::span<std::byte> buffer, const PackedFormat& value) {
   return ddgen::encode_into<PackedFormat::Codec>(buffer, value);

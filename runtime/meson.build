@@ -1,7 +1,8 @@
-runtime_deps = [schema_dep]
+library_deps = []
 foreach name : ['dl', 'fmt', 'libhwy', 'libxxhash', 'nlohmann_json', 'threads']
-  runtime_deps += dependency(name)
+  library_deps += dependency(name)
 endforeach
+runtime_deps = [schema_dep] + library_deps
 meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
 # Only the readers need these, and the portable plugin has none of them.
 reader_deps = []
@@ -115,7 +116,9 @@ foreach folder, names : folders
   foreach name : names
     sources += folder / name + '.cpp'
   endforeach
-  runtime_libraries += static_library(folder.underscorify(), sources, report_page, dependencies: runtime_deps)
+  runtime_libraries += static_library(
+    folder.underscorify(), sources, report_page, dependencies: runtime_deps, override_options: unity_options,
+  )
   if folder in ['support', 'tensor', 'format', 'capture', 'worker']
     plugin_libraries += runtime_libraries[-1]
   endif

@@ -51,7 +51,7 @@ foreach header : ['flatbuffers/flatbuffers.h', 'protozero/varint.hpp']
   meson.get_compiler('cpp').has_header(header, required: true)
 endforeach
 
-schema_library = static_library('datadump_schema', generated)
+schema_library = static_library('datadump_schema', generated, override_options: unity_options)
 schema_dep = declare_dependency(
   sources: generated_headers,
   include_directories: top,

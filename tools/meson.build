@@ -8,10 +8,11 @@ subdir('cli')
 
 # All that is installed.
 product = [cli, plugin]
-python_module = get_option('python').disable_auto_if(meson.is_cross_build() or meson.is_subproject())
+python_module = get_option('python').disable_auto_if(meson.is_cross_build())
 subdir('python')
 if not wheel
   subdir('packaging/install')
+  product += library
   subdir('simulator/demo')
 endif
 alias_target('product', product)

@@ -8,6 +8,8 @@ from . import expression
 from . import model as m
 
 MAX_ASSIGNMENTS = 20_000
+_FEW_TO_SCATTER = 1 << 12
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15  # in 64 bits; its multiples stay as far apart as any
 
 Assignment = dict[m.Reference, int]
 
@@ -20,9 +22,8 @@ class Domain:
     @staticmethod
     def of(type_: m.Scalar | m.Float, bits: m.BitField | None = None) -> "Domain":
         type_ = type_.bits if isinstance(type_, m.Float) else type_
-        storage = m.storage(type_)
-        storable = range(1 << bits.width) if bits else range(storage.min, storage.max + 1)
-        return Domain(m.accepted_intervals(type_, bits.width if bits else None), storable)
+        width = bits.width if bits else None
+        return Domain(m.accepted_intervals(type_, width), m.storable(type_, width))
 
     def __contains__(self, number: int) -> bool:
         return any(low <= number <= high for low, high in self.allowed)
@@ -51,12 +52,29 @@ class Domain:
             serial -= high - low + 1
         return low + serial
 
+    def scattered(self, serial: int) -> int:
+        """As cyclic(), but with something in every byte of a wide number. The sum of two still fits."""
+        low, high = max(self.allowed, key=lambda interval: interval[1] - interval[0])
+        low = max(low, 0) if high >= _FEW_TO_SCATTER else low
+        if high - low < _FEW_TO_SCATTER:
+            return self.cyclic(serial)
+        eighth = (high - low) // 8
+        return low + eighth + (2 * eighth * (serial * _GOLDEN_RATIO % (1 << 64)) >> 64)
+
+    def with_other_high_bit(self, number: int) -> int:
+        """What a reader that keeps too few bits cannot tell from `number`."""
+        low, size = self.storable.start, self.storable.stop - self.storable.start
+        return (number - low + size // 2) % size + low
+
     def without(self, taken: Iterable[tuple[int, int]]) -> "Domain":
         free = list(self.allowed)
         for first, last in taken:
             free = [part for low, high in free for part in ((low, min(high, first - 1)), (max(low, last + 1), high))]
             free = [(low, high) for low, high in free if low <= high]
         return Domain(tuple(free), self.storable)
+
+    def meets(self, intervals: Iterable[tuple[int, int]]) -> bool:
+        return self.without(intervals) != self
 
     def nearest(self, wanted: int) -> int:
         return min((min(max(wanted, low), high) for low, high in self.allowed), key=lambda each: abs(each - wanted))

@@ -119,6 +119,12 @@ def prefix_size(struct: m.Struct) -> int:
     return sum(slot.size for slot in prefix(struct))
 
 
+def bit_places(word: m.Int, shift: int, width: int) -> list[int]:
+    """Where each bit of a number lies, from its lowest on: counted from the lowest bit of the word's first byte."""
+    last = word.size - 1
+    return [8 * (last - bit // 8) + bit % 8 if word.big_endian else bit for bit in range(shift, shift + width)]
+
+
 @dataclass(frozen=True)
 class AbiLayout:
     slots: tuple[Slot, ...]

@@ -49,7 +49,7 @@ def _without_rules(type_: m.Type) -> str:
             return f"cstring({size})"
         case m.Counted(item, prefix) | m.Sized(item, prefix):
             return f"{type(type_).__name__.lower()}({prefix.name}) {_without_rules(item)}"
-        case m.Repeated(item):
+        case m.Repeated(item) | m.CountedApart(item):
             return f"repeated {_without_rules(item)}"
         case m.NonEmpty(item):
             return _without_rules(item)
@@ -78,8 +78,10 @@ def phrase(type_: m.Type) -> str:
 
 def computed(field: m.Field | m.BitField) -> str:
     match field.computed:
-        case m.SizeOf(target, bias):
-            return f"size({target})" + (f" + {bias}" if bias else "")
+        case m.SizeOf(target, bias, unit) if bias % unit:
+            return f"(size({target}) + {bias}) / {unit}"
+        case m.SizeOf(target, bias, unit):
+            return f"size({target})" + f" / {unit}" * (unit > 1) + f" + {bias // unit}" * (bias > 0)
         case m.CountOf(targets):
             return f"count({', '.join(targets)})"
         case m.Crc32(first, last):
@@ -99,7 +101,8 @@ def field_phrase(field: m.Field) -> str:
 def bit_phrase(member: m.BitField) -> str:
     if member.reserved:
         return "reserved"
-    words = phrase(member.type).replace(member.type.name, "unsigned") if isinstance(member.type, m.Int) else ""
+    sign = "signed" if member.signed else "unsigned"
+    words = phrase(member.type).replace(member.type.name, sign) if isinstance(member.type, m.Int) else ""
     return (words or phrase(member.type)) + (f" = {computed(member)}" if member.computed else "")
 
 

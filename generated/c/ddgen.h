@@ -45,7 +45,8 @@ enum {
   DDGEN_DOES_NOT_FIT,    // encoding only: a length, count, text or bit field is too large for its place
   DDGEN_UNEQUAL_COUNTS,  // encoding only: lists that share a count differ in length
   DDGEN_INNER_NUL,       // encoding only: a C string holds a NUL
-  DDGEN_NO_ROOM          // encoding only: the caller's buffer is too small
+  DDGEN_NO_ROOM,         // encoding only: the caller's buffer is too small
+  DDGEN_UNEVEN_LENGTH    // encoding only: a value does not fill a whole number of its length's units
 };
 
 #define DDGEN_MAX_DEPTH 24  // the generator refuses schemas that nest deeper
@@ -84,8 +85,9 @@ static inline const char* ddgen_error_name(int kind) {
                                       "does_not_fit",
                                       "unequal_counts",
                                       "inner_nul",
-                                      "no_room"};
-  return kind >= DDGEN_OK && kind <= DDGEN_NO_ROOM ? names[kind] : "";
+                                      "no_room",
+                                      "uneven_length"};
+  return kind >= DDGEN_OK && kind <= DDGEN_UNEVEN_LENGTH ? names[kind] : "";
 }
 
 static inline size_t ddgen_append_text(char* text, size_t capacity, size_t length, const char* more) {

@@ -79,6 +79,13 @@ static inline bool ddgen_patch(ddgen_writer* out, size_t at, ddgen_format format
   return true;
 }
 
+static inline bool ddgen_patch_signed(ddgen_writer* out, size_t at, ddgen_format format, unsigned shift, unsigned width,
+                                      int64_t value) {
+  if (ddgen_with_sign((uint64_t)value, width) != value) return ddgen_reject(out, DDGEN_DOES_NOT_FIT, at, NULL);
+  ddgen_set_bits(out, at, format, ((uint64_t)value & UINT64_MAX >> (64 - width)) << shift);
+  return true;
+}
+
 static inline uint64_t ddgen_max_of(ddgen_format format) { return UINT64_MAX >> (64 - 8 * ddgen_size_of(format)); }
 
 static inline bool ddgen_put_count(ddgen_writer* out, ddgen_format format, size_t count) {
@@ -121,6 +128,40 @@ static inline ddgen_writer ddgen_start(void* buffer, size_t capacity, ddgen_erro
 static inline bool ddgen_finish(ddgen_writer* out, size_t* size) {
   if (size) *size = out->position;
   return (out->position <= out->capacity && out->position != SIZE_MAX) || ddgen_reject(out, DDGEN_NO_ROOM, 0, NULL);
+}
+
+// Setters
+
+// Where a number is: `width` bits, from `shift` on, of the integer at `offset`.
+typedef struct {
+  const char* name;
+  size_t offset;
+  ddgen_format format;
+  unsigned shift;
+  unsigned width;
+} ddgen_place;
+
+// Writes nothing, and reports `kind`, or that the place is not within the bytes.
+static inline int ddgen_keep(ddgen_place place, int kind, size_t size, ddgen_error* error) {
+  ddgen_fault fault = ddgen_no_fault(error);
+  if (size < place.offset + ddgen_size_of(place.format)) {
+    ddgen_set_fault(&fault, DDGEN_TRUNCATED, 0, NULL);
+  } else if (kind != DDGEN_OK) {
+    ddgen_set_fault(&fault, kind, place.offset, place.name);
+  }
+  return fault.kind;
+}
+
+static inline int ddgen_overwrite(ddgen_place place, uint64_t value, void* bytes, size_t size, ddgen_error* error) {
+  const int kind = ddgen_keep(place, DDGEN_OK, bytes ? size : 0, error);
+  if (kind != DDGEN_OK) return kind;
+  uint8_t* const at = (uint8_t*)bytes + place.offset;
+  const uint64_t own = UINT64_MAX >> (64 - place.width) << place.shift;
+  uint64_t word = (ddgen_load(at, place.format) & ~own) | (value << place.shift & own);
+  for (size_t rank = 0; rank < ddgen_size_of(place.format); ++rank, word >>= 8) {
+    at[ddgen_place_of(place.format, rank)] = (uint8_t)word;
+  }
+  return DDGEN_OK;
 }
 
 #endif  // DDGEN_WRITE_H

@@ -540,6 +540,11 @@ ddgen_bytes datadump_info_tlv_get_value(DatadumpInfoTlvView view) {
   return ddgen_rest(ddgen_first(ddgen_after(view.at, 8), datadump_info_tlv_get_length(view)));
 }
 
+int datadump_info_tlv_set_tag(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"tag", offsetof(DatadumpInfoTlvWire, tag), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_info_tlv_raw(DatadumpInfoTlvView view) {
   return ddgen_between(view.at, datadump_info_tlv_skip(view.at));
 }
@@ -634,6 +639,46 @@ ddgen_bytes datadump_info_model_get_extra(DatadumpInfoModelView view) {
   return ddgen_rest(ddgen_content(ddgen_after(view.at, offsetof(DatadumpInfoModelWire, extra_size)), DDGEN_U32LE));
 }
 
+int datadump_info_model_set_action(void* bytes, size_t size, DatadumpInfoAction value, ddgen_error* error) {
+  const ddgen_place place = {"action", offsetof(DatadumpInfoModelWire, action), DDGEN_U32LE, 0, 32};
+  if (value > DATADUMP_INFO_ACTION_LOAD) return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_model_set_model_id(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"model_id", offsetof(DatadumpInfoModelWire, model_id), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_model_set_step_id_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"step_id_address", offsetof(DatadumpInfoModelWire, step_id_address), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_model_set_iterations_per_loop_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"iterations_per_loop_address", offsetof(DatadumpInfoModelWire, iterations_per_loop_address), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_model_set_loop_cond_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"loop_cond_address", offsetof(DatadumpInfoModelWire, loop_cond_address), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_model_set_dump_mode(void* bytes, size_t size, DatadumpInfoDumpMode value, ddgen_error* error) {
+  const ddgen_place place = {"dump_mode", offsetof(DatadumpInfoModelWire, dump_mode), DDGEN_U32LE, 0, 32};
+  if (value > DATADUMP_INFO_DUMP_MODE_ALL) return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_model_set_dump_data(void* bytes, size_t size, DatadumpInfoDumpData value, ddgen_error* error) {
+  const ddgen_place place = {"dump_data", offsetof(DatadumpInfoModelWire, dump_data), DDGEN_U64LE, 0, 64};
+  if (value > DATADUMP_INFO_DUMP_DATA_TENSOR) return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_info_model_raw(DatadumpInfoModelView view) {
   return ddgen_between(view.at, datadump_info_model_skip(view.at));
 }
@@ -694,6 +739,21 @@ uint64_t datadump_info_region_get_offset(DatadumpInfoRegionView view) {
 
 uint64_t datadump_info_region_get_size(DatadumpInfoRegionView view) {
   return ddgen_u64le(ddgen_after(view.at, offsetof(DatadumpInfoRegionWire, size)).at);
+}
+
+int datadump_info_region_set_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"address", offsetof(DatadumpInfoRegionWire, address), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_region_set_offset(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"offset", offsetof(DatadumpInfoRegionWire, offset), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_region_set_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"size", offsetof(DatadumpInfoRegionWire, size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
 }
 
 ddgen_bytes datadump_info_region_raw(DatadumpInfoRegionView view) {
@@ -762,6 +822,22 @@ ddgen_bytes datadump_info_workspace_get_extra(DatadumpInfoWorkspaceView view) {
   return ddgen_rest(ddgen_content(ddgen_after(view.at, offsetof(DatadumpInfoWorkspaceWire, extra_size)), DDGEN_U32LE));
 }
 
+int datadump_info_workspace_set_type(void* bytes, size_t size, DatadumpInfoWorkspaceType value, ddgen_error* error) {
+  const ddgen_place place = {"type", offsetof(DatadumpInfoWorkspaceWire, type), DDGEN_U32LE, 0, 32};
+  if (value != DATADUMP_INFO_WORKSPACE_TYPE_LOG) return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
+int datadump_info_workspace_set_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"address", offsetof(DatadumpInfoWorkspaceWire, address), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_workspace_set_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"size", offsetof(DatadumpInfoWorkspaceWire, size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_info_workspace_raw(DatadumpInfoWorkspaceView view) {
   return ddgen_between(view.at, datadump_info_workspace_skip(view.at));
 }
@@ -826,6 +902,22 @@ uint64_t datadump_info_buffer_get_size(DatadumpInfoBufferView view) {
 
 ddgen_bytes datadump_info_buffer_get_extra(DatadumpInfoBufferView view) {
   return ddgen_rest(ddgen_content(ddgen_after(view.at, offsetof(DatadumpInfoBufferWire, extra_size)), DDGEN_U32LE));
+}
+
+int datadump_info_buffer_set_type(void* bytes, size_t size, DatadumpInfoBufferType value, ddgen_error* error) {
+  const ddgen_place place = {"type", offsetof(DatadumpInfoBufferWire, type), DDGEN_U8, 0, 8};
+  if (value != DATADUMP_INFO_BUFFER_TYPE_L1) return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_buffer_set_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"address", offsetof(DatadumpInfoBufferWire, address), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_buffer_set_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"size", offsetof(DatadumpInfoBufferWire, size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
 }
 
 ddgen_bytes datadump_info_buffer_raw(DatadumpInfoBufferView view) {
@@ -899,6 +991,31 @@ uint64_t datadump_info_memory_get_total_size(DatadumpInfoMemoryView view) {
 
 ddgen_bytes datadump_info_memory_get_extra(DatadumpInfoMemoryView view) {
   return ddgen_rest(ddgen_content(ddgen_after(view.at, offsetof(DatadumpInfoMemoryWire, extra_size)), DDGEN_U32LE));
+}
+
+int datadump_info_memory_set_input_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"input_size", offsetof(DatadumpInfoMemoryWire, input_size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_memory_set_output_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"output_size", offsetof(DatadumpInfoMemoryWire, output_size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_memory_set_weight_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"weight_size", offsetof(DatadumpInfoMemoryWire, weight_size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_memory_set_workspace_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"workspace_size", offsetof(DatadumpInfoMemoryWire, workspace_size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_memory_set_total_size(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"total_size", offsetof(DatadumpInfoMemoryWire, total_size), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
 }
 
 ddgen_bytes datadump_info_memory_raw(DatadumpInfoMemoryView view) {
@@ -1062,6 +1179,30 @@ ddgen_bytes datadump_info_output_raw_original_name(DatadumpInfoOutputView view) 
   return ddgen_between(frame, ddgen_is_over(frame) ? frame : datadump_info_tlv_skip(frame));
 }
 
+int datadump_info_output_set_data_type(void* bytes, size_t size, DatadumpDataType value, ddgen_error* error) {
+  const ddgen_place place = {"data_type", offsetof(DatadumpInfoOutputWire, data_type), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
+int datadump_info_output_set_address_type(void* bytes, size_t size, DatadumpInfoAddressType value, ddgen_error* error) {
+  const ddgen_place place = {"address_type", offsetof(DatadumpInfoOutputWire, address_type), DDGEN_U32LE, 0, 32};
+  if (value < DATADUMP_INFO_ADDRESS_TYPE_TRADITIONAL || value > DATADUMP_INFO_ADDRESS_TYPE_NANO_WORK) {
+    return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  }
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
+int datadump_info_output_set_original_index(void* bytes, size_t size, int32_t value, ddgen_error* error) {
+  const ddgen_place place = {"original_index", offsetof(DatadumpInfoOutputWire, original_index), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
+int datadump_info_output_set_original_data_type(void* bytes, size_t size, DatadumpDataType value, ddgen_error* error) {
+  const ddgen_place place =
+      {"original_data_type", offsetof(DatadumpInfoOutputWire, original_data_type), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
 bool datadump_info_output_next_tags(DatadumpInfoOutputTagsList* list, DatadumpInfoTlvView* item) {
   if (list->count == 0) return false;
   *item = (DatadumpInfoTlvView){list->at};
@@ -1209,6 +1350,19 @@ ddgen_bytes datadump_info_input_raw_original_shape(DatadumpInfoInputView view) {
       seek_tlv(ddgen_content(ddgen_after(view.at, offsetof(DatadumpInfoInputWire, tags_size)), DDGEN_U32LE),
       DATADUMP_INFO_INPUT_TAGS_ORIGINAL_SHAPE);
   return ddgen_between(frame, ddgen_is_over(frame) ? frame : datadump_info_tlv_skip(frame));
+}
+
+int datadump_info_input_set_data_type(void* bytes, size_t size, DatadumpDataType value, ddgen_error* error) {
+  const ddgen_place place = {"data_type", offsetof(DatadumpInfoInputWire, data_type), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
+int datadump_info_input_set_address_type(void* bytes, size_t size, DatadumpInfoAddressType value, ddgen_error* error) {
+  const ddgen_place place = {"address_type", offsetof(DatadumpInfoInputWire, address_type), DDGEN_U32LE, 0, 32};
+  if (value < DATADUMP_INFO_ADDRESS_TYPE_TRADITIONAL || value > DATADUMP_INFO_ADDRESS_TYPE_NANO_WORK) {
+    return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  }
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
 }
 
 bool datadump_info_input_next_tags(DatadumpInfoInputTagsList* list, DatadumpInfoTlvView* item) {
@@ -1541,6 +1695,41 @@ ddgen_bytes datadump_info_op_raw_memory(DatadumpInfoOpView view) {
       seek_tlv(ddgen_content(ddgen_after(view.at, offsetof(DatadumpInfoOpWire, tags_size)), DDGEN_U32LE),
       DATADUMP_INFO_OP_TAGS_MEMORY);
   return ddgen_between(frame, ddgen_is_over(frame) ? frame : datadump_info_tlv_skip(frame));
+}
+
+int datadump_info_op_set_task_id(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"task_id", offsetof(DatadumpInfoOpWire, task_id), DDGEN_U32LE, 0, 32};
+  if (value > 65535) return ddgen_keep(place, DDGEN_OUT_OF_RANGE, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_op_set_stream_id(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"stream_id", offsetof(DatadumpInfoOpWire, stream_id), DDGEN_U32LE, 0, 32};
+  if (value > 65535) return ddgen_keep(place, DDGEN_OUT_OF_RANGE, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_op_set_logic_stream_id(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"logic_stream_id", offsetof(DatadumpInfoOpWire, logic_stream_id), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_op_set_task_type(void* bytes, size_t size, DatadumpInfoTaskType value, ddgen_error* error) {
+  const ddgen_place place = {"task_type", offsetof(DatadumpInfoOpWire, task_type), DDGEN_U32LE, 0, 32};
+  if (value < DATADUMP_INFO_TASK_TYPE_AICORE || value > DATADUMP_INFO_TASK_TYPE_DSA) {
+    return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  }
+  return ddgen_overwrite(place, (uint64_t)value, bytes, size, error);
+}
+
+int datadump_info_op_set_block_dim(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"block_dim", offsetof(DatadumpInfoOpWire, block_dim), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_info_op_set_is_multi_op(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"is_multi_op", offsetof(DatadumpInfoOpWire, is_multi_op), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
 }
 
 bool datadump_info_op_next_tags(DatadumpInfoOpTagsList* list, DatadumpInfoTlvView* item) {

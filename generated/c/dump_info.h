@@ -25,85 +25,86 @@ extern "C" {
 #endif
 
 // Marks a dump info and a tensor file.
-#define DATADUMP_INFO_MAGIC (0x5A5A5A5A)
+#define DATADUMP_INFO_MAGIC UINT32_C(0x5A5A5A5A)
 
 typedef uint32_t DatadumpInfoAction;
-#define DATADUMP_INFO_ACTION_UNLOAD (0)
-#define DATADUMP_INFO_ACTION_LOAD (1)
+#define DATADUMP_INFO_ACTION_UNLOAD UINT32_C(0)
+#define DATADUMP_INFO_ACTION_LOAD UINT32_C(1)
 const char* datadump_info_action_name(DatadumpInfoAction value);  // NULL if it has none
 
 // Which side of an operator is dumped.
 typedef uint32_t DatadumpInfoDumpMode;
-#define DATADUMP_INFO_DUMP_MODE_INPUT (0)
-#define DATADUMP_INFO_DUMP_MODE_OUTPUT (1)
-#define DATADUMP_INFO_DUMP_MODE_ALL (2)
+#define DATADUMP_INFO_DUMP_MODE_INPUT UINT32_C(0)
+#define DATADUMP_INFO_DUMP_MODE_OUTPUT UINT32_C(1)
+#define DATADUMP_INFO_DUMP_MODE_ALL UINT32_C(2)
 const char* datadump_info_dump_mode_name(DatadumpInfoDumpMode value);  // NULL if it has none
 
 // Whether a dump holds statistics or the tensors themselves.
 typedef uint64_t DatadumpInfoDumpData;
-#define DATADUMP_INFO_DUMP_DATA_STATS (0)
-#define DATADUMP_INFO_DUMP_DATA_TENSOR (1)
+#define DATADUMP_INFO_DUMP_DATA_STATS UINT64_C(0)
+#define DATADUMP_INFO_DUMP_DATA_TENSOR UINT64_C(1)
 const char* datadump_info_dump_data_name(DatadumpInfoDumpData value);  // NULL if it has none
 
 typedef int32_t DatadumpInfoTaskType;
-#define DATADUMP_INFO_TASK_TYPE_AICORE (0)
-#define DATADUMP_INFO_TASK_TYPE_AICPU (1)
-#define DATADUMP_INFO_TASK_TYPE_DEBUG (2)
-#define DATADUMP_INFO_TASK_TYPE_SDMA (3)
-#define DATADUMP_INFO_TASK_TYPE_FFTSPLUS (4)
-#define DATADUMP_INFO_TASK_TYPE_DSA (5)
+#define DATADUMP_INFO_TASK_TYPE_AICORE INT32_C(0)
+#define DATADUMP_INFO_TASK_TYPE_AICPU INT32_C(1)
+#define DATADUMP_INFO_TASK_TYPE_DEBUG INT32_C(2)
+#define DATADUMP_INFO_TASK_TYPE_SDMA INT32_C(3)
+#define DATADUMP_INFO_TASK_TYPE_FFTSPLUS INT32_C(4)
+#define DATADUMP_INFO_TASK_TYPE_DSA INT32_C(5)
 const char* datadump_info_task_type_name(DatadumpInfoTaskType value);  // NULL if it has none
 
 // How a tensor's address leads to its bytes.
 typedef int32_t DatadumpInfoAddressType;
-#define DATADUMP_INFO_ADDRESS_TYPE_TRADITIONAL (0)
-#define DATADUMP_INFO_ADDRESS_TYPE_NOTILING (1)
-#define DATADUMP_INFO_ADDRESS_TYPE_RAW (2)
-#define DATADUMP_INFO_ADDRESS_TYPE_NANO_IO (3)
-#define DATADUMP_INFO_ADDRESS_TYPE_NANO_WEIGHT (4)
-#define DATADUMP_INFO_ADDRESS_TYPE_NANO_WORK (5)
+#define DATADUMP_INFO_ADDRESS_TYPE_TRADITIONAL INT32_C(0)
+#define DATADUMP_INFO_ADDRESS_TYPE_NOTILING INT32_C(1)
+#define DATADUMP_INFO_ADDRESS_TYPE_RAW INT32_C(2)
+#define DATADUMP_INFO_ADDRESS_TYPE_NANO_IO INT32_C(3)
+#define DATADUMP_INFO_ADDRESS_TYPE_NANO_WEIGHT INT32_C(4)
+#define DATADUMP_INFO_ADDRESS_TYPE_NANO_WORK INT32_C(5)
 const char* datadump_info_address_type_name(DatadumpInfoAddressType value);  // NULL if it has none
 
 typedef int32_t DatadumpInfoWorkspaceType;
-#define DATADUMP_INFO_WORKSPACE_TYPE_LOG (0)
+#define DATADUMP_INFO_WORKSPACE_TYPE_LOG INT32_C(0)
 const char* datadump_info_workspace_type_name(DatadumpInfoWorkspaceType value);  // NULL if it has none
 
 typedef uint8_t DatadumpInfoBufferType;
-#define DATADUMP_INFO_BUFFER_TYPE_L1 (0)
+#define DATADUMP_INFO_BUFFER_TYPE_L1 UINT8_C(0)
 const char* datadump_info_buffer_type_name(DatadumpInfoBufferType value);  // NULL if it has none
 
 // The tags of InfoTags. Level 1.
-#define DATADUMP_INFO_INFO_TAGS_MODEL_NAME (0)
-#define DATADUMP_INFO_INFO_TAGS_OPS (1)
-#define DATADUMP_INFO_INFO_TAGS_MODEL (2)
-#define DATADUMP_INFO_INFO_TAGS_DUMP_PATH (3)
+#define DATADUMP_INFO_INFO_TAGS_MODEL_NAME UINT32_C(0)
+#define DATADUMP_INFO_INFO_TAGS_OPS UINT32_C(1)
+#define DATADUMP_INFO_INFO_TAGS_MODEL UINT32_C(2)
+#define DATADUMP_INFO_INFO_TAGS_DUMP_PATH UINT32_C(3)
 
 // The tags of OpTags. Level 2.
-#define DATADUMP_INFO_OP_TAGS_NAME (0)
-#define DATADUMP_INFO_OP_TAGS_TYPE (1)
-#define DATADUMP_INFO_OP_TAGS_ORIGINAL_NAMES (2)
-#define DATADUMP_INFO_OP_TAGS_L1_SUB_GRAPH_NO (3)
-#define DATADUMP_INFO_OP_TAGS_INPUTS (4)
-#define DATADUMP_INFO_OP_TAGS_OUTPUTS (5)
-#define DATADUMP_INFO_OP_TAGS_WORKSPACES (6)
-#define DATADUMP_INFO_OP_TAGS_BUFFERS (7)
-#define DATADUMP_INFO_OP_TAGS_MEMORY (8)
+#define DATADUMP_INFO_OP_TAGS_NAME UINT32_C(0)
+#define DATADUMP_INFO_OP_TAGS_TYPE UINT32_C(1)
+#define DATADUMP_INFO_OP_TAGS_ORIGINAL_NAMES UINT32_C(2)
+#define DATADUMP_INFO_OP_TAGS_L1_SUB_GRAPH_NO UINT32_C(3)
+#define DATADUMP_INFO_OP_TAGS_INPUTS UINT32_C(4)
+#define DATADUMP_INFO_OP_TAGS_OUTPUTS UINT32_C(5)
+#define DATADUMP_INFO_OP_TAGS_WORKSPACES UINT32_C(6)
+#define DATADUMP_INFO_OP_TAGS_BUFFERS UINT32_C(7)
+#define DATADUMP_INFO_OP_TAGS_MEMORY UINT32_C(8)
 
 // The tags of OutputTags. Level 3, in an output.
-#define DATADUMP_INFO_OUTPUT_TAGS_SHAPE (0)
-#define DATADUMP_INFO_OUTPUT_TAGS_ORIGINAL_SHAPE (1)
-#define DATADUMP_INFO_OUTPUT_TAGS_ORIGINAL_NAME (2)
+#define DATADUMP_INFO_OUTPUT_TAGS_SHAPE UINT32_C(0)
+#define DATADUMP_INFO_OUTPUT_TAGS_ORIGINAL_SHAPE UINT32_C(1)
+#define DATADUMP_INFO_OUTPUT_TAGS_ORIGINAL_NAME UINT32_C(2)
 
 // The tags of InputTags. Level 3, in an input.
-#define DATADUMP_INFO_INPUT_TAGS_SHAPE (0)
-#define DATADUMP_INFO_INPUT_TAGS_ORIGINAL_SHAPE (1)
-#define DATADUMP_INFO_INPUT_TAGS_ORIGINAL_NAME (2)
+#define DATADUMP_INFO_INPUT_TAGS_SHAPE UINT32_C(0)
+#define DATADUMP_INFO_INPUT_TAGS_ORIGINAL_SHAPE UINT32_C(1)
+#define DATADUMP_INFO_INPUT_TAGS_ORIGINAL_NAME UINT32_C(2)
 
 // Each struct below has the same three calls. They return 0, or the kind of the first error; `error` may be NULL.
 //   validate  checks every rule.
 //   parse     does that too, and gives a view. It borrows the bytes, which must not change, and cannot fail.
 //   encode    computes every count and length, and refuses what validate would. It sets `*size` even if out of room.
 // An accessor with an output gives false for an absent value, or at the end of a list. `count` is what is left of one.
+// A setter writes one field into the bytes that start with its struct, and leaves every other bit as it is.
 
 // Tlv
 
@@ -131,6 +132,7 @@ int datadump_info_tlv_encode(const DatadumpInfoTlv* value, void* buffer, size_t 
 uint32_t datadump_info_tlv_get_tag(DatadumpInfoTlvView view);
 uint32_t datadump_info_tlv_get_length(DatadumpInfoTlvView view);
 ddgen_bytes datadump_info_tlv_get_value(DatadumpInfoTlvView view);
+int datadump_info_tlv_set_tag(void* bytes, size_t size, uint32_t value, ddgen_error* error);
 ddgen_bytes datadump_info_tlv_raw(DatadumpInfoTlvView view);
 
 // Model
@@ -187,6 +189,13 @@ uint64_t datadump_info_model_get_loop_cond_address(DatadumpInfoModelView view);
 DatadumpInfoDumpMode datadump_info_model_get_dump_mode(DatadumpInfoModelView view);
 DatadumpInfoDumpData datadump_info_model_get_dump_data(DatadumpInfoModelView view);
 ddgen_bytes datadump_info_model_get_extra(DatadumpInfoModelView view);
+int datadump_info_model_set_action(void* bytes, size_t size, DatadumpInfoAction value, ddgen_error* error);
+int datadump_info_model_set_model_id(void* bytes, size_t size, uint32_t value, ddgen_error* error);
+int datadump_info_model_set_step_id_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_model_set_iterations_per_loop_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_model_set_loop_cond_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_model_set_dump_mode(void* bytes, size_t size, DatadumpInfoDumpMode value, ddgen_error* error);
+int datadump_info_model_set_dump_data(void* bytes, size_t size, DatadumpInfoDumpData value, ddgen_error* error);
 ddgen_bytes datadump_info_model_raw(DatadumpInfoModelView view);
 
 // Region
@@ -221,6 +230,9 @@ int datadump_info_region_encode(const DatadumpInfoRegion* value, void* buffer, s
 uint64_t datadump_info_region_get_address(DatadumpInfoRegionView view);
 uint64_t datadump_info_region_get_offset(DatadumpInfoRegionView view);
 uint64_t datadump_info_region_get_size(DatadumpInfoRegionView view);
+int datadump_info_region_set_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_region_set_offset(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_region_set_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
 ddgen_bytes datadump_info_region_raw(DatadumpInfoRegionView view);
 
 // Workspace
@@ -257,6 +269,9 @@ DatadumpInfoWorkspaceType datadump_info_workspace_get_type(DatadumpInfoWorkspace
 uint64_t datadump_info_workspace_get_address(DatadumpInfoWorkspaceView view);
 uint64_t datadump_info_workspace_get_size(DatadumpInfoWorkspaceView view);
 ddgen_bytes datadump_info_workspace_get_extra(DatadumpInfoWorkspaceView view);
+int datadump_info_workspace_set_type(void* bytes, size_t size, DatadumpInfoWorkspaceType value, ddgen_error* error);
+int datadump_info_workspace_set_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_workspace_set_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
 ddgen_bytes datadump_info_workspace_raw(DatadumpInfoWorkspaceView view);
 
 // Buffer
@@ -293,6 +308,9 @@ DatadumpInfoBufferType datadump_info_buffer_get_type(DatadumpInfoBufferView view
 uint64_t datadump_info_buffer_get_address(DatadumpInfoBufferView view);
 uint64_t datadump_info_buffer_get_size(DatadumpInfoBufferView view);
 ddgen_bytes datadump_info_buffer_get_extra(DatadumpInfoBufferView view);
+int datadump_info_buffer_set_type(void* bytes, size_t size, DatadumpInfoBufferType value, ddgen_error* error);
+int datadump_info_buffer_set_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_buffer_set_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
 ddgen_bytes datadump_info_buffer_raw(DatadumpInfoBufferView view);
 
 // Memory
@@ -337,6 +355,11 @@ uint64_t datadump_info_memory_get_weight_size(DatadumpInfoMemoryView view);
 uint64_t datadump_info_memory_get_workspace_size(DatadumpInfoMemoryView view);
 uint64_t datadump_info_memory_get_total_size(DatadumpInfoMemoryView view);
 ddgen_bytes datadump_info_memory_get_extra(DatadumpInfoMemoryView view);
+int datadump_info_memory_set_input_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_memory_set_output_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_memory_set_weight_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_memory_set_workspace_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_info_memory_set_total_size(void* bytes, size_t size, uint64_t value, ddgen_error* error);
 ddgen_bytes datadump_info_memory_raw(DatadumpInfoMemoryView view);
 
 // Output
@@ -403,6 +426,10 @@ DatadumpInfoOutputTagsList datadump_info_output_get_tags(DatadumpInfoOutputView 
 bool datadump_info_output_get_shape(DatadumpInfoOutputView view, DatadumpInfoOutputShapeList* value);
 bool datadump_info_output_get_original_shape(DatadumpInfoOutputView view, DatadumpInfoOutputOriginalShapeList* value);
 bool datadump_info_output_get_original_name(DatadumpInfoOutputView view, ddgen_string* value);
+int datadump_info_output_set_data_type(void* bytes, size_t size, DatadumpDataType value, ddgen_error* error);
+int datadump_info_output_set_address_type(void* bytes, size_t size, DatadumpInfoAddressType value, ddgen_error* error);
+int datadump_info_output_set_original_index(void* bytes, size_t size, int32_t value, ddgen_error* error);
+int datadump_info_output_set_original_data_type(void* bytes, size_t size, DatadumpDataType value, ddgen_error* error);
 bool datadump_info_output_next_tags(DatadumpInfoOutputTagsList* list, DatadumpInfoTlvView* item);
 bool datadump_info_output_next_shape(DatadumpInfoOutputShapeList* list, int64_t* item);
 bool datadump_info_output_next_original_shape(DatadumpInfoOutputOriginalShapeList* list, int64_t* item);
@@ -456,6 +483,8 @@ DatadumpInfoRegionView datadump_info_input_get_region(DatadumpInfoInputView view
 DatadumpInfoInputTagsList datadump_info_input_get_tags(DatadumpInfoInputView view);
 bool datadump_info_input_get_shape(DatadumpInfoInputView view, DatadumpInfoInputShapeList* value);
 bool datadump_info_input_get_original_shape(DatadumpInfoInputView view, DatadumpInfoInputOriginalShapeList* value);
+int datadump_info_input_set_data_type(void* bytes, size_t size, DatadumpDataType value, ddgen_error* error);
+int datadump_info_input_set_address_type(void* bytes, size_t size, DatadumpInfoAddressType value, ddgen_error* error);
 bool datadump_info_input_next_tags(DatadumpInfoInputTagsList* list, DatadumpInfoTlvView* item);
 bool datadump_info_input_next_shape(DatadumpInfoInputShapeList* list, int64_t* item);
 bool datadump_info_input_next_original_shape(DatadumpInfoInputOriginalShapeList* list, int64_t* item);
@@ -540,6 +569,12 @@ bool datadump_info_op_get_outputs(DatadumpInfoOpView view, DatadumpInfoOpOutputs
 bool datadump_info_op_get_workspaces(DatadumpInfoOpView view, DatadumpInfoOpWorkspacesList* value);
 bool datadump_info_op_get_buffers(DatadumpInfoOpView view, DatadumpInfoOpBuffersList* value);
 bool datadump_info_op_get_memory(DatadumpInfoOpView view, DatadumpInfoOpMemoryList* value);
+int datadump_info_op_set_task_id(void* bytes, size_t size, uint32_t value, ddgen_error* error);
+int datadump_info_op_set_stream_id(void* bytes, size_t size, uint32_t value, ddgen_error* error);
+int datadump_info_op_set_logic_stream_id(void* bytes, size_t size, uint32_t value, ddgen_error* error);
+int datadump_info_op_set_task_type(void* bytes, size_t size, DatadumpInfoTaskType value, ddgen_error* error);
+int datadump_info_op_set_block_dim(void* bytes, size_t size, uint32_t value, ddgen_error* error);
+int datadump_info_op_set_is_multi_op(void* bytes, size_t size, bool value, ddgen_error* error);
 bool datadump_info_op_next_tags(DatadumpInfoOpTagsList* list, DatadumpInfoTlvView* item);
 bool datadump_info_op_next_original_names(DatadumpInfoOpOriginalNamesList* list, ddgen_string* item);
 bool datadump_info_op_next_inputs(DatadumpInfoOpInputsList* list, DatadumpInfoInputView* item);

@@ -120,6 +120,62 @@ uint16_t datadump_queue_sqe_header_get_task_id(DatadumpQueueSqeHeaderView view) 
   return ddgen_u16le(ddgen_after(view.at, offsetof(DatadumpQueueSqeHeaderWire, task_id)).at);
 }
 
+int datadump_queue_sqe_header_set_type(void* bytes, size_t size, DatadumpQueueSqeType value, ddgen_error* error) {
+  const ddgen_place place = {"type", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 0, 6};
+  if (value > 63) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_l1_lock(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"l1_lock", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 6, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_l1_unlock(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"l1_unlock", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 7, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_ie(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"ie", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 8, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_pre_p(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"pre_p", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 9, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_post_p(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"post_p", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 10, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_wr_cqe(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"wr_cqe", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 11, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_rd_conds(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"rd_conds", offsetof(DatadumpQueueSqeHeaderWire, flags), DDGEN_U16LE, 12, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_block_dim(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"block_dim", offsetof(DatadumpQueueSqeHeaderWire, block_dim), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stream_id", offsetof(DatadumpQueueSqeHeaderWire, stream_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_sqe_header_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"task_id", offsetof(DatadumpQueueSqeHeaderWire, task_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_queue_sqe_header_raw(DatadumpQueueSqeHeaderView view) {
   return ddgen_between(view.at, datadump_queue_sqe_header_skip(view.at));
 }
@@ -280,6 +336,101 @@ bool datadump_queue_ai_core_task_get_dump_marker(DatadumpQueueAiCoreTaskView vie
   return (uint8_t)(ddgen_u32le(ddgen_after(view.at, offsetof(DatadumpQueueAiCoreTaskWire, marks)).at) & 0x1) != 0;
 }
 
+int datadump_queue_ai_core_task_set_scheme(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"scheme", offsetof(DatadumpQueueAiCoreTaskWire, scheduling), DDGEN_U16LE, 0, 2};
+  if (value > 3) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_kernel_credit(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"kernel_credit", offsetof(DatadumpQueueAiCoreTaskWire, kernel_credit), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_icache_prefetch_count(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"icache_prefetch_count", offsetof(DatadumpQueueAiCoreTaskWire, bandwidth), DDGEN_U32LE, 0, 7};
+  if (value > 127) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_ai_cache_enable(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"ai_cache_enable", offsetof(DatadumpQueueAiCoreTaskWire, bandwidth), DDGEN_U32LE, 7, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_wrr_ratio_write(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"wrr_ratio_write", offsetof(DatadumpQueueAiCoreTaskWire, bandwidth), DDGEN_U32LE, 8, 3};
+  if (value > 7) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_wrr_ratio_read(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"wrr_ratio_read", offsetof(DatadumpQueueAiCoreTaskWire, bandwidth), DDGEN_U32LE, 11, 3};
+  if (value > 7) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_mte_port_aw_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error) {
+  const ddgen_place place =
+      {"mte_port_aw_outstanding", offsetof(DatadumpQueueAiCoreTaskWire, bandwidth), DDGEN_U32LE, 14, 9};
+  if (value > 511) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_mte_port_ar_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error) {
+  const ddgen_place place =
+      {"mte_port_ar_outstanding", offsetof(DatadumpQueueAiCoreTaskWire, bandwidth), DDGEN_U32LE, 23, 9};
+  if (value > 511) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_load_monitor_enable(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"load_monitor_enable", offsetof(DatadumpQueueAiCoreTaskWire, quality), DDGEN_U32LE, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_qos(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"qos", offsetof(DatadumpQueueAiCoreTaskWire, quality), DDGEN_U32LE, 4, 4};
+  if (value > 15) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_ai_cache_fm_flag(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"ai_cache_fm_flag", offsetof(DatadumpQueueAiCoreTaskWire, quality), DDGEN_U32LE, 8, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_stack_base(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"stack_base", offsetof(DatadumpQueueAiCoreTaskWire, stack_base), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_kernel_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"kernel_address", offsetof(DatadumpQueueAiCoreTaskWire, entry), DDGEN_U64LE, 0, 48};
+  if (value > 0xFFFFFFFFFFFF) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_argument_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"argument_address", offsetof(DatadumpQueueAiCoreTaskWire, arguments), DDGEN_U64LE, 0, 52};
+  if (value > 0xFFFFFFFFFFFFF) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_stack_code(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stack_code", offsetof(DatadumpQueueAiCoreTaskWire, arguments), DDGEN_U64LE, 52, 12};
+  if (value > 4095) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_task_set_dump_marker(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"dump_marker", offsetof(DatadumpQueueAiCoreTaskWire, marks), DDGEN_U32LE, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_queue_ai_core_task_raw(DatadumpQueueAiCoreTaskView view) {
   return ddgen_between(view.at, datadump_queue_ai_core_task_skip(view.at));
 }
@@ -421,6 +572,88 @@ uint32_t datadump_queue_aicpu_task_get_destination_pid(DatadumpQueueAicpuTaskVie
   return ddgen_u32le(ddgen_after(view.at, offsetof(DatadumpQueueAicpuTaskWire, destination_pid)).at);
 }
 
+int datadump_queue_aicpu_task_set_pu_hint(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"pu_hint", offsetof(DatadumpQueueAicpuTaskWire, placement), DDGEN_U8, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_pu_core_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"pu_core_id", offsetof(DatadumpQueueAicpuTaskWire, placement), DDGEN_U8, 1, 7};
+  if (value > 127) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_callback_cq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"callback_cq_id", offsetof(DatadumpQueueAicpuTaskWire, callback_cq_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_callback_group_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"callback_group_id", offsetof(DatadumpQueueAicpuTaskWire, callback_group_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_device_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"device_id", offsetof(DatadumpQueueAicpuTaskWire, device_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stream_id", offsetof(DatadumpQueueAicpuTaskWire, stream_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_event_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"event_id", offsetof(DatadumpQueueAicpuTaskWire, event_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"task_id", offsetof(DatadumpQueueAicpuTaskWire, task_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_func_ptr(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"func_ptr", offsetof(DatadumpQueueAicpuTaskWire, func_ptr), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_fn_data(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"fn_data", offsetof(DatadumpQueueAicpuTaskWire, fn_data), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_sub_topic_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"sub_topic_id", offsetof(DatadumpQueueAicpuTaskWire, topic), DDGEN_U32LE, 0, 12};
+  if (value > 4095) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_topic_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"topic_id", offsetof(DatadumpQueueAicpuTaskWire, topic), DDGEN_U32LE, 12, 6};
+  if (value > 63) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_group_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"group_id", offsetof(DatadumpQueueAicpuTaskWire, topic), DDGEN_U32LE, 18, 6};
+  if (value > 63) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_user_data_length(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"user_data_length", offsetof(DatadumpQueueAicpuTaskWire, topic), DDGEN_U32LE, 24, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_task_set_destination_pid(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"destination_pid", offsetof(DatadumpQueueAicpuTaskWire, destination_pid), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_queue_aicpu_task_raw(DatadumpQueueAicpuTaskView view) {
   return ddgen_between(view.at, datadump_queue_aicpu_task_skip(view.at));
 }
@@ -537,6 +770,82 @@ uint64_t datadump_queue_report_get_fn_data(DatadumpQueueReportView view) {
   return ddgen_u64le(ddgen_after(view.at, offsetof(DatadumpQueueReportWire, fn_data)).at);
 }
 
+int datadump_queue_report_set_phase(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"phase", offsetof(DatadumpQueueReportWire, flags), DDGEN_U16LE, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_sop(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"sop", offsetof(DatadumpQueueReportWire, flags), DDGEN_U16LE, 1, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_mop(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"mop", offsetof(DatadumpQueueReportWire, flags), DDGEN_U16LE, 2, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_eop(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"eop", offsetof(DatadumpQueueReportWire, flags), DDGEN_U16LE, 3, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_cq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"cq_id", offsetof(DatadumpQueueReportWire, flags), DDGEN_U16LE, 4, 12};
+  if (value > 4095) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stream_id", offsetof(DatadumpQueueReportWire, stream_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"task_id", offsetof(DatadumpQueueReportWire, task_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_sq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"sq_id", offsetof(DatadumpQueueReportWire, sq_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_sq_head(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"sq_head", offsetof(DatadumpQueueReportWire, sq_head), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_sequence_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"sequence_id", offsetof(DatadumpQueueReportWire, sequence_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_is_block(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"is_block", offsetof(DatadumpQueueReportWire, is_block), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_type(void* bytes, size_t size, DatadumpQueueReportType value, ddgen_error* error) {
+  const ddgen_place place = {"type", offsetof(DatadumpQueueReportWire, type), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_event_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"event_id", offsetof(DatadumpQueueReportWire, event_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_func_ptr(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"func_ptr", offsetof(DatadumpQueueReportWire, func_ptr), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_report_set_fn_data(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"fn_data", offsetof(DatadumpQueueReportWire, fn_data), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_queue_report_raw(DatadumpQueueReportView view) {
   return ddgen_between(view.at, datadump_queue_report_skip(view.at));
 }
@@ -645,6 +954,59 @@ uint16_t datadump_queue_finish_get_subtype_high(DatadumpQueueFinishView view) {
 
 uint32_t datadump_queue_finish_get_result(DatadumpQueueFinishView view) {
   return ddgen_u32le(ddgen_after(view.at, offsetof(DatadumpQueueFinishWire, result)).at);
+}
+
+int datadump_queue_finish_set_pid(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"pid", offsetof(DatadumpQueueFinishWire, pid), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_vf_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"vf_id", offsetof(DatadumpQueueFinishWire, vf_id), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_tid(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"tid", offsetof(DatadumpQueueFinishWire, tid), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_ts_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"ts_id", offsetof(DatadumpQueueFinishWire, ts_id), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stream_id", offsetof(DatadumpQueueFinishWire, stream_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_record_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"record_id", offsetof(DatadumpQueueFinishWire, record_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"task_id", offsetof(DatadumpQueueFinishWire, task_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_group_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"group_id", offsetof(DatadumpQueueFinishWire, group_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_subtype(void* bytes, size_t size, DatadumpQueueSqeSubtype value, ddgen_error* error) {
+  const ddgen_place place = {"subtype", offsetof(DatadumpQueueFinishWire, subtype), DDGEN_U16LE, 0, 16};
+  if (value < DATADUMP_QUEUE_SQE_SUBTYPE_AICPU || value > DATADUMP_QUEUE_SQE_SUBTYPE_DATADUMP) {
+    return ddgen_keep(place, DDGEN_UNKNOWN_ENUM, size, error);
+  }
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_finish_set_result(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"result", offsetof(DatadumpQueueFinishWire, result), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
 }
 
 ddgen_bytes datadump_queue_finish_raw(DatadumpQueueFinishView view) {
@@ -816,6 +1178,101 @@ bool datadump_queue_ai_core_sqe_get_dump_marker(DatadumpQueueAiCoreSqeView view)
   return (uint8_t)(ddgen_u32le(ddgen_after(view.at, offsetof(DatadumpQueueAiCoreSqeWire, marks)).at) & 0x1) != 0;
 }
 
+int datadump_queue_ai_core_sqe_set_scheme(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"scheme", offsetof(DatadumpQueueAiCoreSqeWire, scheduling), DDGEN_U16LE, 0, 2};
+  if (value > 3) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_kernel_credit(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"kernel_credit", offsetof(DatadumpQueueAiCoreSqeWire, kernel_credit), DDGEN_U8, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_icache_prefetch_count(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"icache_prefetch_count", offsetof(DatadumpQueueAiCoreSqeWire, bandwidth), DDGEN_U32LE, 0, 7};
+  if (value > 127) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_ai_cache_enable(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"ai_cache_enable", offsetof(DatadumpQueueAiCoreSqeWire, bandwidth), DDGEN_U32LE, 7, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_wrr_ratio_write(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"wrr_ratio_write", offsetof(DatadumpQueueAiCoreSqeWire, bandwidth), DDGEN_U32LE, 8, 3};
+  if (value > 7) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_wrr_ratio_read(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"wrr_ratio_read", offsetof(DatadumpQueueAiCoreSqeWire, bandwidth), DDGEN_U32LE, 11, 3};
+  if (value > 7) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_mte_port_aw_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error) {
+  const ddgen_place place =
+      {"mte_port_aw_outstanding", offsetof(DatadumpQueueAiCoreSqeWire, bandwidth), DDGEN_U32LE, 14, 9};
+  if (value > 511) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_mte_port_ar_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error) {
+  const ddgen_place place =
+      {"mte_port_ar_outstanding", offsetof(DatadumpQueueAiCoreSqeWire, bandwidth), DDGEN_U32LE, 23, 9};
+  if (value > 511) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_load_monitor_enable(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"load_monitor_enable", offsetof(DatadumpQueueAiCoreSqeWire, quality), DDGEN_U32LE, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_qos(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"qos", offsetof(DatadumpQueueAiCoreSqeWire, quality), DDGEN_U32LE, 4, 4};
+  if (value > 15) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_ai_cache_fm_flag(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"ai_cache_fm_flag", offsetof(DatadumpQueueAiCoreSqeWire, quality), DDGEN_U32LE, 8, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_stack_base(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"stack_base", offsetof(DatadumpQueueAiCoreSqeWire, stack_base), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_kernel_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"kernel_address", offsetof(DatadumpQueueAiCoreSqeWire, entry), DDGEN_U64LE, 0, 48};
+  if (value > 0xFFFFFFFFFFFF) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_argument_address(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"argument_address", offsetof(DatadumpQueueAiCoreSqeWire, arguments), DDGEN_U64LE, 0, 52};
+  if (value > 0xFFFFFFFFFFFFF) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_stack_code(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stack_code", offsetof(DatadumpQueueAiCoreSqeWire, arguments), DDGEN_U64LE, 52, 12};
+  if (value > 4095) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_ai_core_sqe_set_dump_marker(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"dump_marker", offsetof(DatadumpQueueAiCoreSqeWire, marks), DDGEN_U32LE, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_queue_ai_core_sqe_raw(DatadumpQueueAiCoreSqeView view) {
   return ddgen_between(view.at, datadump_queue_ai_core_sqe_skip(view.at));
 }
@@ -966,6 +1423,87 @@ uint8_t datadump_queue_aicpu_sqe_get_user_data_length(DatadumpQueueAicpuSqeView 
 
 uint32_t datadump_queue_aicpu_sqe_get_destination_pid(DatadumpQueueAicpuSqeView view) {
   return ddgen_u32le(ddgen_after(view.at, offsetof(DatadumpQueueAicpuSqeWire, destination_pid)).at);
+}
+
+int datadump_queue_aicpu_sqe_set_pu_hint(void* bytes, size_t size, bool value, ddgen_error* error) {
+  const ddgen_place place = {"pu_hint", offsetof(DatadumpQueueAicpuSqeWire, placement), DDGEN_U8, 0, 1};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_pu_core_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"pu_core_id", offsetof(DatadumpQueueAicpuSqeWire, placement), DDGEN_U8, 1, 7};
+  if (value > 127) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_callback_cq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"callback_cq_id", offsetof(DatadumpQueueAicpuSqeWire, callback_cq_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_callback_group_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"callback_group_id", offsetof(DatadumpQueueAicpuSqeWire, callback_group_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_device_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"device_id", offsetof(DatadumpQueueAicpuSqeWire, device_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"stream_id", offsetof(DatadumpQueueAicpuSqeWire, stream_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_event_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"event_id", offsetof(DatadumpQueueAicpuSqeWire, event_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"task_id", offsetof(DatadumpQueueAicpuSqeWire, task_id), DDGEN_U16LE, 0, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_func_ptr(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"func_ptr", offsetof(DatadumpQueueAicpuSqeWire, func_ptr), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_fn_data(void* bytes, size_t size, uint64_t value, ddgen_error* error) {
+  const ddgen_place place = {"fn_data", offsetof(DatadumpQueueAicpuSqeWire, fn_data), DDGEN_U64LE, 0, 64};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_sub_topic_id(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"sub_topic_id", offsetof(DatadumpQueueAicpuSqeWire, topic), DDGEN_U32LE, 0, 12};
+  if (value > 4095) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_topic_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"topic_id", offsetof(DatadumpQueueAicpuSqeWire, topic), DDGEN_U32LE, 12, 6};
+  if (value > 63) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_group_id(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"group_id", offsetof(DatadumpQueueAicpuSqeWire, topic), DDGEN_U32LE, 18, 6};
+  if (value > 63) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_user_data_length(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"user_data_length", offsetof(DatadumpQueueAicpuSqeWire, topic), DDGEN_U32LE, 24, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_queue_aicpu_sqe_set_destination_pid(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place =
+      {"destination_pid", offsetof(DatadumpQueueAicpuSqeWire, destination_pid), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
 }
 
 ddgen_bytes datadump_queue_aicpu_sqe_raw(DatadumpQueueAicpuSqeView view) {

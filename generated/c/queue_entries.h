@@ -23,22 +23,22 @@ extern "C" {
 #endif
 
 // The `group_id` of every AICPU task.
-#define DATADUMP_QUEUE_AICPU_TOPIC_GROUP (11)
+#define DATADUMP_QUEUE_AICPU_TOPIC_GROUP UINT8_C(11)
 
 typedef uint8_t DatadumpQueueSqeType;
-#define DATADUMP_QUEUE_SQE_TYPE_AICORE (0)
-#define DATADUMP_QUEUE_SQE_TYPE_PLACEHOLDER (3)
+#define DATADUMP_QUEUE_SQE_TYPE_AICORE UINT8_C(0)
+#define DATADUMP_QUEUE_SQE_TYPE_PLACEHOLDER UINT8_C(3)
 const char* datadump_queue_sqe_type_name(DatadumpQueueSqeType value);  // NULL if it has none
 
 // The kind of work that the host does for the device.
 typedef uint16_t DatadumpQueueSqeSubtype;
-#define DATADUMP_QUEUE_SQE_SUBTYPE_AICPU (22)
-#define DATADUMP_QUEUE_SQE_SUBTYPE_DATADUMP (23)
+#define DATADUMP_QUEUE_SQE_SUBTYPE_AICPU UINT16_C(22)
+#define DATADUMP_QUEUE_SQE_SUBTYPE_DATADUMP UINT16_C(23)
 const char* datadump_queue_sqe_subtype_name(DatadumpQueueSqeSubtype value);  // NULL if it has none
 
 typedef uint8_t DatadumpQueueReportType;
-#define DATADUMP_QUEUE_REPORT_TYPE_AICPU (0)
-#define DATADUMP_QUEUE_REPORT_TYPE_DATADUMP (1)
+#define DATADUMP_QUEUE_REPORT_TYPE_AICPU UINT8_C(0)
+#define DATADUMP_QUEUE_REPORT_TYPE_DATADUMP UINT8_C(1)
 const char* datadump_queue_report_type_name(DatadumpQueueReportType value);  // NULL if it has none
 
 // Each struct below has the same three calls. They return 0, or the kind of the first error; `error` may be NULL.
@@ -46,6 +46,7 @@ const char* datadump_queue_report_type_name(DatadumpQueueReportType value);  // 
 //   parse     does that too, and gives a view. It borrows the bytes, which must not change, and cannot fail.
 //   encode    computes every count and length, and refuses what validate would. It sets `*size` even if out of room.
 // An accessor with an output gives false for an absent value, or at the end of a list. `count` is what is left of one.
+// A setter writes one field into the bytes that start with its struct, and leaves every other bit as it is.
 
 // SqeHeader
 
@@ -97,6 +98,17 @@ bool datadump_queue_sqe_header_get_rd_conds(DatadumpQueueSqeHeaderView view);
 uint16_t datadump_queue_sqe_header_get_block_dim(DatadumpQueueSqeHeaderView view);
 uint16_t datadump_queue_sqe_header_get_stream_id(DatadumpQueueSqeHeaderView view);
 uint16_t datadump_queue_sqe_header_get_task_id(DatadumpQueueSqeHeaderView view);
+int datadump_queue_sqe_header_set_type(void* bytes, size_t size, DatadumpQueueSqeType value, ddgen_error* error);
+int datadump_queue_sqe_header_set_l1_lock(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_l1_unlock(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_ie(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_pre_p(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_post_p(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_wr_cqe(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_rd_conds(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_sqe_header_set_block_dim(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_sqe_header_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_sqe_header_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
 ddgen_bytes datadump_queue_sqe_header_raw(DatadumpQueueSqeHeaderView view);
 
 // AiCoreTask
@@ -174,6 +186,24 @@ uint64_t datadump_queue_ai_core_task_get_kernel_address(DatadumpQueueAiCoreTaskV
 uint64_t datadump_queue_ai_core_task_get_argument_address(DatadumpQueueAiCoreTaskView view);
 uint16_t datadump_queue_ai_core_task_get_stack_code(DatadumpQueueAiCoreTaskView view);
 bool datadump_queue_ai_core_task_get_dump_marker(DatadumpQueueAiCoreTaskView view);
+int datadump_queue_ai_core_task_set_scheme(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_kernel_credit(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_icache_prefetch_count(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_ai_cache_enable(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_wrr_ratio_write(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_wrr_ratio_read(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_mte_port_aw_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error);
+int datadump_queue_ai_core_task_set_mte_port_ar_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error);
+int datadump_queue_ai_core_task_set_load_monitor_enable(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_qos(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_ai_cache_fm_flag(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_stack_base(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_kernel_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_argument_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_stack_code(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_ai_core_task_set_dump_marker(void* bytes, size_t size, bool value, ddgen_error* error);
 ddgen_bytes datadump_queue_ai_core_task_raw(DatadumpQueueAiCoreTaskView view);
 
 // AicpuTask
@@ -257,6 +287,21 @@ uint8_t datadump_queue_aicpu_task_get_topic_id(DatadumpQueueAicpuTaskView view);
 uint8_t datadump_queue_aicpu_task_get_group_id(DatadumpQueueAicpuTaskView view);
 uint8_t datadump_queue_aicpu_task_get_user_data_length(DatadumpQueueAicpuTaskView view);
 uint32_t datadump_queue_aicpu_task_get_destination_pid(DatadumpQueueAicpuTaskView view);
+int datadump_queue_aicpu_task_set_pu_hint(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_pu_core_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_callback_cq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_callback_group_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_device_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_event_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_func_ptr(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_fn_data(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_sub_topic_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_topic_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_group_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_user_data_length(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_task_set_destination_pid(void* bytes, size_t size, uint32_t value, ddgen_error* error);
 ddgen_bytes datadump_queue_aicpu_task_raw(DatadumpQueueAicpuTaskView view);
 
 // Report
@@ -331,6 +376,21 @@ DatadumpQueueReportType datadump_queue_report_get_type(DatadumpQueueReportView v
 uint16_t datadump_queue_report_get_event_id(DatadumpQueueReportView view);
 uint64_t datadump_queue_report_get_func_ptr(DatadumpQueueReportView view);
 uint64_t datadump_queue_report_get_fn_data(DatadumpQueueReportView view);
+int datadump_queue_report_set_phase(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_report_set_sop(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_report_set_mop(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_report_set_eop(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_report_set_cq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_sq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_sq_head(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_sequence_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_is_block(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_report_set_type(void* bytes, size_t size, DatadumpQueueReportType value, ddgen_error* error);
+int datadump_queue_report_set_event_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_report_set_func_ptr(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_report_set_fn_data(void* bytes, size_t size, uint64_t value, ddgen_error* error);
 ddgen_bytes datadump_queue_report_raw(DatadumpQueueReportView view);
 
 // Finish
@@ -400,6 +460,16 @@ uint16_t datadump_queue_finish_get_group_id(DatadumpQueueFinishView view);
 DatadumpQueueSqeSubtype datadump_queue_finish_get_subtype(DatadumpQueueFinishView view);
 uint16_t datadump_queue_finish_get_subtype_high(DatadumpQueueFinishView view);
 uint32_t datadump_queue_finish_get_result(DatadumpQueueFinishView view);
+int datadump_queue_finish_set_pid(void* bytes, size_t size, uint32_t value, ddgen_error* error);
+int datadump_queue_finish_set_vf_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_finish_set_tid(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_finish_set_ts_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_finish_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_finish_set_record_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_finish_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_finish_set_group_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_finish_set_subtype(void* bytes, size_t size, DatadumpQueueSqeSubtype value, ddgen_error* error);
+int datadump_queue_finish_set_result(void* bytes, size_t size, uint32_t value, ddgen_error* error);
 ddgen_bytes datadump_queue_finish_raw(DatadumpQueueFinishView view);
 
 // AiCoreSqe
@@ -481,6 +551,24 @@ uint64_t datadump_queue_ai_core_sqe_get_kernel_address(DatadumpQueueAiCoreSqeVie
 uint64_t datadump_queue_ai_core_sqe_get_argument_address(DatadumpQueueAiCoreSqeView view);
 uint16_t datadump_queue_ai_core_sqe_get_stack_code(DatadumpQueueAiCoreSqeView view);
 bool datadump_queue_ai_core_sqe_get_dump_marker(DatadumpQueueAiCoreSqeView view);
+int datadump_queue_ai_core_sqe_set_scheme(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_kernel_credit(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_icache_prefetch_count(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_ai_cache_enable(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_wrr_ratio_write(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_wrr_ratio_read(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_mte_port_aw_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_mte_port_ar_outstanding(void* bytes, size_t size, uint16_t value,
+    ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_load_monitor_enable(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_qos(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_ai_cache_fm_flag(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_stack_base(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_kernel_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_argument_address(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_stack_code(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_ai_core_sqe_set_dump_marker(void* bytes, size_t size, bool value, ddgen_error* error);
 ddgen_bytes datadump_queue_ai_core_sqe_raw(DatadumpQueueAiCoreSqeView view);
 
 // AicpuSqe
@@ -567,6 +655,21 @@ uint8_t datadump_queue_aicpu_sqe_get_topic_id(DatadumpQueueAicpuSqeView view);
 uint8_t datadump_queue_aicpu_sqe_get_group_id(DatadumpQueueAicpuSqeView view);
 uint8_t datadump_queue_aicpu_sqe_get_user_data_length(DatadumpQueueAicpuSqeView view);
 uint32_t datadump_queue_aicpu_sqe_get_destination_pid(DatadumpQueueAicpuSqeView view);
+int datadump_queue_aicpu_sqe_set_pu_hint(void* bytes, size_t size, bool value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_pu_core_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_callback_cq_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_callback_group_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_device_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_stream_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_event_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_task_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_func_ptr(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_fn_data(void* bytes, size_t size, uint64_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_sub_topic_id(void* bytes, size_t size, uint16_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_topic_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_group_id(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_user_data_length(void* bytes, size_t size, uint8_t value, ddgen_error* error);
+int datadump_queue_aicpu_sqe_set_destination_pid(void* bytes, size_t size, uint32_t value, ddgen_error* error);
 ddgen_bytes datadump_queue_aicpu_sqe_raw(DatadumpQueueAicpuSqeView view);
 
 // Sqe

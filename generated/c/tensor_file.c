@@ -238,6 +238,11 @@ ddgen_bytes datadump_info_head_raw_outputs(DatadumpInfoHeadView view) {
   return ddgen_between(frame, ddgen_is_over(frame) ? frame : datadump_info_tlv_skip(frame));
 }
 
+int datadump_info_head_set_version(void* bytes, size_t size, uint32_t value, ddgen_error* error) {
+  const ddgen_place place = {"version", offsetof(DatadumpInfoHeadWire, version), DDGEN_U32LE, 0, 32};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 bool datadump_info_head_next_tags(DatadumpInfoHeadTagsList* list, DatadumpInfoTlvView* item) {
   if (list->count == 0) return false;
   *item = (DatadumpInfoTlvView){list->at};

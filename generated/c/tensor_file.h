@@ -24,14 +24,15 @@ extern "C" {
 #endif
 
 // The tags of HeadTags. The operator's own lists. A side that is not dumped is left out.
-#define DATADUMP_INFO_HEAD_TAGS_INPUTS (4)
-#define DATADUMP_INFO_HEAD_TAGS_OUTPUTS (5)
+#define DATADUMP_INFO_HEAD_TAGS_INPUTS UINT32_C(4)
+#define DATADUMP_INFO_HEAD_TAGS_OUTPUTS UINT32_C(5)
 
 // Each struct below has the same three calls. They return 0, or the kind of the first error; `error` may be NULL.
 //   validate  checks every rule.
 //   parse     does that too, and gives a view. It borrows the bytes, which must not change, and cannot fail.
 //   encode    computes every count and length, and refuses what validate would. It sets `*size` even if out of room.
 // An accessor with an output gives false for an absent value, or at the end of a list. `count` is what is left of one.
+// A setter writes one field into the bytes that start with its struct, and leaves every other bit as it is.
 
 // Head
 
@@ -70,6 +71,7 @@ uint32_t datadump_info_head_get_version(DatadumpInfoHeadView view);
 DatadumpInfoHeadTagsList datadump_info_head_get_tags(DatadumpInfoHeadView view);
 bool datadump_info_head_get_inputs(DatadumpInfoHeadView view, DatadumpInfoHeadInputsList* value);
 bool datadump_info_head_get_outputs(DatadumpInfoHeadView view, DatadumpInfoHeadOutputsList* value);
+int datadump_info_head_set_version(void* bytes, size_t size, uint32_t value, ddgen_error* error);
 bool datadump_info_head_next_tags(DatadumpInfoHeadTagsList* list, DatadumpInfoTlvView* item);
 bool datadump_info_head_next_inputs(DatadumpInfoHeadInputsList* list, DatadumpInfoInputView* item);
 bool datadump_info_head_next_outputs(DatadumpInfoHeadOutputsList* list, DatadumpInfoOutputView* item);

@@ -399,6 +399,28 @@ uint8_t datadump_packed_format_get_high_bits(DatadumpPackedFormatView view) {
   return (uint8_t)(ddgen_u32le(view.at.at) >> 28);
 }
 
+int datadump_packed_format_set_primary(void* bytes, size_t size, DatadumpFormat value, ddgen_error* error) {
+  const ddgen_place place = {"primary", offsetof(DatadumpPackedFormatWire, word), DDGEN_U32LE, 0, 8};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_packed_format_set_sub_format(void* bytes, size_t size, uint16_t value, ddgen_error* error) {
+  const ddgen_place place = {"sub_format", offsetof(DatadumpPackedFormatWire, word), DDGEN_U32LE, 8, 16};
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_packed_format_set_c0_code(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"c0_code", offsetof(DatadumpPackedFormatWire, word), DDGEN_U32LE, 24, 4};
+  if (value > 15) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
+int datadump_packed_format_set_high_bits(void* bytes, size_t size, uint8_t value, ddgen_error* error) {
+  const ddgen_place place = {"high_bits", offsetof(DatadumpPackedFormatWire, word), DDGEN_U32LE, 28, 4};
+  if (value > 15) return ddgen_keep(place, DDGEN_DOES_NOT_FIT, size, error);
+  return ddgen_overwrite(place, value, bytes, size, error);
+}
+
 ddgen_bytes datadump_packed_format_raw(DatadumpPackedFormatView view) {
   return ddgen_between(view.at, datadump_packed_format_skip(view.at));
 }

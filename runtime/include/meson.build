@@ -30,6 +30,7 @@ public_headers = {
   'runtime/worker': ['driver', 'service'],
 }
 
+public_include = include_directories('.')
 install_headers('datadump/datadump.hpp', subdir: 'datadump')
 foreach folder, names : public_headers
   foreach name : names

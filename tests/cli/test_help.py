@@ -109,7 +109,7 @@ def test_the_commands_of_a_page(shell, root, tmp_path, page):
     for name in "schema", "tests":
         (tmp_path / name).symlink_to(root / name)
     for line in shell_lines(page):
-        if line.startswith(("datadump", "echo ")) and line.split()[1] not in ("onnx", "check"):
+        if line.startswith(("datadump", "echo ")) and line.split()[1] not in ("onnx", "check", "capture"):
             shell(line)
 
 
@@ -132,6 +132,7 @@ def test_the_examples_of_datadump_gen(shell, root, tmp_path):
     here.put("memory.bin", bytes(0x4000 + 16 * 64))
     header = '{"width": 1, "height": 1, "depth": 8}'
     here.put("head.json", header)
+    here.put("png.h", "struct __attribute__((packed)) png_ihdr { unsigned width, height; char depth, rest[4]; };")
     here.put("dot.yaml", f'chunks: [{{header: {header}}}, {{data: "00"}}, {{end: []}}]\n')
     shell("datadump-gen encode png.yaml dot.yaml -o dot.png")
     shell("git init -q && git add png.yaml && git -c user.name=a -c user.email=a@example.org commit -qm png")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -71,6 +72,36 @@ def test_an_outside_meson_project_links_the_library(root, prefix, run, tree, tmp
     run("ninja", "-C", "build", **tools)
     tree.add("log", outputs=[np.float32([np.nan])])
     assert run(tmp_path / "build/first-nan", tree, status=1) == "First NaN or Inf: log (Op)\n"
+
+
+@pytest.mark.parametrize("only_generator", [False, True])
+def test_a_meson_project_takes_us_as_a_wrap(root, run, tmp_path, only_generator):
+    tools = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    for name in run("git", "-C", root, "ls-files", "-co", "--exclude-standard", **tools).splitlines():
+        if (root / name).is_file() and not name.startswith(("tests/", "docs/", "generated/")):
+            (tmp_path / "origin" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / name, tmp_path / "origin" / name)
+    commit = "git -c user.name=a -c user.email=a@example.org commit -qm all"
+    run("sh", "-c", f"cd origin && git init -qb main && git add . && {commit}", **tools)
+
+    (tmp_path / "subprojects").mkdir()
+    wrap = code_block(root / "docs/install.md", "ini").replace("URL", (tmp_path / "origin").as_uri())
+    (tmp_path / "subprojects/datadump.wrap").write_text(wrap)
+    for name in "png.yaml", "png_copy.cpp":
+        shutil.copy(root / "tests/codegen/png" / name, tmp_path)
+    (tmp_path / "main.cpp").write_text(code_block(root / "docs/install.md", "cpp"))
+    project, program = code_block(root / "docs/install.md", "meson").split("\n", 1)
+    png = code_block(root / "docs/generator.md", "meson")
+    (tmp_path / "meson.build").write_text("\n".join([project, png, program * (not only_generator)]))
+
+    options = ["-Ddatadump:generator_only=true"] * only_generator
+    assert ("fmt" in run("meson", "setup", "build", "--buildtype=plain", *options, **tools)) != only_generator
+    if only_generator:
+        run("ninja", "-C", "build", **tools)
+        assert "needs 8 bytes" in run("sh", "-c", "build/png-copy </dev/null", status=1)
+    else:  # compiling the library once more takes minutes
+        run("ninja", "-C", "build", "first-nan.p/main.cpp.o", **tools)
+        assert "/libdatadump.a" in run("ninja", "-C", "build", "-t", "commands", "first-nan", **tools).splitlines()[-1]
 
 
 def test_an_outside_cmake_project_links_the_library_and_generates_code(root, prefix, run, tree, tmp_path):

@@ -4,6 +4,7 @@
 
 #include "datadump_info_dump_info_fixtures.h"
 #include "dump_info.h"
+#include "measures.h"
 #include "queue_entries.h"
 #include "records.h"
 #include "schema_features.h"
@@ -84,6 +85,41 @@ static int refuse_what_cannot_be_written(void) {
   return 0;
 }
 
+static int refuse_what_has_no_measure(void) {
+  static MeasuresOption option;
+  option.value.data = buffer;
+  option.value.size = 5;
+  EXPECT(is_error(measures_option_encode(&option, buffer + 8, 64, NULL, &error), DDGEN_UNEVEN_LENGTH, "", 1));
+  static MeasuresJump jump;
+  jump.offset = -2049;
+  EXPECT(is_error(measures_jump_encode(&jump, buffer, 64, NULL, &error), DDGEN_DOES_NOT_FIT, "offset", 0));
+  return 0;
+}
+
+static int set_in_place(void) {
+  uint8_t wanted[64];
+  for (int filler = 0; filler <= 0xFF; filler += 0xFF) {
+    memset(buffer, filler, 64);
+    memset(wanted, filler, 64);
+    wanted[1] ^= 0x04;
+    wanted[52] ^= 0x01;
+    EXPECT(datadump_queue_sqe_header_set_post_p(buffer, 64, filler == 0, NULL) == DDGEN_OK);
+    EXPECT(datadump_queue_ai_core_sqe_set_dump_marker(buffer, 64, filler == 0, NULL) == DDGEN_OK);
+    EXPECT(memcmp(buffer, wanted, 64) == 0);
+  }
+  EXPECT(is_error(datadump_queue_ai_core_sqe_set_qos(buffer, 64, 16, &error), DDGEN_DOES_NOT_FIT, "qos", 20));
+  EXPECT(is_error(measures_jump_set_step(buffer, 64, -4, &error), DDGEN_OUT_OF_RANGE, "step", 0));
+  EXPECT(is_error(datadump_info_op_set_task_type(buffer, 64, 9, &error), DDGEN_UNKNOWN_ENUM, "task_type", 12));
+  EXPECT(is_error(datadump_queue_ai_core_sqe_set_dump_marker(buffer, 55, true, &error), DDGEN_TRUNCATED, "", 0));
+  EXPECT(memcmp(buffer, wanted, 64) == 0);
+
+  memset(buffer, 0xAA, 16);
+  EXPECT(measures_jump_set_step(buffer, 16, -3, NULL) == DDGEN_OK);
+  EXPECT(measures_jump_set_scale(buffer, 16, 1.5F, NULL) == DDGEN_OK);
+  EXPECT(memcmp(buffer, "\xAA\xAB\xDA\xAA\xAA\xAA\xAA\xAA\xAA\xAA\xAA\xAA\x3F\xC0\0\0", 16) == 0);
+  return 0;
+}
+
 static int map_statuses(void) {
   EXPECT(datadump_to_runtime_error(DATADUMP_STATUS_NO_MEMORY) == DATADUMP_RUNTIME_ERROR_MEMORY_ALLOCATION);
   EXPECT(datadump_to_runtime_error(999) == DATADUMP_RUNTIME_ERROR_AICPU_INTERNAL_ERROR);
@@ -109,6 +145,8 @@ static int pass_fixtures(void) {
 int main(void) {
   int line = write_and_read_dump_info();
   if (!line) line = refuse_what_cannot_be_written();
+  if (!line) line = refuse_what_has_no_measure();
+  if (!line) line = set_in_place();
   if (!line) line = map_statuses();
   return line ? line : pass_fixtures();
 }

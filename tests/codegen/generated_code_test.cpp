@@ -38,7 +38,7 @@ void check_fixtures(const std::string& message, nlohmann::json (*parse)(const dd
   REQUIRE(manifest.size() >= 3);
   for (nlohmann::json& expected : manifest) {
     const std::string file = expected["file"];
-    expected.erase("file");
+    for (const char* key : {"file", "name", "values"}) expected.erase(key);
     INFO(message << ": " << file);
     CHECK(parse(read_file(directory / file)).dump() == expected.dump());
   }
@@ -154,6 +154,57 @@ TEST_CASE("a frame is written with the flags of its tag, unless a kept entry has
 TEST_CASE("a length that shares its word is refused above its own width") {
   const lldp::Tlv frame{.tag = 1, .value = ddgen::Buffer(512)};
   CHECK(encode(frame).error().message() == "at byte 0: 512 is above the limit of 511");
+}
+
+TEST_CASE("a count may stand apart from its lists, and a length may be in units") {
+  const measures::Table table{.names = {"a"}, .points = {{.x = -1}}, .marks = {7}, .tail = {"z"}, .end = 9};
+  CHECK(*encode(table) == bytes_of({0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 1, 'a', 0xFF, 0, 7, 0, 0, 'z', 0, 9}));
+  CHECK(measures::Table::parse(*encode(table))->end() == 9);
+  CHECK(encode(measures::Table{.names = {"a"}}).error().kind() == ddgen::ErrorKind::unequal_counts);
+
+  CHECK(*encode(measures::Option{.tag = 1, .value = ddgen::Buffer(6)}) == bytes_of({1, 1, 0, 0, 0, 0, 0, 0}));
+  CHECK(encode(measures::Option{.value = ddgen::Buffer(5)}).error().message() ==
+        "at byte 1: a length of 7 is not a multiple of 8");
+}
+
+TEST_CASE("a signed bit field has both ends of its range, and no more") {
+  measures::Jump jump{.offset = -2048, .step = -3, .sign = -1, .mode = -4, .target = INT64_MIN};
+  CHECK(measures::Jump::parse(*encode(jump))->to_value() == jump);
+  jump.offset = -2049;
+  CHECK(encode(jump).error().message() == "offset at byte 0: -2049 is below the limit of -2048");
+  jump.offset = 2048;
+  CHECK(encode(jump).error().message() == "offset at byte 0: 2048 is above the limit of 2047");
+}
+
+// The same as in c_user.c.
+TEST_CASE("a setter changes its own bits, and leaves reserved ones") {
+  using namespace datadump::queue;
+  for (const int filler : {0x00, 0xFF}) {
+    ddgen::Buffer slot(64, static_cast<std::byte>(filler));
+    ddgen::Buffer marked = slot;
+    marked[1] ^= std::byte{0x04};
+    marked[52] ^= std::byte{0x01};
+    REQUIRE(SqeHeader::set_post_p(slot, filler == 0));
+    REQUIRE(AiCoreSqe::set_dump_marker(slot, filler == 0));
+    CHECK(slot == marked);
+  }
+  ddgen::Buffer jump(16, std::byte{0xAA});
+  REQUIRE(measures::Jump::set_step(jump, -3));
+  REQUIRE(measures::Jump::set_scale(jump, 1.5F));
+  CHECK(jump == bytes_of({0xAA, 0xAB, 0xDA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0xAA, 0x3F, 0xC0, 0, 0}));
+}
+
+TEST_CASE("a setter refuses what its field cannot hold, and then writes nothing") {
+  using namespace datadump;
+  const ddgen::Buffer before(64, std::byte{0xAA});
+  ddgen::Buffer bytes = before;
+  CHECK(queue::AiCoreSqe::set_qos(bytes, 16).error().message() == "qos at byte 20: 16 is above the limit of 15");
+  CHECK(measures::Jump::set_step(bytes, -4).error().message() == "step at byte 0: -4 is not in -3..9");
+  CHECK(info::Op::set_task_type(bytes, info::TaskType{9}).error().message() ==
+        "task_type at byte 12: 9 is not a TaskType");
+  CHECK(queue::AiCoreSqe::set_dump_marker(std::span(bytes).first(55), true).error().message() ==
+        "at byte 0: needs 56 bytes but has 55");
+  CHECK(bytes == before);
 }
 
 #ifdef __SIZEOF_INT128__

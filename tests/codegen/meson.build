@@ -3,8 +3,9 @@
 # The schemas here use what those of the product do not. prepare.py generates their code, the fixtures of every
 # message of both kinds, and a header that lists those messages.
 test_schemas = files(
-  'formats/lldp.yaml', 'formats/netlink.yaml', 'formats/nvme.yaml', 'formats/pcapng.yaml', 'png/png.yaml',
-  'schemas/choices.yaml', 'schemas/features.yaml', 'schemas/parcels.yaml', 'schemas/records.yaml',
+  'formats/gguf.yaml', 'formats/lldp.yaml', 'formats/netlink.yaml', 'formats/nvme.yaml', 'formats/pcapng.yaml',
+  'png/png.yaml', 'schemas/choices.yaml', 'schemas/features.yaml', 'schemas/measures.yaml',
+  'schemas/parcels.yaml', 'schemas/records.yaml',
 )
 test_outputs = ['messages.hpp'] + support_headers
 foreach schema : test_schemas

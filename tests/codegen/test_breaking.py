@@ -308,3 +308,66 @@ def test_allowances_come_from_a_file_as_editors_save_it(gen, write, encoding):
     assert outcome.status == 0
     assert json.loads(outcome.stdout)[0].items() >= {"place": "Tags.title", "allowed": True}.items()
     assert "bad.txt:2: 'what'" in gen("breaking", old, new, "--allow-file", write("bad.txt", b"\nwhat")).stderr
+
+
+V0, V1 = "V0: {fields: {a: u32, b: u32}}", "V1: {fields: {a: u32, b: u32, c: u64}}"
+BOTH = "body: {by: version, one_of: {v0: V0 @0, v1: V1 @1}}"
+FRESH = "source members-changed, caution alternative-added"
+
+
+def signed(type_):
+    return f"w: {{bits: u8, lsb_first: {{a: {{width: 4, type: {type_}}}, b: 4}}}}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("version: u32 = 0, body: V0", f"version: u32 in 0..1, {BOTH}", f"{FRESH}, caution constant-removed"),
+        ("spare: reserved(1), body: V0", f"version: u8, {BOTH}", f"{FRESH}, safe reserved-used"),
+        (
+            "version: u8 = 0, a: u32, b: u32",
+            f"version: u8, {BOTH}",
+            f"{FRESH}, caution constant-removed, source regrouped",
+        ),
+        (
+            "version: u8 in 0..0, a: u32",
+            "version: u8 in 0..0, a: u32, more: {by: version, one_of: {none: array(0) u8 @0}}",
+            "source members-changed",
+        ),
+        (
+            "version: u8 in 1..1, body: V0",
+            f"version: u8 in 0..1, {BOTH}",
+            f"{FRESH}, caution range-widened, wire field-added",
+        ),
+        ("version: u8 in 0..1, body: V0", f"version: u8 in 0..1, {BOTH}", "source members-changed, wire field-added"),
+        (
+            "version: u8, body: V0",
+            "version: u8, body: {by: version, one_of: {v0: V0 @0}}",
+            "source members-changed, wire alternative-narrowed",
+        ),
+        ("a: counted(u16) u8", "n: u16 = count(a), a: repeated u8", ""),
+        ("a: counted(u16) u8", "n: u32 = count(a), a: repeated u8", "wire type-changed"),
+        ("n: u8 = count(a), a: repeated u8, b: u8", "n: u8 = count(a), a: repeated u16, b: u8", "wire type-changed"),
+        ("n: u8 = size(a), a: bytes", "n: u8 = size(a) / 4, a: bytes", "wire constant-changed"),
+        ("n: u8 = size(a) / 4 + 5, a: bytes", "n: u8 = (size(a) + 20) / 4, a: bytes", ""),
+        (signed("u8"), signed("i8"), "wire type-changed"),
+        (signed("i8"), signed("i16"), "source type-changed"),
+    ],
+)
+def test_a_struct_is_judged_by_what_old_messages_hold(write, old, new, expected):
+    sides = [
+        load_schema(write("s.yaml", f"root: M\nstructs: {{{V0}, {V1}, M: {{fields: {{{each}}}}}}}"))
+        for each in (old, new)
+    ]
+    found = {f"{each.impact.value} {each.rule}" for each in compare(*sides)}
+    assert found == {*filter(None, expected.split(", "))}
+
+
+@pytest.mark.parametrize(
+    ("added", "said"),
+    [("u32", "was at byte 4 and is at 8, with 32-bit pointers only"), ("u64", "was at byte 8 and is at 16")],
+)
+def test_a_move_says_if_it_depends_on_the_size_of_pointers(write, added, said):
+    fields = "id: u32, data: ptr void", f"id: u32, more: {added}, data: ptr void"
+    changes = compare(*(load_schema(write("s.yaml", f"abi: {{R: {{fields: {{{each}}}}}}}")) for each in fields))
+    assert [each.message for each in changes if each.rule == "field-moved"] == [f"R.data {said}"]

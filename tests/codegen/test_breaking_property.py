@@ -68,6 +68,12 @@ REWRITES = [
     ("odd: 5", "odd: 5, even: 6"),
     ("rest: bytes otherwise", "text: string @odd"),
     ("title: string", "title: bytes"),
+    ("right: u32", "right: {by: kind, one_of: {number: u32 @plain|rich, other: i32 otherwise}}"),
+    ("right: u32", "right: {by: kind, one_of: {number: u32 @plain, other: u32 otherwise}}"),
+    ("left: u32", "version: u8\n      left: {by: version, one_of: {old: u32 @0, new: u64 @1}}"),
+    ("room: reserved(3)", "room: reserved(2)"),
+    ("size(body)", "size(body) / 2"),
+    ("third: 4", "third: {width: 4, type: i8}"),
 ]
 KIN = [
     "u8 u16 u32 u64 i8 i16 i32 f32 bool Kind Pair".split(),

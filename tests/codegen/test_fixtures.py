@@ -3,13 +3,16 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from datadump_gen import SchemaError, decode, encode, layout, load_schema, load_schemas, make_fixtures
 from datadump_gen.codec.parser import violations
+from datadump_gen.fixtures.values import expected_values
 
 
 def failures(schema, message=None):
@@ -110,7 +113,7 @@ def test_the_output_is_deterministic_and_listed_in_the_manifest(dump_info, root,
         outputs.append({path.name: path.read_bytes() for path in (tmp_path / seed).iterdir()})
     assert outputs[0] == outputs[1]
     manifest = json.loads(outputs[0].pop("manifest.json"))
-    assert {tuple(row) for row in manifest} == {("file", "valid", "error", "path", "offset")}
+    assert {tuple(row) for row in manifest} == {("file", "name", "valid", "error", "path", "offset", "values")}
     assert sorted(row["file"] for row in manifest) == sorted(outputs[0])
 
 
@@ -191,3 +194,76 @@ def test_random_fixtures_are_valid_distinct_and_follow_the_seed(all_schemas):
         added = {first[name] for name in first.keys() - plain.keys()}
         assert len(added) == 9 and all(decode(schema, data) is not None for data in added)
         assert first == again != other
+
+
+def test_each_bug_of_a_hand_written_parser_fails_some_fixture(gen, dump_info):
+    assert gen("fixtures", dump_info.path, "--as", "c", "-o", ".").status == 0
+    subprocess.run(["cc", "-std=c99", "-c", "datadump_info_dump_info_fixtures.c", "-o", "fixtures.o"], check=True)
+    parser = Path(__file__).with_name("buggy_parser.cpp")
+    subprocess.run(["c++", "-std=c++17", "-I.", parser, "fixtures.o", "-o", "parser"], check=True)
+    failed = dict(line.split(": ") for line in subprocess.check_output(["./parser"], text=True).splitlines())
+    assert failed.pop("none") == ""
+    assert len(failed) > 100 and [bug for bug, fixture in failed.items() if not fixture] == []
+
+
+def flat(description, path=""):
+    if isinstance(description, list):
+        return {path: len(description)} | {
+            k: v for i, e in enumerate(description) for k, v in flat(e, f"{path}[{i}]").items()
+        }
+    if isinstance(description, dict) and [*description] not in (["hex"], ["bits"]):
+        parts = (flat(each, f"{path}.{key}".lstrip(".")) for key, each in description.items() if key != "frame")
+        return {key: value for part in parts for key, value in part.items()}
+    return {path: description}
+
+
+def test_the_values_in_c_are_those_of_the_manifest_and_names_suit_a_test_framework(all_schemas):
+    for message in (message for schema in all_schemas for message in layout.all_messages(schema)):
+        files = make_fixtures(message.schema, message.name).files()
+        rows = json.loads(files["manifest.json"])
+        assert all(re.fullmatch("[A-Z][A-Za-z0-9]*", row["name"]) for row in rows)
+        assert len({row["name"].lower() for row in rows}) == len(rows)
+        assert all((row["values"] is not None) == row["valid"] for row in rows)
+        for row in (row for row in rows if row["valid"]):
+            in_json, in_c = flat(row["values"]), expected_values(message, files[row["file"]])
+            assert [each.path for each in in_c] == [*in_json], row["file"]
+            assert all(each.number == in_json[each.path] for each in in_c if isinstance(in_json[each.path], int))
+
+
+def test_no_two_numbers_of_a_sample_are_the_same_and_wide_ones_use_their_high_bytes(write):
+    fields = (
+        "a: u8, b: u16, c: u32, d: u32, e: i64, f: u8 in 1..3, w: {bits: u8, lsb_first: {g: 4, h: 4}}, i: f32, j: f32"
+    )
+    messages = valid_messages(load_schema(write("s.yaml", f"structs: {{A: {{fields: {{{fields}}}}}}}")))
+    for values in messages["valid-full.bin"], messages["valid-minimal.bin"]:
+        assert len(set(values.values())) == 10
+        assert values["b"] >> 8 and values["c"] >> 24 and values["e"] >> 56
+
+
+@pytest.mark.parametrize(
+    ("fields", "length"),
+    [
+        ("x: sized(u32) string", 4100),
+        ("x: cstring", 4099),
+        ("x: sized(u8) string", 255),
+        ("n: u8 = size(x) / 4, x: string", 1020),
+        ("x: counted(u16) sized(u8) string", 300),
+        ("x: sized(u8) repeated u32", 63),
+        ("n: 'u8 = count(y, x)', y: repeated u8, x: repeated u16", 255),
+    ],
+)
+def test_each_string_and_list_is_long_once_as_far_as_its_length_allows(write, fields, length):
+    messages = valid_messages(load_schema(write("s.yaml", f"structs: {{A: {{fields: {{{fields}}}}}}}")))
+    assert max(len(each["x"]) for each in messages.values()) == length
+
+
+def test_a_protobuf_message_has_long_values_too(write):
+    text = "protobuf: {A: {fields: {b: repeated B @1}}, B: {fields: {name: string @1}}}"
+    messages = valid_messages(load_schema(write("s.yaml", text)))
+    assert len(messages["valid-b_long.bin"]["b"]) == 300
+    assert len(messages["valid-b_0.name_long.bin"]["b"][0]["name"]) == 4100
+
+
+def test_unknown_tags_leave_the_first_and_the_last_in_their_places(features):
+    files = make_fixtures(features, "Loose").files()
+    assert {f"valid-unknown_tag_{each}.bin" for each in ("first", "empty", "repeated", "long")} <= files.keys()

@@ -31,6 +31,7 @@ def compile_only(compiler, *args):
 @pytest.mark.parametrize(("command", "committed"), [("generate", "generated"), ("docs", "docs/reference")])
 def test_committed_output_is_not_stale(gen, product_schemas, root, tmp_path, command, committed):
     assert gen(command, *product_schemas, "-o", "out").status == 0
+    assert command != "generate" or gen("json-schema", "-o", "out/schema-language.json").status == 0
     fresh, stored = contents(tmp_path / "out"), contents(root / committed)
     stale = sorted(name for name in fresh | stored if fresh.get(name) != stored.get(name))
     assert not stale, "run tools/dev generate"
@@ -40,6 +41,22 @@ def test_committed_c_is_not_stale(gen, root, tmp_path):
     schemas = [root / f"schema/{name}.yaml" for name in ("queue_entries", "status", "tensor_file")]
     assert gen("generate", *schemas, "--language", "c", "-o", "out").status == 0
     assert contents(tmp_path / "out") == contents(root / "generated/c"), "run tools/dev generate"
+
+
+@pytest.mark.parametrize(
+    ("second", "agree"), [("{doc: Words., type: u8, values: [a]}", True), ("{type: u8, values: [b]}", False)]
+)
+def test_two_output_directories_may_share_an_import_if_it_is_the_same(gen, write, second, agree):
+    for name, kind in ("one", "{type: u8, values: [a]}"), ("two", second):
+        write("base.yaml", f"enums: {{Kind: {kind}}}")
+        gen("generate", write(f"{name}.yaml", "imports: [base.yaml]\nstructs: {M: {fields: {kind: Kind}}}"), "-o", name)
+    os.utime("one/base.hpp", (0, 0))  # gcc takes two files with the same time and text for one
+    main = write("main.cpp", '#include "one/one.hpp"\n#include "two/two.hpp"\n')
+    result = subprocess.run(["c++", "-std=c++20", "-fsyntax-only", main], capture_output=True, text=True)
+    assert (result.returncode == 0, "multiple definition" in result.stderr or "redefinition" in result.stderr) == (
+        agree,
+        not agree,
+    )
 
 
 def test_regeneration_rewrites_only_what_changed(gen, write, tmp_path):

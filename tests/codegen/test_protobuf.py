@@ -102,8 +102,10 @@ def ask_python(message, blob):
         return f"{error.kind} {error}"
 
 
-def is_our_own_rule(verdict, text):
-    """Two limits; and a key of more than 32 bits, which Google's C++ cuts to the number of another field."""
+def is_our_own_rule(verdict, text, blob):
+    """Two limits; a key of over 32 bits, which Google's C++ cuts short; and a padded varint, which it may refuse."""
+    if verdict == "ok":
+        return re.search(rb"[\x80-\xff]{5}\0", blob) is not None
     wide_key = verdict == "invalid_key" and int(re.search(r"field (\d+)", text)[1]) >= 2**29
     return wide_key or verdict in ("memory_limit", "too_deep")
 
@@ -128,7 +130,7 @@ def test_all_three_say_the_same_of_fixtures_and_mutated_messages(build, classes)
             assert ask_python(message, blob) == cpp, f"{message.name} {blob.hex()}"
             verdict, rest = cpp.split(" ", 1)
             verdicts[verdict] += 1
-            if not is_our_own_rule(verdict, rest):
+            if not is_our_own_rule(verdict, rest, blob):
                 assert ask_google(cls, blob) == (bytes.fromhex(rest) if verdict == "ok" else None), (
                     f"{cpp} {blob.hex()}"
                 )

@@ -99,6 +99,7 @@ def build_c_user(directory, compiler, user_compiler):
     schemas = [
         *(product / f"{name}.yaml" for name in ("dump_info", "queue_entries", "status")),
         tests / "schemas/features.yaml",
+        tests / "schemas/measures.yaml",
     ]
     assert cli.main(["generate", *map(str, schemas), "--language", "c", "-o", str(directory)]) == 0
     assert cli.main(["fixtures", str(schemas[0]), "--as", "c", "-o", str(directory)]) == 0

@@ -1,11 +1,17 @@
 """The back ends: a checked model in, the text of files out."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
 
 from .. import layout, spelling
 from .. import model as m
 from ..checks.names import check_unique
+from ..conform.findings import Claim
 from ..diagnostics import SchemaError
+from ..fixtures import Fixture
+from ..fixtures.values import expected_values
 from . import c, c_names
 from .render import PACKAGE, render, render_c_source
 
@@ -44,11 +50,22 @@ def c_files(schemas: Iterable[m.Schema]) -> dict[str, str]:
     return files | {f"{c_names.file_stem(schema)}.c": render_c_source(schema, taken) for schema in schemas}
 
 
-def c_fixture_files(message: m.Message, fixtures: Sequence[object]) -> dict[str, str]:
+def c_fixture_files(message: m.Message, fixtures: Sequence[Fixture]) -> dict[str, str]:
     """By file name: a table of fixtures in C."""
     stem = c_names.function(message, "fixtures")
-    context = {"message": message, "fixtures": fixtures, "stem": stem}
+    values = [expected_values(message, each.data) if each.valid else [] for each in fixtures]
+    context = {"message": message, "fixtures": fixtures, "values": values, "stem": stem}
     return {f"{stem}.{suffix}": render(f"c/fixtures.{suffix}.j2", message.schema, **context) for suffix in "hc"}
+
+
+def asserts_file(schema: m.Schema, claims: Sequence[Claim], header: str) -> str:
+    """What the schema says of a vendor's header, for its compiler to check. `header` is spelled for an #include."""
+
+    def bytes_of(bits: frozenset[int]) -> list[tuple[int, int]]:
+        return [(byte, sum(1 << bit % 8 for bit in own)) for byte, own in groupby(sorted(bits), lambda bit: bit // 8)]
+
+    stem = "_".join(re.findall("[a-z0-9]+", f"{schema.path.stem} {Path(header).stem}".lower()))
+    return render("c/asserts.h.j2", schema, claims=claims, header=header, stem=stem, bytes_of=bytes_of)
 
 
 def reference_files(schemas: Iterable[m.Schema]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .. import model as m
 from ..checks import libc_names
-from ..spelling import snake
+from ..spelling import number, snake
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class C:
     @property
     def guard(self) -> str:
         return self.macro(re.sub(r"[^A-Za-z0-9]+", "_", self.schema.path.stem), "h") + "_"
+
+    def constant(self, type_: m.Int, value: int) -> str:
+        """With the type that <stdint.h> gives its own limits. A cast would keep it out of an #if."""
+        stem = f"{'' if type_.signed else 'U'}INT{type_.size * 8}"
+        if value < 0:
+            return f"{stem}_MIN" if value == type_.min else f"(-{stem}_C({number(-value)}))"
+        return f"{stem}_C({number(value)})"
 
     def header(self, name: str) -> str:
         """The C form of a mapping's `include`."""

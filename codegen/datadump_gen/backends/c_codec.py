@@ -63,7 +63,8 @@ class Source:
 
     # Checks. `at` and `end` are pointers, and the result is the pointer behind the value, or NULL.
 
-    def check(self, type_: m.Type, at: str = "at", end: str = "end") -> str:
+    def check(self, type_: m.Type, at: str = "at", end: str = "end", count: str = "") -> str:
+        """`count` is what an earlier field says of a list."""
         place = f"in, {at}, {end}"
         match type_:
             case m.String() | m.Bytes():
@@ -74,8 +75,10 @@ class Source:
                 return f"ddgen_skip({place}, ddgen_text_size({at}, {end}) + 1)"
             case m.Align(boundary):
                 return f"ddgen_skip({place}, ddgen_gap(ddgen_left(in->origin, {at}), {boundary}))"
-            case m.Array(item, count):
-                return self.check_items(item, str(count), at, end)
+            case m.Array(item, length):
+                return self.check_items(item, str(length), at, end)
+            case m.CountedApart(item):
+                return f"{self.helper('check_counted', item)}({place}, (uint64_t){count})"
             case m.Repeated(item) if _is_plain(item):
                 return f"ddgen_skip_repeated({place}, {layout.min_size(item)})"
             case m.CString() | m.Reserved():
@@ -89,9 +92,9 @@ class Source:
             return f"ddgen_skip_items(in, {at}, {end}, {count}, {layout.min_size(item)})"
         return f"{self.helper('check_items', item)}(in, {at}, {end}, {count})"
 
-    def fills(self, type_: m.Type, at: str, end: str) -> str:
+    def fills(self, type_: m.Type, at: str, end: str, count: str = "") -> str:
         """As check(), for a value that must reach to `end`. Empty if any bytes will do."""
-        call = self.check(type_, at, end)
+        call = self.check(type_, at, end, count)
         if call == end:
             return ""
         reaches_end = isinstance(m.payload(type_), m.String | m.Bytes | m.Repeated | m.Run) and layout.is_greedy(type_)
@@ -111,9 +114,11 @@ class Source:
     def length(self, struct: m.Struct, field: m.Field, view: str = "") -> str:
         """The byte length that an earlier field gives to `field`: from a view, or else from the local of a check."""
         source = struct.length_of(field)
-        assert source and isinstance(source.computed, m.SizeOf)
+        assert source
         number = f"{function(struct, 'get', source.name)}({view})" if view else self.local(source)
-        return f"(uint64_t){number} - {int_literal(source.computed.bias)}" if source.computed.bias else number
+        size = m.size_of(source)
+        arithmetic = f" * {size.unit}" * (size.unit > 1) + f" - {int_literal(size.bias)}" * (size.bias > 0)
+        return f"(uint64_t){number}{arithmetic}" if arithmetic else number
 
     def size(self, length: str) -> str:
         return f"(size_t)({length})" if " " in length else f"(size_t){length}"
@@ -173,7 +178,7 @@ class Source:
             return str(held.payload.count)
         if (
             isinstance(held.member, m.Field)
-            and isinstance(held.payload, m.Upto)
+            and isinstance(held.payload, m.Upto | m.CountedApart)
             and (count := held.struct.count_of(held.member))
         ):
             return f"(size_t){function(held.struct, 'get', count.name)}(view)"

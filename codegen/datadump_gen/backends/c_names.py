@@ -8,8 +8,6 @@ from ..checks import libc_names
 from ..spelling import pascal, snake
 from .c import C
 
-LISTS = (m.Array, m.Upto, m.Counted, m.Repeated)
-
 
 def file_stem(schema: m.Schema) -> str:
     """A file called time.h would hide the C library's."""
@@ -71,7 +69,7 @@ class Held:
     @property
     def item(self) -> "Held | None":
         inner = self.payload
-        item = inner.frame if isinstance(inner, m.Run) else inner.item if isinstance(inner, LISTS) else None
+        item = inner.frame if isinstance(inner, m.Run) else inner.item if isinstance(inner, m.List) else None
         return Held(self.struct, self.member, item, self.depth + 1, is_item=True) if item else None
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from .. import expression
 from .. import model as m
 from ..domains import Domain
-from . import c_names
+from . import c_names, shape
 from .cpp import int_literal
 from .text import string_literal
 
@@ -33,6 +33,8 @@ def load(type_: m.Type, at: str, bits: m.BitField | None = None) -> str:
     if not bits:
         return f"({c_names.int_type(word)}){text}" if word.signed else text
     text += f" >> {bits.shift}" * (bits.shift > 0)
+    if bits.signed:
+        return f"({c_names.int_type(m.storage(bits.type))})ddgen_with_sign({text}, {bits.width})"
     text += f" & 0x{bits.mask:X}" * (bits.shift + bits.width < word.size * 8)
     return f"({c_names.int_type(m.storage(bits.type))})({text})"
 
@@ -103,6 +105,16 @@ def breaks_rule(name: str, type_: m.Type, computed: m.Computed | None = None, bi
     if isinstance(type_, m.Enumerated) and len(allowed) > _MAX_INLINE_INTERVALS:
         return f"!{c_names.function(type_.enum, 'name')}({name})"
     return f"!({among(name, type_, allowed, domain.storable)})"
+
+
+def refusals(name: str, member: m.Field | m.BitField) -> list[tuple[str, str]]:
+    """Each test that a caller's value cannot be written into `member`, with its kind of error."""
+    if not isinstance(type_ := member.type, m.Int | m.Enumerated):
+        return []
+    bits, room = member if isinstance(member, m.BitField) else None, m.storable(type_, m.width_of(member))
+    outside = _comparisons(name, m.storage(type_), room[0], room[-1], m.storable(type_), inside=False)
+    tests = [(" || ".join(outside), "does_not_fit"), (breaks_rule(name, type_, bits=bits), shape.rule_of(type_))]
+    return [each for each in tests if each[0]]
 
 
 def selects(name: str, union: m.Union, alternative: m.Alternative) -> str:

@@ -1,5 +1,7 @@
 """How the model is spelled in C++. The templates decide what is printed; this decides the words."""
 
+import re
+import zlib
 from dataclasses import dataclass
 
 from .. import expression, layout, spelling
@@ -32,6 +34,15 @@ class Cpp:
         if declaration.schema.namespace == self.schema.namespace:
             return declaration.name
         return f"::{declaration.schema.namespace}::{inner_namespace}{declaration.name}"
+
+    def guard(self, header: str) -> str:
+        """Several output directories may hold the header of one import, which #pragma once would take for two.
+
+        A copy with other code gets another guard, so that the compiler refuses it instead of skipping it.
+        """
+        code = [line for line in header.splitlines() if not line.lstrip().startswith("//")]
+        words = re.findall("[A-Z0-9]+", self.schema.path.stem.upper())
+        return "_".join(["DDGEN", *words, f"{zlib.crc32(''.join(code).encode()):08X}"])
 
     def literal(self, type_: m.Scalar | m.String, value: int | str) -> str:
         if isinstance(type_, m.String):
@@ -68,7 +79,7 @@ class Cpp:
                 return f"ddgen::{type(type_).__name__}<{count}, {self.codec(item)}>"
             case m.Counted(item, prefix) | m.Sized(item, prefix):
                 return f"ddgen::{type(type_).__name__}<{self.codec(prefix)}, {self.codec(item)}>"
-            case m.Repeated(item) | m.NonEmpty(item):
+            case m.CountedApart(item) | m.Repeated(item) | m.NonEmpty(item):
                 return f"ddgen::{type(type_).__name__}<{self.codec(item)}>"
             case m.Bits(word):
                 return self.codec(word)
@@ -97,8 +108,8 @@ class Cpp:
         return self.bit_codec(bits, member)
 
     def _plain_bits(self, bits: m.Bits, member: m.BitField) -> str:
-        number = int_type(m.storage(member.type))
-        return f"ddgen::BitField<{self.codec(bits.word)}, {member.shift}, {member.width}, {number}>"
+        arguments = self.codec(bits.word), member.shift, member.width, int_type(m.storage(member.type))
+        return f"ddgen::{'Signed' * member.signed}BitField<{', '.join(map(str, arguments))}>"
 
     def tag_alias(self, run: m.Run, tag: m.Tag) -> str:
         return f"{self.name(run)}::{spelling.pascal(tag.name)}Tag"
@@ -132,7 +143,7 @@ class Cpp:
                 return "std::string"
             case m.Array(item, count):
                 return f"std::array<{self.value_type(item)}, {count}>"
-            case m.Upto(item) | m.Counted(item) | m.Repeated(item):
+            case m.Upto(item) | m.Counted(item) | m.CountedApart(item) | m.Repeated(item):
                 return f"std::vector<{self.value_type(item)}>"
             case m.Run():
                 return f"std::vector<{self.name(inner)}::Entry>"
@@ -149,7 +160,7 @@ class Cpp:
                 return "ddgen::Bytes"
             case m.Union():
                 return f"std::variant<{', '.join(self.view_type(each.type) for each in inner.alternatives)}>"
-            case m.Array(item) | m.Upto(item) | m.Counted(item) | m.Repeated(item):
+            case m.Array(item) | m.Upto(item) | m.Counted(item) | m.CountedApart(item) | m.Repeated(item):
                 return f"ddgen::List<{self.codec(item)}>"
             case m.Run():
                 return f"ddgen::List<{self.codec(inner.frame)}>"
@@ -199,7 +210,8 @@ class Cpp:
             return f"{self.cursor(struct, field)}.after({self.length(struct, field)})"
         if isinstance(field.type, m.Union):
             return f"{field.name}_union_::skip({self.cursor(struct, field)}, {self.selector(field.type)})"
-        return f"{self.codec(field.type)}::skip({self.cursor(struct, field)})"
+        count = struct.count_of(field) if isinstance(field.type, m.CountedApart) else None
+        return f"{self.codec(field.type)}::skip({self.cursor(struct, field)}{f', {count.name}()' if count else ''})"
 
     def selector(self, union: m.Union, holder: str = "", call: str = "()") -> str:
         """Through the accessors of a view, or with an empty `call` through the members of an owning struct."""
@@ -209,13 +221,15 @@ class Cpp:
         """The last arguments of Writer::patch() for a length or a count; nothing if its whole field is meant."""
         if isinstance(member, m.BitField):
             return f", {member.shift}, {int_literal(member.mask if limit is None else limit)}"
-        return "" if limit is None else f", 0, {limit}"
+        return "" if limit is None else f", 0, {int_literal(limit)}"
 
     def length(self, struct: m.Struct, field: m.Field, view: str = "") -> str:
         """The byte length that an earlier field gives to `field`."""
         source = struct.length_of(field)
-        assert source and isinstance(source.computed, m.SizeOf)
-        return f"{view}{source.name}()" + (f" - {source.computed.bias}U" if source.computed.bias else "")
+        assert source
+        size, stored = m.size_of(source), f"{view}{source.name}()"
+        total = f"std::uint64_t{{{stored}}} * {size.unit}" if size.unit > 1 else stored
+        return total + f" - {size.bias}U" * (size.bias > 0)
 
     def bounded_cursor(self, struct: m.Struct, field: m.Field) -> str:
         limit = f".first({self.length(struct, field)})" if struct.length_of(field) else ""

@@ -75,11 +75,26 @@ def marks(struct: m.Struct) -> set[m.Field]:
     return {*lengths, *under_checksums(struct), *(field for field in struct.fields if field.name in copied(struct))}
 
 
+def settable(struct: m.Struct) -> list[tuple[m.Field | m.BitField, m.Field]]:
+    """The numbers that can change while every other bit stays, each with the field that holds it."""
+    names = {each.name for each in struct.members}
+    repeated = {field for field in struct.fields if field.name in copied(struct)}
+    for crc in (field.computed for field in struct.fields if isinstance(field.computed, m.Crc32)):
+        repeated.update(struct.fields[slice(*map(struct.fields.index, covered(struct, crc)))])
+    return [
+        (member, field)
+        for field in fixed_fields(struct)
+        for member in m.unpacked(field)
+        if isinstance(member.type, m.Scalar | m.Float)
+        and not (member.computed or field in repeated or f"set_{member.name}" in names)
+    ]
+
+
 def word_of(struct: m.Struct, member: m.Field | m.BitField) -> m.Int:
     """The integer on the wire that holds a number or a bit field."""
     type_ = struct.holder(member).type
-    assert isinstance(type_, m.Bits | m.Scalar)
-    return type_.word if isinstance(type_, m.Bits) else m.storage(type_)
+    assert isinstance(type_, m.Bits | m.Scalar | m.Float)
+    return type_.word if isinstance(type_, m.Bits) else type_.bits if isinstance(type_, m.Float) else m.storage(type_)
 
 
 def most_items(count: m.Field | m.BitField) -> int:

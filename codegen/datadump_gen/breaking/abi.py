@@ -13,6 +13,17 @@ def _offsets(struct: m.AbiStruct) -> dict[m.Field, tuple[int, ...]]:
     return {slots[0].field: tuple(slot.offset for slot in slots) for slots in zip(*layouts, strict=True)}
 
 
+def _with_pointers(sizes: list[int]) -> str:
+    """Says where something holds, unless that is everywhere."""
+    return "" if len(sizes) == len(_POINTER_SIZES) else f", with {sizes[0] * 8}-bit pointers only"
+
+
+def _move(before: tuple[int, ...], after: tuple[int, ...]) -> str:
+    moves = {size: (was, now) for size, was, now in zip(_POINTER_SIZES, before, after, strict=True) if was != now}
+    was, now = next(iter(moves.values()))
+    return f"was at byte {was} and is at {now}{_with_pointers([*moves])}"
+
+
 def compare_abi_structs(c: Comparison, old: m.AbiStruct, new: m.AbiStruct) -> None:
     if not c.begin(old, new):
         return
@@ -20,10 +31,7 @@ def compare_abi_structs(c: Comparison, old: m.AbiStruct, new: m.AbiStruct) -> No
     for was, now, subject in list(c.pair(f"{new.name}.", old.fields, new.fields, offsets.__getitem__)):
         if was and now:
             if offsets[was] != offsets[now]:
-                before, after = next(
-                    pair for pair in zip(offsets[was], offsets[now], strict=True) if len(set(pair)) > 1
-                )
-                c.add(Impact.ABI, "field-moved", subject, f"was at byte {before} and is at {after}")
+                c.add(Impact.ABI, "field-moved", subject, _move(offsets[was], offsets[now]))
             _compare_fields(c, was, now, subject)
         elif was:
             c.add(Impact.ABI, "field-removed", subject, "was removed")
@@ -85,8 +93,8 @@ def _compare_by_value(c: Comparison, old: m.Type, new: m.Type, subject: Subject)
 
 
 def _compare_sizes(c: Comparison, old: m.Type, new: m.Type, subject: Subject) -> None:
-    if any(layout.c_size(old, size) != layout.c_size(new, size) for size in _POINTER_SIZES):
-        c.add(Impact.ABI, "size-changed", subject, "takes another size or alignment")
+    if sizes := [size for size in _POINTER_SIZES if layout.c_size(old, size) != layout.c_size(new, size)]:
+        c.add(Impact.ABI, "size-changed", subject, f"takes another size or alignment{_with_pointers(sizes)}")
 
 
 def _compare_overlays(c: Comparison, old: tuple[m.Field, ...], new: tuple[m.Field, ...], owner: Subject) -> None:

@@ -14,6 +14,7 @@ Position: TypeAlias = tuple[int, int]
 
 MAX_LEAVES = 1 << 14  # past this, structs are compared as they are
 LENGTH = " (its length)"
+COUNT = " (its count)"
 
 
 @dataclass(eq=False)
@@ -24,7 +25,7 @@ class Leaf:
     start: Position  # in bytes; of a bit field, that of its word
     size: int | None
     bits: tuple[Position, ...] = ()  # of a number: where each bit is, from the lowest
-    suffix: str = ""  # LENGTH for the length that a `sized` value brings along, or the index of an array's item
+    suffix: str = ""  # LENGTH or COUNT for what `sized` or `counted` brings along, or the index of an array's item
     length: "Leaf | None" = None  # what holds the size of this value
 
     @property
@@ -37,7 +38,9 @@ class Leaf:
 
     @property
     def computed(self) -> m.Computed | None:
-        return m.SizeOf(self.member.name) if self.suffix == LENGTH else self.member.computed
+        name = self.member.name
+        brought: dict[str, m.Computed] = {LENGTH: m.SizeOf(name), COUNT: m.CountOf((name,))}
+        return brought.get(self.suffix, self.member.computed)
 
     @property
     def accepted(self) -> tuple[tuple[int, int], ...]:
@@ -74,14 +77,14 @@ class Layout:
         """What a field is computed from. With the `successors` of an old struct, it compares with that of the new."""
 
         def sibling(name: str) -> Leaf | None:
-            found = next(
-                (each for each in self.leaves if each.path == (*leaf.path[:-1], leaf.owner.by_name(name))), None
-            )
+            path = (*leaf.path[:-1], leaf.owner.by_name(name))
+            found = next((each for each in self.leaves if each.path == path and each.suffix != COUNT), None)
             return successors.get(found, found) if found else None
 
         match leaf.computed:
-            case m.SizeOf(_, bias):
-                return m.SizeOf, bias, tuple(successors.get(each, each) for each in self.leaves if each.length is leaf)
+            case m.SizeOf(_, bias, unit):
+                measured = tuple(successors.get(each, each) for each in self.leaves if each.length is leaf)
+                return m.SizeOf, bias, unit, measured
             case m.CountOf(targets):
                 return m.CountOf, frozenset(map(sibling, targets))
             case m.CopyOf(source):
@@ -95,14 +98,14 @@ class Layout:
 
 
 def _bits(start: Position, word: m.Int, shift: int = 0, width: int | None = None) -> tuple[Position, ...]:
-    def position(bit: int) -> Position:
-        byte = word.size - 1 - bit // 8 if word.big_endian else bit // 8
-        return start[0], (start[1] + byte) * 8 + bit % 8
-
-    return tuple(map(position, range(shift, shift + (width or word.size * 8))))
+    return tuple((start[0], start[1] * 8 + bit) for bit in layout.bit_places(word, shift, width or word.size * 8))
 
 
-def _flatten(struct: m.Struct, opens: Callable[[m.Type], bool]) -> Layout:
+def _without_nonempty(type_: m.Type) -> m.Type:
+    return type_.item if isinstance(type_, m.NonEmpty) else type_
+
+
+def flatten(struct: m.Struct, opens: Callable[[m.Type], bool]) -> Layout:
     """`opens` says whether a struct or an array is taken apart, or stays one leaf."""
     found = Layout()
 
@@ -144,6 +147,10 @@ def _flatten(struct: m.Struct, opens: Callable[[m.Type], bool]) -> Layout:
                     add(path, owner, type_.item, None, f"[{index}]")
             elif isinstance(type_, m.Sized) and not length:
                 add(path, owner, type_.item, add(path, owner, type_.prefix, None, LENGTH))
+            elif isinstance(listed := _without_nonempty(type_), m.Counted) and not length:
+                add(path, owner, listed.prefix, None, COUNT)
+                items = m.CountedApart(listed.item)
+                add(path, owner, items if listed is type_ else m.NonEmpty(items), None)
             else:
                 own[each] = add(path, owner, type_, length)
             found.extents[prefix, each.name] = start, found.end
@@ -163,7 +170,7 @@ def layout_beside(struct: m.Struct, other: m.Struct) -> Layout:
     """With each struct or array taken apart unless `other` has its like."""
     holders = [other, *(each.type for each in other.fields if isinstance(each.type, m.Struct))]
     theirs = [each.type for holder in holders for each in holder.fields if isinstance(each.type, m.Struct | m.Array)]
-    return _flatten(struct, lambda type_: not any(_is_alike(type_, each) for each in dict.fromkeys(theirs)))
+    return flatten(struct, lambda type_: not any(_is_alike(type_, each) for each in dict.fromkeys(theirs)))
 
 
 def pair_leaves(olds: list[Leaf], news: list[Leaf]) -> dict[Leaf, Leaf]:

@@ -7,14 +7,16 @@ from .. import expression, spelling
 from .. import model as m
 from ..domains import selector_domain
 from .findings import Comparison, Impact, Subject
-from .leaves import LENGTH, Leaf, Member, layout_beside, pair_leaves
+from .leaves import COUNT, LENGTH, Leaf, Member, layout_beside, pair_leaves
 from .numbers import accepts_zeros, compare_values
 from .values import compare_scalars, covers, retyped
+from .versions import as_old_messages_read
 
 
 def compare_structs(c: Comparison, old: m.Struct, new: m.Struct) -> None:
     if c.begin(old, new):
-        _StructComparison(c, old, new).run()
+        for reading in as_old_messages_read(c, old, new):
+            _StructComparison(c, old, reading).run()
 
 
 def _subject(leaf: Leaf) -> Subject:
@@ -56,7 +58,7 @@ class _StructComparison:
         if not (was.suffix or now.suffix):
             self._c.successors[was.member] = now.member
             self._c.moves[was.path] = now.path
-        if was.name == now.name or was.suffix == LENGTH:
+        if was.name == now.name or was.suffix in (LENGTH, COUNT):
             return
         if was.path[:-1] or now.path[:-1] or was.suffix != now.suffix:
             self._c.add(Impact.SOURCE, "regrouped", _subject(now), f"was '{was.name}' and is '{now.name}'")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .. import layout, spelling
 from .. import model as m
 from ..diagnostics import Diagnostic, suggest
 
@@ -78,24 +79,53 @@ def _size_problem(order: _Order, field: m.Field, member: m.Field | m.BitField, s
         return f"'{name}' has no length to record", "write the constant instead"
     if isinstance(target.type, m.Sized):
         return f"'{name}' carries its own length", "remove its 'sized'"
-    low, high = min(m.number_type(member).intervals)
-    if low < size.bias:
-        return f"the range allows a length below {size.bias}", f"start it at {size.bias}"
-    return (f"'{member.name}' cannot hold {size.bias}", "widen it") if high < low else None
+    alternatives = target.type.alternatives if isinstance(target.type, m.Union) else []
+    held = [(each.name, each.type) for each in alternatives] or [(name, target.type)]
+    uneven = next(filter(None, (unit_problem(member, *each) for each in held)), None)
+    return uneven or _length_range_problem(member, size)
+
+
+def unit_problem(length: m.Field | m.BitField, name: str, type_: m.Type) -> Problem:
+    """For a value that `length` measures."""
+    size = layout.fixed_size(type_)
+    if size is None or m.size_of(length).can_state(size):
+        return None
+    return f"'{name}' takes {size} bytes, so {spelling.computed(length)} is no whole number", "add padding to it"
+
+
+def _length_range_problem(member: m.Field | m.BitField, size: m.SizeOf) -> Problem:
+    intervals, least, most = m.number_type(member).intervals, size.least_for(0), m.Int(8).max // size.unit
+    low, high = min(intervals)
+    if low < least:
+        return f"the range allows a length below {least}", f"start it at {least}"
+    if max(intervals)[1] > most:
+        return "the range allows more bytes than 64 bits can count", f"end it at {spelling.number(most)}"
+    return (f"'{member.name}' cannot hold {least}", "widen it") if high < low else None
 
 
 def _count_problem(order: _Order, field: m.Field, member: m.Field | m.BitField, count: m.CountOf) -> Problem:
     for name in count.targets:
         target = order.struct.by_name(name)
-        if not (target and isinstance(target.type, m.Upto) and order.is_before(field.name, name)):
-            lists = (each.name for each in order.behind(field) if isinstance(each.type, m.Upto))
-            return f"count() needs a later 'upto' field, not '{name}'", suggest(name, lists)
+        if not (target and isinstance(target.type, m.Upto | m.CountedApart) and order.is_before(field.name, name)):
+            return f"count() needs a later 'upto' or 'repeated' field, not '{name}'", _count_hint(order, field, name)
         if order.struct.count_of(target) is not member:
             return f"'{name}' already has a count", "remove one of the two"
     most = order.struct.capacity(count)
     if any(low < 0 or high > most for low, high in m.number_type(member).intervals):
         return f"the range allows a count outside 0..{most}", "narrow it, or remove it"
     return None
+
+
+def _count_hint(order: _Order, field: m.Field, name: str) -> str:
+    match next((each.type for each in order.behind(field) if each.name == name), None):
+        case m.NonEmpty(m.Repeated()):
+            return "remove its 'nonempty', and start the range of the count at 1"
+        case m.String() | m.Bytes():
+            return f"for a number of bytes, write size({name})"
+        case m.Counted():
+            return "it has a count of its own; write 'repeated' in place of 'counted(...)'"
+    lists = (each for each in order.behind(field) if isinstance(each.type, m.Upto | m.CountedApart | m.Repeated))
+    return suggest(name, (each.name for each in lists))
 
 
 def _reading_problem(order: _Order, field: m.Field, function: str, first: str, last: str) -> Problem:

@@ -54,9 +54,9 @@ def _check_spelling(item: m.Named, taken: Iterable[str] = (), *, is_type: bool =
         yield Diagnostic(item.span, f"the C library defines '{name}'", "choose another name")
     elif name in taken:
         yield Diagnostic(item.span, f"generated code already uses '{name}' here", "choose another name")
-    elif is_type and not re.fullmatch(r"[A-Z][A-Za-z0-9]*", name):
+    elif is_type and not re.fullmatch(m.TYPE_NAME, name):
         yield Diagnostic(item.span, f"'{name}' is not a valid name for a type", "write it like 'FileHeader'")
-    elif not is_type and not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
+    elif not is_type and not re.fullmatch(m.MEMBER_NAME, name):
         yield Diagnostic(item.span, f"'{name}' is not a valid name", "write it like 'block_count'")
 
 

@@ -8,7 +8,7 @@ from .. import layout, spelling
 from .. import model as m
 from ..diagnostics import Diagnostic, Note
 from .common import clashes, is_whole
-from .computed import check_computed
+from .computed import check_computed, unit_problem
 
 MAX_DEPTH = 24  # the steps that ddgen::Error has room for
 MAX_FIXED_SIZE = 1 << 20
@@ -54,7 +54,7 @@ def _check_type(owner: m.Field | m.Tag | m.Alternative) -> Iterator[Diagnostic]:
         elif isinstance(layer, m.Upto) and not layout.fixed_size(layer.item):
             message = f"'{spelling.phrase(layer.item)}' has no fixed size, so no room can be kept for it"
             yield Diagnostic(owner.span, message, "use 'counted' instead")
-        if isinstance(layer, m.Array | m.Counted | m.Repeated) and not isinstance(inner, m.Run):
+        if isinstance(layer, m.Array | m.Counted | m.CountedApart | m.Repeated) and not isinstance(inner, m.Run):
             item = spelling.phrase(layer.item)
             if layout.is_greedy(layer.item):
                 yield Diagnostic(owner.span, f"'{item}' has no end, so it cannot repeat", f"write 'sized(u32) {item}'")
@@ -66,9 +66,12 @@ def _check_type(owner: m.Field | m.Tag | m.Alternative) -> Iterator[Diagnostic]:
 
 def _check_bits(bits: m.Bits) -> Iterator[Diagnostic]:
     for member in bits.named:
-        if isinstance(member.type, m.Int) and any(end > member.mask for each in member.type.allowed for end in each):
+        room = member.storable
+        if isinstance(member.type, m.Int) and member.type.size * 8 < member.width:
+            yield Diagnostic(member.span, f"{member.type.name} is narrower than {member.width} bits", "widen its type")
+        elif isinstance(member.type, m.Int) and any(end not in room for each in member.type.allowed for end in each):
             message = f"the range of '{member.name}' does not fit in {member.width} bits"
-            yield Diagnostic(member.span, message, f"keep it within 0..{member.mask}")
+            yield Diagnostic(member.span, message, f"keep it within {room[0]}..{room[-1]}")
         if isinstance(member.type, m.Bool) and member.width != 1:
             yield Diagnostic(member.span, f"a bool takes one bit, not {member.width}", "set the width to 1")
         if isinstance(member.type, m.Enumerated):
@@ -157,6 +160,8 @@ def _check_tags(run: m.Run) -> Iterator[Diagnostic]:
             message = f"tag {spelling.scalar(run.tag_type, tag.number)} is reserved"
             yield Diagnostic(tag.span, message, "old messages may still hold it; give this tag an unused number")
         yield from _check_frame_flags(run, tag)
+        if run.length and not tag.refused and (problem := unit_problem(run.length, tag.name, tag.type)):
+            yield Diagnostic(tag.span, *problem)
 
 
 def check_runs(schema: m.Schema) -> Iterator[Diagnostic]:

@@ -43,5 +43,9 @@ class DescriptionError(ValueError):
         return f"{self.summary} ({self.hint})"
 
 
+def uneven(steps: Steps, size: int, unit: int) -> DescriptionError:
+    return DescriptionError(steps, f"a length of {size} is not a multiple of {unit}", "pad it")
+
+
 def too_large(steps: Steps, number: int, limit: int) -> DescriptionError:
     return DescriptionError(steps, f"a length or count of {number} is above the limit of {limit}", "shorten it")

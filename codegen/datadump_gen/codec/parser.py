@@ -7,7 +7,7 @@ import struct as binary
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 from .. import layout, spelling
@@ -177,17 +177,25 @@ def _items(item: m.Type) -> Callable[[Input, int, int | None, Steps], list[Value
     return read
 
 
+def _promised_items(item: m.Type) -> Callable[[int, int, Input, int, Steps], list[Value]]:
+    """Reads as many items as the message claims to have."""
+    read_items, least = _items(item), layout.min_size(item)
+
+    def read(count: int, blamed_offset: int, source: Input, end: int, path: Steps) -> list[Value]:
+        if count * least > end - source.at:
+            reason = f"count {count} cannot fit in the {end - source.at} bytes that remain"
+            raise MessageError("count_too_large", path, blamed_offset, reason)
+        return read_items(source, end, count, path)
+
+    return read
+
+
 def _counted(type_: m.Counted) -> Reader:
-    read_count, read_items = _number(type_.prefix, suffix=("(count)",)), _items(type_.item)
-    least = layout.min_size(type_.item)
+    read_count, read_items = _number(type_.prefix, suffix=("(count)",)), _promised_items(type_.item)
 
     def read(source: Input, end: int, path: Steps) -> Value:
         start = source.at
-        count = read_count(source, end, path)
-        if count * least > end - source.at:
-            reason = f"count {count} cannot fit in the {end - source.at} bytes that remain"
-            raise MessageError("count_too_large", path, start, reason)
-        return read_items(source, end, count, path)
+        return read_items(read_count(source, end, path), start, source, end, path)
 
     return read
 
@@ -292,6 +300,8 @@ def _step(struct: m.Struct, each: m.Field) -> _Step:
         return _union_step(struct, each, each.type)
     if isinstance(each.type, m.Upto):
         return _upto_step(struct, each, each.type)
+    if isinstance(each.type, m.CountedApart):
+        return _counted_step(struct, each, each.type)
     if isinstance(each.computed, m.Crc32 | m.CopyOf):
         return _derived_step(each, each.computed)
     if each.computed and isinstance(each.type, m.Scalar):
@@ -310,17 +320,16 @@ def _plain_step(struct: m.Struct, each: m.Field, read: Reader, label: str = "") 
 
     if not (length := struct.length_of(each)):
         return step
-    assert isinstance(length.computed, m.SizeOf)
-    length_name, bias = length.name, length.computed.bias
+    length_name, size_for = length.name, m.size_of(length).size_for
 
     def bounded_step(source: Input, end: int, path: Steps, value: StructValue) -> None:
-        value[name] = _bounded(read, source, end, value[length_name] - bias, source.at, path + here)
+        value[name] = _bounded(read, source, end, size_for(value[length_name]), source.at, path + here)
 
     return bounded_step
 
 
 def _bits_step(name: str, bits: m.Bits) -> _Step:
-    members = [(each, each.mask, _rule(each.type, each.computed)) for each in bits.named]
+    members = [(each, each.mask, each.storable.start, _rule(each.type, each.computed)) for each in bits.named]
     unpack, size = packing(bits.word).unpack_from, bits.word.size
 
     def step(source: Input, end: int, path: Steps, value: StructValue) -> None:
@@ -331,8 +340,8 @@ def _bits_step(name: str, bits: m.Bits) -> _Step:
         (word,) = unpack(source.data, at)
         if not members:
             source.show(at, at + size, (*path, name), m.Reserved(size), b"")
-        for each, mask, rule in members:
-            number = value[each.name] = word >> each.shift & mask
+        for each, mask, lowest, rule in members:
+            number = value[each.name] = (((word >> each.shift) - lowest) & mask) + lowest
             if source.seen is not None:
                 source.show(at, at + size, (*path, each.name), each.type, number)
             if rule and not rule.accepts(number):
@@ -371,6 +380,21 @@ def _upto_step(struct: m.Struct, each: m.Field, type_: m.Upto) -> _Step:
         value[each.name] = read_items(source, end, value[count.name], here)
         source.show(source.at, stop, (*here, "(unused)"), m.Reserved(stop - source.at), b"")
         source.at = stop
+
+    return step
+
+
+def _counted_step(struct: m.Struct, each: m.Field, type_: m.CountedApart) -> _Step:
+    read_items, count, length = _promised_items(type_.item), struct.count_of(each), struct.length_of(each)
+    assert count
+
+    def step(source: Input, end: int, path: Steps, value: StructValue) -> None:
+        read, here = partial(read_items, value[count.name], source.at), (*path, each.name)
+        if length:
+            size = m.size_of(length).size_for(value[length.name])
+            value[each.name] = _bounded(read, source, end, size, source.at, here)
+        else:
+            value[each.name] = read(source, end, here)
 
     return step
 
@@ -428,6 +452,7 @@ def _frame(frame: m.Struct) -> Reader:
     length = frame.length_of(value)
     if (
         not length
+        or length.computed != m.SizeOf(value.name)
         or [*leading, value] != frame.fields
         or frame.checks
         or any(_rule(f.type, f.computed) for f in leading)

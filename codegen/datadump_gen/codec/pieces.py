@@ -7,12 +7,12 @@ damage one piece and leave the rest of the message sound.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, field
 
 from .. import layout
 from .. import model as m
-from .errors import Steps, too_large
+from .errors import DescriptionError, Steps, too_large, uneven
 from .values import Entry, StructValue, Value, packing
 
 
@@ -36,10 +36,12 @@ class Piece:
         return iter(())
 
 
-class _TooLargeError(Exception):
-    def __init__(self, number: Number, value: int) -> None:
+class _UnfitError(Exception):
+    """A length or count has no form in its place. What it measures, and so the path, is found later."""
+
+    def __init__(self, number: Number, error_at: Callable[[Steps], DescriptionError]) -> None:
         self.number = number
-        self.value = value
+        self.error_at = error_at
 
 
 @dataclass(eq=False)
@@ -50,14 +52,12 @@ class Number(Piece):
     bits: m.BitField | None = None
     forced: int | None = None  # written in place of the value
     word: Word | None = None  # that holds a bit field
+    counted: list[Items] = field(default_factory=list)  # of a count: its lists
 
     @property
     def limit(self) -> int:
-        return (
-            self.bits.mask
-            if self.bits
-            else (self.type.bits if isinstance(self.type, m.Float) else m.storage(self.type)).max
-        )
+        type_ = self.type.bits if isinstance(self.type, m.Float) else self.type
+        return m.storable(type_, self.bits.width if self.bits else None)[-1]
 
     @property
     def written(self) -> int:
@@ -72,7 +72,7 @@ class Number(Piece):
     def settle(self, out: bytearray, value: int) -> None:
         """Fills in a number that was not known when its place was written."""
         if value > self.limit:
-            raise _TooLargeError(self, value)
+            raise _UnfitError(self, lambda path: too_large(path, value, self.limit))
         self.value = value
         out[self.start : self.end] = self._bytes()
 
@@ -83,7 +83,7 @@ class Word(Piece):
     members: dict[m.BitField, Number]
 
     def packed(self) -> bytes:
-        return packing(self.type).pack(sum(number.written << each.shift for each, number in self.members.items()))
+        return packing(self.type).pack(sum(each.placed(number.written) for each, number in self.members.items()))
 
     def _write(self, out: bytearray) -> None:
         for number in self.members.values():
@@ -125,16 +125,19 @@ class Items(Piece):
     item_type: m.Type
     content: list[Piece]
     count: Number | None = None
+    prefixed: bool = False  # the count stands right here, not in an earlier field
+    is_array: bool = False
 
     def _write(self, out: bytearray) -> None:
-        if self.count:
+        if self.count and self.prefixed:
             self.count.write(out)
+        if self.count:
             self.count.settle(out, len(self.content))
         for item in self.content:
             item.write(out)
 
     def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
-        if self.count:
+        if self.count and self.prefixed:
             yield self.count, path
         yield from ((item, (*path, index)) for index, item in enumerate(self.content))
 
@@ -160,8 +163,9 @@ class Box(Piece):
     excess: int = 0  # zeros to add behind the content; if negative, bytes to cut from it
 
     @property
-    def bias(self) -> int:
-        return self.length.computed.bias if self.length and isinstance(self.length.computed, m.SizeOf) else 0
+    def measure(self) -> m.SizeOf:
+        """How its length stands for its size."""
+        return self.length.computed if self.length and isinstance(self.length.computed, m.SizeOf) else m.SizeOf("")
 
     def _write(self, out: bytearray) -> None:
         if self.length and self.prefixed:
@@ -169,7 +173,10 @@ class Box(Piece):
         self.content.write(out)
         out[len(out) + min(self.excess, 0) :] = bytes(max(self.excess, 0))
         if self.length:
-            self.length.settle(out, len(out) - self.content.start + self.bias)
+            total, unit = len(out) - self.content.start + self.measure.bias, self.measure.unit
+            if total % unit:
+                raise _UnfitError(self.length, lambda path: uneven(path, total, unit))
+            self.length.settle(out, total // unit)
 
     def parts(self, path: Steps) -> Iterator[tuple[Piece, Steps]]:
         if self.length and self.prefixed:
@@ -253,9 +260,12 @@ def build(type_: m.Type, value: Value) -> Piece:
             return Run(type_, [build_frame(type_, entry) for entry in value])
         case m.Sized(item, prefix):
             return Box(build(item, value), item, Number(prefix), prefixed=True)
-        case m.Array(item) | m.Counted(item) | m.Repeated(item):
-            count = Number(type_.prefix) if isinstance(type_, m.Counted) else None
-            return Items(item, [build(item, each) for each in value], count)
+        case m.Counted(item, prefix):
+            items = Items(item, [build(item, each) for each in value], count := Number(prefix), prefixed=True)
+            count.counted.append(items)
+            return items
+        case m.Array(item) | m.CountedApart(item) | m.Repeated(item):
+            return Items(item, [build(item, each) for each in value], is_array=isinstance(type_, m.Array))
         case m.Upto(item):
             return Slots(item, [build(item, each) for each in value], size=layout.min_size(type_))
         case m.CString():
@@ -270,6 +280,7 @@ def build(type_: m.Type, value: Value) -> Piece:
 def _build_fields(struct: m.Struct, value: StructValue) -> dict[str, Piece]:
     pieces: dict[str, Piece] = {}
     lengths: dict[str, Number] = {}
+    counts: dict[str, Number] = {}
 
     def number(member: m.Field | m.BitField) -> Number:
         assert isinstance(member.type, m.Scalar)
@@ -278,14 +289,17 @@ def _build_fields(struct: m.Struct, value: StructValue) -> dict[str, Piece]:
             case m.SizeOf(target):
                 lengths[target] = piece
             case m.CountOf(targets):
-                piece.value = len(value[targets[0]])
+                counts.update(dict.fromkeys(targets, piece))
             case m.Number() | None:
                 piece.value = member.computed.value if member.computed else value[member.name]
         return piece
 
-    def bounded(field: m.Field, type_: m.Type, held: Value) -> Piece:
+    def bounded(name: str, type_: m.Type, held: Value) -> Piece:
         piece = build(type_, held)
-        return Box(piece, type_, lengths[field.name]) if field.name in lengths else piece
+        if isinstance(piece, Items) and name in counts:
+            piece.count = counts[name]
+            piece.count.counted.append(piece)
+        return Box(piece, type_, lengths[name]) if name in lengths else piece
 
     for each in struct.fields:
         type_ = each.type
@@ -297,9 +311,9 @@ def _build_fields(struct: m.Struct, value: StructValue) -> dict[str, Piece]:
                 member.word = word
         elif isinstance(type_, m.Union):
             chosen, held = value[each.name].alternative, value[each.name].value
-            pieces[each.name] = Chosen(type_, chosen, bounded(each, chosen.type, held))
+            pieces[each.name] = Chosen(type_, chosen, bounded(each.name, chosen.type, held))
         else:
-            pieces[each.name] = number(each) if each.computed else bounded(each, type_, value[each.name])
+            pieces[each.name] = number(each) if each.computed else bounded(each.name, type_, value[each.name])
     return pieces
 
 
@@ -338,12 +352,12 @@ def places(message: Box) -> Iterator[Place]:
 
 
 def write(message: Box) -> bytes:
-    """Raises DescriptionError if a length or a count is too large for its place."""
+    """Raises DescriptionError if a length or a count has no form in its place."""
     out = bytearray()
     try:
         message.write(out)
-    except _TooLargeError as error:
+    except _UnfitError as error:
         number, paths = error.number, {place.piece: place.path for place in places(message)}
         measured = next((box.content for box in paths if isinstance(box, Box) and box.length is number), number)
-        raise too_large(paths[measured], error.value, number.limit) from None
+        raise error.error_at(paths[measured]) from None
     return bytes(out)

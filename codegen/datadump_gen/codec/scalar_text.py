@@ -68,8 +68,8 @@ def _any_number(type_: m.Scalar, item: Description, path: Steps) -> int:
 
 def scalar_interpreter(type_: m.Scalar, width: int | None = None) -> Interpreter:
     """`width` is that of a bit field."""
-    storage = m.storage(type_)
-    low, high, room = (0, (1 << width) - 1, f"{width} bits") if width else (storage.min, storage.max, storage.name)
+    storable = m.storable(type_, width)
+    low, high, room = storable[0], storable[-1], f"{width} bits" if width else m.storage(type_).name
     is_plain = isinstance(type_, m.Int) and not type_.fourcc
 
     def interpret(item: Description, path: Steps) -> int:

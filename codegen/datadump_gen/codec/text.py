@@ -41,7 +41,7 @@ def _describer(type_: m.Type) -> Describer:
             return bytes.hex
         case m.String() | m.CString():
             return scalar_text.describe_text
-        case m.Array(item) | m.Upto(item) | m.Counted(item) | m.Repeated(item):
+        case m.Array(item) | m.Upto(item) | m.Counted(item) | m.CountedApart(item) | m.Repeated(item):
             describe_item = _describer(item)
             return lambda items: list(map(describe_item, items))
         case m.Struct():
@@ -126,7 +126,7 @@ def _interpreter(type_: m.Type, width: int | None = None) -> Interpreter:
             return lambda item, path: Frames(listed(item, path))
         case m.Array(item_type, count):
             return _list_interpreter(_interpreter(item_type), count)
-        case m.Upto(item_type) | m.Counted(item_type) | m.Repeated(item_type):
+        case m.Upto(item_type) | m.Counted(item_type) | m.CountedApart(item_type) | m.Repeated(item_type):
             return _list_interpreter(_interpreter(item_type))
         case m.CString():
             return partial(scalar_text.interpret_cstring, inner)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from .. import layout
 from .. import model as m
-from .errors import Steps, too_large
+from .errors import Steps, too_large, uneven
 from .values import Frames, StructValue, Value, packing
 
 Writer: TypeAlias = Callable[[bytearray, Value, Steps], None]
@@ -39,7 +39,7 @@ def _sized(prefix: m.Int, write_item: Writer) -> Writer:
     return write
 
 
-def _items(type_: m.Array | m.Upto | m.Counted | m.Repeated) -> Writer:
+def _items(type_: m.List) -> Writer:
     write_item, item_size = writer(type_.item), layout.min_size(type_.item)
     pack = packing(type_.item).pack if isinstance(type_.item, m.Scalar | m.Float) else None
     prefix = type_.prefix if isinstance(type_, m.Counted) else None
@@ -72,7 +72,7 @@ def writer(type_: m.Type) -> Writer:
             return _run(type_)
         case m.Sized(item, prefix):
             return _sized(prefix, writer(item))
-        case m.Array() | m.Upto() | m.Counted() | m.Repeated():
+        case m.Array() | m.Upto() | m.Counted() | m.CountedApart() | m.Repeated():
             return _items(type_)
         case m.NonEmpty(item):
             return writer(item)
@@ -111,7 +111,7 @@ def _step(struct: m.Struct, each: m.Field) -> _Step:
             return lambda out, *_: out.extend(bytes(-len(out) % boundary))
         case m.Bits(word) as bits, _:
             members, pack = bits.named, packing(word).pack
-            return lambda out, value, *_: out.extend(pack(sum(_known_number(b, value) << b.shift for b in members)))
+            return lambda out, value, *_: out.extend(pack(sum(b.placed(_known_number(b, value)) for b in members)))
         case m.Int(size), m.CopyOf(source):
             return lambda out, value, path, starts: out.extend(out[starts[source] : starts[source] + size])
         case m.Int() as type_, m.Crc32(first, last):
@@ -142,12 +142,14 @@ def _value_step(struct: m.Struct, each: m.Field, write: Writer, here: Steps) -> 
         return lambda out, value, path, starts: write(out, value[name], path + here)
     holder = struct.holder(length)
     word = holder.type.word if isinstance(holder.type, m.Bits) else m.number_type(length)
-    assert isinstance(length.computed, m.SizeOf)
-    put, bias = _setter(word, length if isinstance(length, m.BitField) else None), length.computed.bias
+    put, size = _setter(word, length if isinstance(length, m.BitField) else None), m.size_of(length)
+    bias, unit = size.bias, size.unit
 
     def step(out: bytearray, value: StructValue, path: Steps, starts: dict[str, int]) -> None:
         write(out, value[name], path + here)
-        put(out, starts[holder.name], len(out) - starts[name] + bias, path + here)
+        if (total := len(out) - starts[name] + bias) % unit:
+            raise uneven(path + here, total, unit)
+        put(out, starts[holder.name], total // unit, path + here)
 
     return step
 
@@ -178,7 +180,7 @@ def _run(run: m.Run) -> Writer:
 
 
 def write(message: m.Struct, value: StructValue) -> bytes:
-    """Raises DescriptionError if a length or a count is too large for its place."""
+    """Raises DescriptionError if a length or a count has no form in its place."""
     out = bytearray()
     writer(message)(out, value, ())
     return bytes(out)

@@ -4,7 +4,8 @@ import re
 
 from .. import model as m
 from ..diagnostics import mistake
-from .document import Node, Record, long_form
+from . import grammar
+from .document import Node, Record
 from .phrase import Parser, parse_type, parse_value
 from .scope import Scope
 
@@ -18,7 +19,7 @@ def _read_signature(record: Record, scope: Scope) -> m.Signature:
 
 
 def _read_field(key: Node, node: Node, scope: Scope, *, in_overlay: bool = False) -> m.Field:
-    record = long_form(node, "type", "args", "returns", *(() if in_overlay else ("one_of", "since")))
+    record = node.record(grammar.OVERLAY_MEMBER if in_overlay else grammar.ABI_FIELD)
     heading = key.text(), key.span, record.text("doc")
     if record.get("one_of"):
         members = tuple(_read_field(*entry, scope, in_overlay=True) for entry in record.entries("one_of"))
@@ -37,19 +38,18 @@ def _read_field(key: Node, node: Node, scope: Scope, *, in_overlay: bool = False
 
 
 def fill_abi_struct(struct: m.AbiStruct, node: Node, scope: Scope) -> None:
-    record = node.record(("doc", "size", "fields"))
+    record = node.record(grammar.ABI_STRUCT)
     struct.doc = record.text("doc")
     for key, value in record.require("fields").entries():
         with node.report.recovering(struct):
             struct.fields.append(_read_field(key, value, scope))
     if size := record.get("size"):
-        pins = size.record(_POINTER_SIZES).values if size.is_mapping else {"lp64": size}
-        for data_model, pin in pins.items():
+        for data_model, pin in size.record(grammar.ABI_SIZES).values.items():
             struct.pins.append(m.Pin(parse_value(pin, scope, m.Int(4)), pin.span, _POINTER_SIZES[data_model]))
 
 
 def read_function(key: Node, node: Node, scope: Scope) -> m.Function:
-    record = node.record(("doc", "symbol", "args", "returns"))
+    record = node.record(grammar.FUNCTION)
     symbol = record.get("symbol") or key
     if not re.fullmatch(r"[A-Za-z_]\w*", symbol.text(), re.ASCII):
         raise mistake(symbol.span, f"'{symbol.text()}' is not a C name", "use letters, digits and underscores")

@@ -18,10 +18,10 @@ import yaml
 
 from .. import model as m
 from ..diagnostics import MAX_DIAGNOSTICS, Diagnostic, Note, SchemaError, Source, Span, mistake, suggest
+from .grammar import BOOLEANS, Keys
 
 MAX_SCHEMA_BYTES = 1 << 20
 MAX_ALIASED_ITEMS = 1 << 16
-BOOLEANS = ("True", "TRUE", "true", "False", "FALSE", "false")  # those of YAML 1.2
 _MERGE_KEY = "tag:yaml.org,2002:merge"
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")  # as YAML counts lines
 
@@ -110,9 +110,11 @@ class Node:
         """Keys and values in the order written, with `<<` merged in. Reports duplicate keys."""
         return list(self._entries({}).values())
 
-    def record(self, known: Collection[str]) -> Record:
-        """A mapping whose keys the language fixes. Reports any other key."""
-        values = {}
+    def record(self, shape: Keys, declared: Collection[str] = ()) -> Record:
+        """A mapping whose keys the language fixes, or its short form. Reports any other key but those `declared`."""
+        if shape.short and not self.is_mapping:
+            return Record(self, {shape.short: self})
+        known, values = [*shape.keys, *declared], {}
         for key, value in self.entries():
             if key.text() in known:
                 values[key.text()] = value
@@ -173,11 +175,6 @@ class Record:
 
     def entries(self, key: str) -> list[tuple[Node, Node]]:
         return self.values[key].entries() if key in self.values else []
-
-
-def long_form(node: Node, main: str, *others: str) -> Record:
-    """Reads `{main: x, doc: ...}`, or the short form `x`."""
-    return node.record((main, "doc", *others)) if node.is_mapping else Record(node, {main: node})
 
 
 def decode_text(data: bytes) -> str:

@@ -4,12 +4,12 @@ import re
 
 from .. import model as m
 from ..diagnostics import mistake
-from .document import Node, Record, long_form
-from .phrase import FLOATS, INTS, Parser
+from . import grammar
+from .document import Node, Record
+from .phrase import Parser
 from .scope import Scope
 
-KEYS = ("root", "identifier", "structs", "tables")
-_TYPES: dict[str, m.FlatType] = {**INTS, **FLOATS, "bool": m.Bool(), "string": m.String()}
+_TYPES: dict[str, m.FlatType] = {**m.INTS, **m.FLOATS, "bool": m.Bool(), "string": m.String()}
 
 
 def _read_default(parser: Parser, field: m.FlatField) -> int:
@@ -17,11 +17,11 @@ def _read_default(parser: Parser, field: m.FlatField) -> int:
         raise mistake(field.span, f"'{field.name}' cannot have a default", "only a plain number, bool or enum can")
     if isinstance(field.type, m.Enum):
         return parser.value(m.Enumerated(field.type, field.type.storage))
-    return parser.value(INTS["i32"] if isinstance(field.type, m.Float) else field.type)
+    return parser.value(m.INTS["i32"] if isinstance(field.type, m.Float) else field.type)
 
 
 def _read_field(key: Node, node: Node, scope: Scope, *, in_table: bool) -> m.FlatField:
-    record = long_form(node, "type")
+    record = node.record(grammar.FLAT_FIELD)
     parser = Parser(record.require("type"), scope)
     label = next((word for word in ("optional", "repeated") if parser.accept(word)), "")
     count = parser.size_argument(least=1) if not label and parser.accept("array") else 0
@@ -34,7 +34,7 @@ def _read_field(key: Node, node: Node, scope: Scope, *, in_table: bool) -> m.Fla
 
 
 def fill_composite(composite: m.FlatStruct | m.FlatTable, node: Node, scope: Scope) -> None:
-    record = node.record(("doc", "fields"))
+    record = node.record(grammar.FLAT_COMPOSITE)
     composite.doc = record.text("doc")
     for key, value in record.require("fields").entries():
         with node.report.recovering(composite):

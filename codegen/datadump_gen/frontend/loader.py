@@ -10,13 +10,10 @@ from .. import model as m
 from ..checks.names import default_namespace
 from ..diagnostics import SchemaError, Span, mistake
 from ..spelling import pascal
-from . import abi, document, flatbuffers, protobuf, values, wire
+from . import abi, document, flatbuffers, grammar, protobuf, values, wire
 from .binding import bind_condition
 from .document import Node, Record, Report
 from .scope import Scope
-
-_SETTINGS = ("doc", "namespace", "endian", "c_prefix", "imports", "root")
-_SECTIONS = ("constants", "enums", "structs", "tlvs", "mappings", "abi", "functions", "protobuf", "flatbuffers")
 
 MAX_IMPORT_DEPTH = 32
 
@@ -46,7 +43,7 @@ class _FileLoader:
         self._fill(self._declare("protobuf", m.ProtoMessage, schema.protobuf), protobuf.fill_message)
         if section := self._record.get("flatbuffers"):
             with self._report.recovering():
-                _FileLoader(section.record(flatbuffers.KEYS), self._scope)._load_flatbuffers()
+                _FileLoader(section.record(grammar.FLATBUFFERS), self._scope)._load_flatbuffers()
         self._read("mappings", values.read_mapping, schema.mappings)
         self._read("functions", abi.read_function, schema.functions)
         for struct in schema.structs:
@@ -103,11 +100,11 @@ class _FileLoader:
                 rule.condition = bind_condition(rule.condition, rule.span, by_name, self._scope)
 
 
-def _setting(record: Record, key: str, pattern: str, example: str, default: str) -> str:
+def _setting(record: Record, key: str, shape: grammar.Text, default: str) -> str:
     if not (node := record.get(key)):
         return default
-    if not re.fullmatch(pattern, node.text()):
-        raise mistake(node.span, f"'{node.text()}' is not a valid {key}", f"write it like {example}")
+    if not re.fullmatch(shape.pattern, node.text()):
+        raise mistake(node.span, f"'{node.text()}' is not a valid {key}", f"write it like {shape.examples[0]}")
     return node.text()
 
 
@@ -131,7 +128,7 @@ class Loader:
             top = document.read(path, self.report, wanted_at)
             self._loading.append(identity)
             try:
-                self._schemas[identity] = self._build(path, top.record((*_SETTINGS, *_SECTIONS)))
+                self._schemas[identity] = self._build(path, top.record(grammar.FILE))
             finally:
                 self._loading.pop()
         return self._schemas[identity]
@@ -146,13 +143,13 @@ class Loader:
         schema.states_namespace = record.get("namespace") is not None
         schema.namespace = default = default_namespace(path)
         with self.report.recovering():
-            schema.namespace = _setting(record, "namespace", r"[a-z][a-z0-9_]*(::[a-z][a-z0-9_]*)*", "a::b", default)
+            schema.namespace = _setting(record, "namespace", grammar.NAMESPACE, default)
             default = pascal(schema.namespace.replace("::", "_"))
-            schema.c_prefix = _setting(record, "c_prefix", r"[A-Z][A-Za-z0-9]*", "MyLibrary", default)
+            schema.c_prefix = _setting(record, "c_prefix", grammar.C_PREFIX, default)
         with self.report.recovering():
             schema.doc = record.text("doc")
             if endian := record.get("endian"):
-                schema.big_endian = endian.choice("little", "big") == "big"
+                schema.big_endian = endian.choice(*grammar.ENDIAN.choices) == "big"
         if imports := record.get("imports"):
             names = imports.items() if imports.is_list else [imports] if imports.raw.value else []
             loaded = []

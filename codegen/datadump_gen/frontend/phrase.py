@@ -8,17 +8,16 @@ from typing import TypeAlias, TypeVar, cast
 from .. import model as m
 from ..diagnostics import SchemaError, Span, mistake, suggest
 from ..expression import PRECEDENCE
-from .document import BOOLEANS, Node
+from .document import Node
+from .grammar import BOOLEANS
 from .scope import Scope
-from .type_hints import number_hint
+from .type_hints import checksum_hint, has_odd_width, number_hint
 
 MAX_TOKENS = 200
 MAX_FIXED_COUNT = 1 << 16
 
 _TOKEN = re.compile(r"\w+|\.\.|[=!<>]=|'[^']*'|\S")
 _INTEGER = re.compile(r"0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|[0-9]{1,39}")
-INTS = {f"{'i' if signed else 'u'}{size * 8}": m.Int(size, signed) for signed in (False, True) for size in (1, 2, 4, 8)}
-FLOATS = {each.name: each for each in (m.Float(4), m.Float(8))}
 _SIMPLE: dict[str, m.Type] = {
     "bool": m.Bool(),
     "fourcc": m.Int(4, big_endian=True, fourcc=True),
@@ -28,6 +27,7 @@ _SIMPLE: dict[str, m.Type] = {
     "char": m.Opaque("char"),
 }
 _CONSTRUCTORS = ("array", "upto", "counted", "sized", "repeated", "cstring", "reserved", "align", "ptr")
+FUNCTIONS = ("size", "count", "crc32", "copy")
 TAG_FLAGS = ("required", "many", "first", "last", "refused")
 
 T = TypeVar("T")
@@ -128,10 +128,10 @@ class Parser:
             case "ptr":
                 const = self.accept("const")
                 return m.Pointer(self.type(), const)
-        if name in INTS:
-            return self._in_file_order(INTS[name])
-        if name in FLOATS:
-            return replace(FLOATS[name], big_endian=self._scope.schema.big_endian)
+        if name in m.INTS:
+            return self._in_file_order(m.INTS[name])
+        if name in m.FLOATS:
+            return replace(m.FLOATS[name], big_endian=self._scope.schema.big_endian)
         if name in _SIMPLE:
             return _SIMPLE[name]
         found = self._scope.find(name, self._span())
@@ -141,7 +141,7 @@ class Parser:
             return found
         if not found and name not in self._scope.dropped and (hint := number_hint(name)):
             raise self._wrong(f"unknown type '{name}'", hint)
-        built_in = [*INTS, *FLOATS, *_SIMPLE, *_CONSTRUCTORS]
+        built_in = [*m.INTS, *m.FLOATS, *_SIMPLE, *_CONSTRUCTORS]
         kinds = m.Enum, m.Struct, m.Run, m.AbiStruct
         raise self._scope.unknown(name, self._span(), "type", lambda: [*built_in, *self._scope.names(*kinds)])
 
@@ -193,7 +193,7 @@ class Parser:
         if _INTEGER.fullmatch(token):
             return sign * int(token, 10 if token.isdigit() else 0)
         if token in ("min", "max") and self.accept("("):
-            limits = INTS[self.word(*INTS)]
+            limits = m.INTS[self.word(*m.INTS)]
             self.word(")")
             return sign * (limits.min if token == "min" else limits.max)
         found = self._scope.find(token, self._span())
@@ -233,10 +233,13 @@ class Parser:
         type_ = phrase.type
         if not isinstance(type_, m.Scalar):
             raise self._wrong("only a number, bool or enum can be computed", "remove the '= ...'")
-        if self._peek(1) != "(" or self._peek() in ("min", "max"):
+        is_bracketed = self.accept("(")
+        if not is_bracketed and (self._peek(1) != "(" or self._peek() in ("min", "max")):
             phrase.computed = m.Number(self.value(type_))
             return
-        function = self.word("size", "count", "crc32", "copy")
+        if self._peek() not in FUNCTIONS and (hint := checksum_hint(self._peek())):
+            raise self._wrong(f"unknown checksum '{self._take()}'", hint)
+        function = self.word(*(("size",) if is_bracketed else FUNCTIONS))
         if function == "copy" and isinstance(type_, m.Int):
             self.word("(")
             phrase.computed = m.CopyOf(self._take())
@@ -251,13 +254,17 @@ class Parser:
         first = self._take()
         last = self._take() if function == "crc32" and self.accept("..") else first
         self.word(")")
-        if function == "crc32":
-            phrase.computed = m.Crc32(first, last)
-            return
-        bias = self.value(type_) if self.accept("+") else 0
-        phrase.computed = m.SizeOf(first, bias)
-        if bias and not type_.allowed:
-            phrase.type = replace(type_, allowed=((bias, type_.max),))
+        phrase.computed = m.Crc32(first, last) if function == "crc32" else self._size(first, is_bracketed=is_bracketed)
+
+    def _size(self, target: str, *, is_bracketed: bool) -> m.SizeOf:
+        """What follows the call in `size(f) / 4 + 5`, or in `(size(f) + 20) / 4`."""
+        bias, unit = 0, 1
+        if is_bracketed:
+            bias = self.value(m.INTS["u64"]) if self.accept("+") else 0
+            self.word(")")
+        if self.accept("/") and not 1 <= (unit := self.integer()) <= MAX_FIXED_COUNT:
+            raise self._wrong(f"a unit cannot be {unit} bytes", f"use 1..{MAX_FIXED_COUNT}")
+        return m.SizeOf(target, bias + unit * (self.value(m.INTS["u64"]) if self.accept("+") else 0), unit)
 
     def _names(self) -> tuple[str, ...]:
         self.word("(")
@@ -305,7 +312,7 @@ class Parser:
 
     def _prefix_argument(self) -> m.Int:
         self.word("(")
-        prefix = INTS[self.word("u8", "u16", "u32", "u64")]
+        prefix = m.INTS[self.word("u8", "u16", "u32", "u64")]
         self.word(")")
         return self._in_file_order(prefix)
 
@@ -342,7 +349,12 @@ def parse_type(node: Node, scope: Scope) -> m.Type:
     return Parser(node, scope).phrase().type
 
 
-def parse_int_type(node: Node, scope: Scope) -> m.Int:
+def parse_int_type(node: Node, scope: Scope, for_odd_width: str) -> m.Int:
+    """`for_odd_width` is the hint for a name like `u24`: the usual one, a bit field, is of no use in such a place."""
+    if has_odd_width(node.text()):
+        raise mistake(
+            node.span, f"unknown type '{node.text()}'", f"integers have 8, 16, 32 or 64 bits; {for_odd_width}"
+        )
     type_ = parse_type(node, scope)
     if not isinstance(type_, m.Int):
         raise mistake(node.span, f"'{node.text()}' is not an integer type", "use one of u8..u64 or i8..i64")

@@ -2,7 +2,8 @@
 
 from .. import model as m
 from ..diagnostics import mistake
-from .document import Node, long_form
+from . import grammar
+from .document import Node
 from .phrase import Parser, parse_value
 from .scope import Scope
 
@@ -10,7 +11,7 @@ _TYPES: dict[str, m.ProtoType] = {**m.PROTO_NUMBERS, "string": m.String(), "byte
 
 
 def _read_field(key: Node, node: Node, scope: Scope) -> m.ProtoField:
-    record = long_form(node, "type")
+    record = node.record(grammar.PROTO_FIELD)
     parser = Parser(record.require("type"), scope)
     label = next((word for word in ("optional", "repeated") if parser.accept(word)), "")
     type_ = parser.named(_TYPES, m.Enum, m.ProtoMessage)
@@ -22,7 +23,7 @@ def _read_field(key: Node, node: Node, scope: Scope) -> m.ProtoField:
 
 
 def fill_message(message: m.ProtoMessage, node: Node, scope: Scope) -> None:
-    record = node.record(("doc", "fields", "reserved", "memory_limit"))
+    record = node.record(grammar.PROTO_MESSAGE)
     message.doc = record.text("doc")
     for key, value in record.require("fields").entries():
         with node.report.recovering(message):

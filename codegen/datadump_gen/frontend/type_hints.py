@@ -1,6 +1,6 @@
-"""Hints for number types as other languages spell them.
+"""Hints for number types and checksums as other languages spell them.
 
-The nearest spelling would mislead here: `u24` is nearest to `u64`, and `u32be` to `u32`.
+The nearest spelling would mislead here: `u24` is nearest to `u64`, `u32be` to `u32`, and `crc32c` to `crc32`.
 """
 
 import re
@@ -14,6 +14,22 @@ _OF_UNSTATED_WIDTH = ("int", "uint", "long", "short", "unsigned", "size_t", "usi
 _LETTERS = {None: "u", "uint": "u", "s": "i", "int": "i", "sint": "i", "float": "f", "bfloat": "bf"}
 _OWN = ("u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f32", "f64")
 _IN_PROTOBUF = {"u32": "uint32", "u64": "uint64", "i32": "int32", "i64": "int64", "f32": "float", "f64": "double"}
+_CHECKSUM = re.compile(r"crc|sum|adler|fletcher|hash|md5|sha")
+
+
+def checksum_hint(name: str) -> str | None:
+    """What to write instead of a function that looks like a checksum. It never is another checksum."""
+    if name.lower().replace("_", "") == "crc32":
+        return "did you mean 'crc32'?"
+    hint = "only zlib's CRC-32 is built in; make any other a plain integer, and compute it in your own code"
+    return hint if _CHECKSUM.search(name.lower()) else None
+
+
+def has_odd_width(name: str) -> bool:
+    """Whether it names an integer of a width that there is none of."""
+    found = _NUMBER.fullmatch(name.lower())
+    is_integer = found and found["kind"] in ("u", "uint", "i", "s", "int", "sint")
+    return bool(found and is_integer and int(found["bits"]) not in (8, 16, 32, 64))
 
 
 def number_hint(name: str, available: Collection[str] = _OWN) -> str | None:

@@ -5,8 +5,9 @@ from itertools import takewhile
 
 from .. import model as m
 from ..diagnostics import SchemaError, mistake
+from . import grammar
 from .binding import scalar_at
-from .document import Node, Record, long_form
+from .document import Node, Record
 from .phrase import Parser
 from .scope import Scope
 
@@ -24,7 +25,7 @@ def read_union(struct: m.Struct, key: Node, record: Record, scope: Scope) -> m.U
         raise mistake(key.span, f"a union has 1 to {MAX_ALTERNATIVES} alternatives", "list them under 'one_of'")
     parsers = []
     for name, node in entries:
-        details = long_form(node, "type")
+        details = node.record(grammar.ALTERNATIVE)
         parsers.append(parser := Parser(details.require("type"), scope))
         phrase = parser.rules(parser.type(), "in", "nonempty", until=("@", "otherwise"))
         union.alternatives.append(m.Alternative(name.text(), name.span, details.text("doc"), phrase.type))

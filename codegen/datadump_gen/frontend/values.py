@@ -4,13 +4,14 @@ import re
 
 from .. import model as m
 from ..diagnostics import mistake
-from .document import Node, Record, long_form
+from . import grammar
+from .document import Node, Record
 from .phrase import Parser, parse_int_type, parse_type, parse_value
 from .scope import Scope
 
 
 def read_constant(key: Node, node: Node, scope: Scope) -> m.Constant:
-    record = long_form(node, "type", "text")
+    record = node.record(grammar.CONSTANT)
     heading = key.text(), key.span, record.text("doc"), scope.schema
     if text := record.get("text"):
         return m.Constant(*heading, m.String(), text.text())
@@ -21,7 +22,7 @@ def read_constant(key: Node, node: Node, scope: Scope) -> m.Constant:
 
 
 def _read_attribute(key: Node, node: Node, scope: Scope) -> m.Attribute:
-    record = long_form(node, "type")
+    record = node.record(grammar.ATTRIBUTE)
     parser = Parser(record.require("type"), scope)
     optional = parser.accept("optional")
     type_ = parser.phrase().type
@@ -43,8 +44,10 @@ def _read_enum_value(enum: m.Enum, key: Node, record: Record, number: int, scope
 
 
 def read_enum(key: Node, node: Node, scope: Scope) -> m.Enum:
-    record = node.record(("doc", "type", "open", "attributes", "values"))
-    storage = parse_int_type(record.require("type"), scope)
+    record = node.record(grammar.ENUM)
+    storage = parse_int_type(
+        record.require("type"), scope, "take the next wider one, which a narrower bit field may hold"
+    )
     enum = m.Enum(key.text(), key.span, record.text("doc"), scope.schema, storage, record.flag("open"))
     enum.attributes = [_read_attribute(*entry, scope) for entry in record.entries("attributes")]
     values = record.require("values")
@@ -57,14 +60,14 @@ def read_enum(key: Node, node: Node, scope: Scope) -> m.Enum:
         return enum
     for name, body in values.entries():
         with node.report.recovering(enum):
-            details = long_form(body, "value", *(attribute.name for attribute in enum.attributes))
+            details = body.record(grammar.ENUM_VALUE, [attribute.name for attribute in enum.attributes])
             number = parse_value(details.require("value"), scope, storage)
             enum.values.append(_read_enum_value(enum, name, details, number, scope))
     return enum
 
 
 def read_mapping(key: Node, node: Node, scope: Scope) -> m.Mapping:
-    record = node.record(("doc", "from", "to", "include", "cases", "unlisted"))
+    record = node.record(grammar.MAPPING)
     source = scope.require(record.require("from").text(), record.require("from").span, m.Enum, "enum")
     target = parse_type(record.require("to"), scope)
     if not isinstance(target, m.Int | m.Enumerated):

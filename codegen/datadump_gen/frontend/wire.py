@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from .. import model as m
 from ..diagnostics import Note, SchemaError, mistake, suggest
-from .document import Node, Record, long_form
+from . import grammar
+from .document import Node, Record
 from .phrase import TAG_FLAGS, Parser, parse_expression, parse_int_type, parse_value
 from .scope import Scope
 from .unions import UNION_KEYS, read_union
@@ -14,7 +15,7 @@ _BIT_ORDERS = ("lsb_first", "msb_first")
 
 def _read_bit_field(key: Node, node: Node, scope: Scope) -> m.BitField:
     """Rules follow the type if one is declared, as in `Kind = data`, and else the width, as in `9 = size(value)`."""
-    record = long_form(node, "width", "type")
+    record = node.record(grammar.BIT_FIELD)
     parser = Parser(record.require("width"), scope)
     width = parser.value(m.Int(4))
     if not 1 <= width <= 64:
@@ -26,20 +27,18 @@ def _read_bit_field(key: Node, node: Node, scope: Scope) -> m.BitField:
         parser.end()
         if member.reserved:
             return member
-    phrase = Parser(declared, scope).phrase("=") if declared else parser.rules(narrowest, "in", "=")
-    if not isinstance(phrase.type, m.Scalar) or (declared and isinstance(phrase.type, m.Int)):
-        hint = "use bool, an enum or 'reserved'; without a type it is an unsigned number"
+    phrase = Parser(declared, scope).phrase("in", "=") if declared else parser.rules(narrowest, "in", "=")
+    if not isinstance(phrase.type, m.Scalar) or m.storage(phrase.type).fourcc:
+        hint = "use an integer, bool, an enum or 'reserved'; without a type it is an unsigned number"
         raise mistake((declared or node).span, "a bit field cannot have this type", hint)
     member.type, member.computed = phrase.type, phrase.computed
-    if isinstance(member.computed, m.SizeOf) and member.type == replace(
-        narrowest, allowed=((member.computed.bias, narrowest.max),)
-    ):
-        member.type = replace(narrowest, allowed=((member.computed.bias, member.mask),))
     return member
 
 
 def _read_bits(key: Node, record: Record, scope: Scope) -> m.Bits:
-    word = parse_int_type(record.require("bits"), scope)
+    word = parse_int_type(
+        record.require("bits"), scope, "split the word where a byte ends, or join it with its neighbour"
+    )
     orders = [order for order in _BIT_ORDERS if record.get(order)]
     if word.signed or len(orders) != 1:
         hint = "write {bits: u16, lsb_first: {name: width, ...}}, or msb_first"
@@ -55,7 +54,7 @@ def _read_bits(key: Node, record: Record, scope: Scope) -> m.Bits:
 
 
 def _read_field(struct: m.Struct, key: Node, node: Node, scope: Scope) -> m.Field:
-    record = long_form(node, "type", "bits", *_BIT_ORDERS, *UNION_KEYS)
+    record = node.record(grammar.FIELD)
     heading = key.text(), key.span, record.text("doc")
     if any(record.get(each) for each in ("bits", *_BIT_ORDERS)):
         return m.Field(*heading, _read_bits(key, record, scope))
@@ -65,24 +64,39 @@ def _read_field(struct: m.Struct, key: Node, node: Node, scope: Scope) -> m.Fiel
     return m.Field(*heading, phrase.type, phrase.computed)
 
 
-def _limit_counts(struct: m.Struct) -> None:
-    """A count without a range of its own gets the one that its lists have room for."""
+def _apply_counts(struct: m.Struct) -> None:
+    counted = {
+        name for each in struct.unpacked if isinstance(each.computed, m.CountOf) for name in each.computed.targets
+    }
+    for each in struct.fields:
+        if each.name in counted and isinstance(each.type, m.Repeated):
+            each.type = m.CountedApart(each.type.item)
+
+
+def _limit_measures(struct: m.Struct) -> None:
+    """A count or length without a range of its own gets the one in which it means something."""
     for each in struct.unpacked:
-        if isinstance(each.computed, m.CountOf) and isinstance(each.type, m.Int) and not each.type.allowed:
-            most = min(m.number_type(each).intervals[0][1], struct.capacity(each.computed))
-            each.type = replace(each.type, allowed=((0, most),))
+        if isinstance(each.computed, m.CountOf | m.SizeOf) and isinstance(each.type, m.Int) and not each.type.allowed:
+            [(low, high)] = m.number_type(each).intervals
+            if isinstance(each.computed, m.CountOf):
+                meant = 0, min(high, struct.capacity(each.computed))
+            else:
+                meant = each.computed.least_for(0), min(high, m.Int(8).max // each.computed.unit)
+            if meant != (low, high):
+                each.type = replace(each.type, allowed=(meant,))
 
 
 def fill_struct(struct: m.Struct, node: Node, scope: Scope) -> None:
-    record = node.record(("doc", "size", "fields", "checks"))
+    record = node.record(grammar.STRUCT)
     struct.doc = record.text("doc")
     for key, value in record.require("fields").entries():
         with node.report.recovering(struct):
             struct.fields.append(_read_field(struct, key, value, scope))
-    _limit_counts(struct)
+    _apply_counts(struct)
+    _limit_measures(struct)
     for key, value in record.entries("checks"):
         with node.report.recovering():
-            check = long_form(value, "rule")
+            check = value.record(grammar.CHECK)
             condition = parse_expression(check.require("rule"), scope)
             struct.checks.append(m.Check(key.text(), key.span, check.text("doc"), condition))
     if size := record.get("size"):
@@ -110,7 +124,7 @@ def _read_frame_flags(frame: m.Struct, tag: Record, scope: Scope) -> dict[str, i
 
 
 def _read_tag(run: m.Run, key: Node, node: Node, scope: Scope) -> m.Tag:
-    record = long_form(node, "type", "flags")
+    record = node.record(grammar.TAG)
     phrase = Parser(record.require("type"), scope).phrase("@", "in", "nonempty", *TAG_FLAGS, tag_type=run.tag_type)
     if phrase.tag is None:
         raise mistake(key.span, f"tag '{key.text()}' has no number", "add one after the type, such as '@7'")
@@ -132,7 +146,7 @@ def _read_demand(run: m.Run, key: Node, node: Node, scope: Scope) -> m.Demand:
 def fill_run(run: m.Run, node: Node, scope: Scope) -> None:
     """Needs the structs filled in: the frame says how a tag is spelled."""
     run.frame = m.Struct("", run.span, "", run.schema, complete=False)  # until the real one is known
-    record = node.record(("doc", "frame", "unknown", "forwarding", "tags", "reserved", "when"))
+    record = node.record(grammar.TLV)
     run.doc = record.text("doc")
     run.frame = _read_frame(record.require("frame"), scope)
     for key, value in record.require("tags").entries():
@@ -146,4 +160,4 @@ def fill_run(run: m.Run, node: Node, scope: Scope) -> None:
         run.reserved = [parse_value(each, scope, run.tag_type) for each in reserved.items()]
     run.forwarding = record.flag("forwarding")
     if unknown := record.get("unknown"):
-        run.unknown = unknown.choice("skip", "keep", "refuse")
+        run.unknown = unknown.choice(*grammar.UNKNOWN_TAGS.choices)

@@ -36,12 +36,20 @@ def storage(scalar: Scalar) -> Int:
     return scalar.storage if isinstance(scalar, Enumerated) else scalar
 
 
+def storable(scalar: Scalar, width: int | None = None) -> range:
+    """The numbers that its bits can stand for. `width` is that of a bit field, which has a sign only as an integer."""
+    if not width:
+        return range(storage(scalar).min, storage(scalar).max + 1)
+    low = -(1 << (width - 1)) if isinstance(scalar, Int) and scalar.signed else 0
+    return range(low, low + (1 << width))
+
+
 def accepted_intervals(scalar: Scalar, width: int | None = None) -> tuple[tuple[int, int], ...]:
     """The numbers that a parser accepts, as sorted intervals that do not touch. `width` is that of a bit field."""
     if isinstance(scalar, Enumerated) and not scalar.enum.open:
         return merged((each.value, each.value) for each in scalar.enum.values)
     if width and not (isinstance(scalar, Int) and scalar.allowed):
-        return ((0, (1 << width) - 1),)
+        return ((storable(scalar, width)[0], storable(scalar, width)[-1]),)
     return merged(storage(scalar).intervals)
 
 
@@ -77,6 +85,13 @@ class Upto:
 class Counted:
     item: Type
     prefix: Int
+
+
+@dataclass(frozen=True)
+class CountedApart:
+    """As many items as an earlier field says. A schema spells it `repeated`, and names it in that field's count()."""
+
+    item: Type
 
 
 @dataclass(frozen=True)
@@ -172,15 +187,26 @@ Expression: TypeAlias = Number | Reference | Binary
 
 @dataclass(frozen=True)
 class SizeOf:
-    """The byte length of a later field, plus `bias`. In an ABI, `target` is "self"."""
+    """The byte length of a later field plus `bias`, in units of so many bytes. In an ABI, `target` is "self"."""
 
     target: str
     bias: int = 0
+    unit: int = 1
+
+    def size_for(self, stored: int) -> int:
+        return stored * self.unit - self.bias
+
+    def least_for(self, size: int) -> int:
+        """The lowest number that stands for at least `size` bytes."""
+        return -(-(size + self.bias) // self.unit)
+
+    def can_state(self, size: int) -> bool:
+        return (size + self.bias) % self.unit == 0
 
 
 @dataclass(frozen=True)
 class CountOf:
-    """How many items are used in each of some later `upto` fields."""
+    """How many items each of some later lists has."""
 
     targets: tuple[str, ...]
 
@@ -202,6 +228,9 @@ Computed: TypeAlias = Number | SizeOf | CountOf | Crc32 | CopyOf
 
 
 # Declarations
+
+TYPE_NAME = r"[A-Z][A-Za-z0-9]*"
+MEMBER_NAME = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"  # and that of anything else that is no type
 
 
 @dataclass(eq=False)
@@ -267,6 +296,18 @@ class BitField(Named):
     def mask(self) -> int:
         return (1 << self.width) - 1
 
+    @property
+    def storable(self) -> range:
+        return storable(self.type, self.width)
+
+    @property
+    def signed(self) -> bool:
+        return self.storable.start < 0
+
+    def placed(self, number: int) -> int:
+        """The bits of the word that stand for a number."""
+        return (number & self.mask) << self.shift
+
 
 @dataclass(eq=False)
 class Alternative(Named):
@@ -313,7 +354,7 @@ class Struct(Declaration):
         return self._measures.get((SizeOf, target.name))
 
     def count_of(self, target: Field) -> Field | BitField | None:
-        """The field or bit field that says how many items of `target` are used, if there is one."""
+        """The field or bit field that says how many items `target` has, if there is one."""
         return self._measures.get((CountOf, target.name))
 
     def holder(self, member: Field | BitField) -> Field:
@@ -341,7 +382,7 @@ class Struct(Declaration):
     def capacity(self, count: CountOf) -> int:
         """The most items that every list of `count` has room for."""
         lists = (each.type for each in self.fields if each.name in count.targets)
-        return min((each.capacity for each in lists if isinstance(each, Upto)), default=0)
+        return min((each.capacity for each in lists if isinstance(each, Upto)), default=Int(8).max)
 
     @property
     def given(self) -> list[Field]:
@@ -430,6 +471,12 @@ class Run(Declaration):
         return number_type(next(each for each in self.frame.inputs if each.name == "tag"))
 
     @property
+    def length(self) -> Field | BitField | None:
+        """What holds the size of a frame's value, unless that is `sized`."""
+        value = self.frame.by_name("value")
+        return self.frame.length_of(value) if value else None
+
+    @property
     def accepted(self) -> list[Tag]:
         """The tags that may occur, in the order in which an encoder writes them."""
         return sorted((tag for tag in self.tags if not tag.refused), key=lambda tag: tag.last - tag.first)
@@ -479,7 +526,8 @@ class Function(Declaration):
     symbol: str
 
 
-Wrapper: TypeAlias = Array | Upto | Counted | Repeated | Sized | NonEmpty | Pointer
+List: TypeAlias = Array | Upto | Counted | CountedApart | Repeated
+Wrapper: TypeAlias = List | Sized | NonEmpty | Pointer
 Leaf: TypeAlias = Scalar | Float | String | CString | Bytes | Reserved | Align | Bits | Opaque | Signature | Overlay
 Type: TypeAlias = Leaf | Wrapper | Union | Struct | Run | AbiStruct
 
@@ -710,9 +758,15 @@ def width_of(member: Member) -> int | None:
 def number_type(member: Field | BitField) -> Int:
     """The integer of a tag, length or count, with the range that its place has room for."""
     assert isinstance(member.type, Int)
-    if isinstance(member, BitField) and not member.type.allowed and member.mask < member.type.max:
-        return replace(member.type, allowed=((0, member.mask),))
+    if isinstance(member, BitField) and not member.type.allowed and member.width < member.type.size * 8:
+        return replace(member.type, allowed=accepted_intervals(member.type, member.width))
     return member.type
+
+
+def size_of(length: Field | BitField) -> SizeOf:
+    """For a member that Struct.length_of() gave."""
+    assert isinstance(length.computed, SizeOf)
+    return length.computed
 
 
 def follow(members: Sequence[Member], path: Sequence[str]) -> list[Member]:

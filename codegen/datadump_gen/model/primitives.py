@@ -61,6 +61,10 @@ class Float:
         return Int(self.size, big_endian=self.big_endian)
 
 
+INTS = {each.name: each for signed in (False, True) for each in (Int(size, signed) for size in (1, 2, 4, 8))}
+FLOATS = {each.name: each for each in (Float(4), Float(8))}
+
+
 @dataclass(frozen=True)
 class String:
     pass

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <type_traits>
 
@@ -22,6 +23,8 @@ struct Int {
   using Value = T;
   static constexpr std::size_t kMinSize = sizeof(T);
   static constexpr bool kFixed = true;
+  using Word = Int;  // what holds the number on the wire, and which bits of that
+  static constexpr T kBits = static_cast<T>(~T{0});
   static constexpr bool kNative = kOrder == std::endian::native || sizeof(T) == 1;
 
   static T load(const std::byte* at) {
@@ -86,19 +89,39 @@ using F64Be = Float<double, U64Be>;
   return value;
 }
 
-// A bit field of the `Word` that lies just behind the position; it takes no bytes of its own.
-template <class Word, unsigned kShift, unsigned kWidth, class T>
+// A bit field of the word that lies just behind the position; it takes no bytes of its own.
+template <class Holder, unsigned kShift, unsigned kWidth, class T>
 struct BitField {
+  using Word = Holder;
   using View = T;
   using Value = T;
   static constexpr std::size_t kMinSize = 0;
   static constexpr std::uint64_t kMask = ~std::uint64_t{0} >> (64 - kWidth);
+  static constexpr auto kBits = static_cast<typename Word::Value>(kMask << kShift);
 
   static Cursor start(Cursor behind) { return behind.before(Word::kMinSize); }
   static bool validate(Reader& /*in*/) { return true; }
   static T view(Cursor behind) { return static_cast<T>((std::uint64_t{Word::view(start(behind))} >> kShift) & kMask); }
   static bool write(Writer& out, T value) {
     return out.patch<Word>(out.position() - Word::kMinSize, value, kShift, kMask);
+  }
+};
+
+// The same in two's complement.
+template <class Holder, unsigned kShift, unsigned kWidth, class T>
+struct SignedBitField : BitField<Holder, kShift, kWidth, std::uint64_t> {
+  using Bits = BitField<Holder, kShift, kWidth, std::uint64_t>;
+  using View = T;
+  using Value = T;
+  static constexpr std::uint64_t kSign = std::uint64_t{1} << (kWidth - 1);
+
+  static T view(Cursor behind) { return static_cast<T>((Bits::view(behind) ^ kSign) - kSign); }
+  static bool write(Writer& out, T value) {
+    const Exact highest = kSign - 1;
+    const Exact nearest = std::clamp(exact(value), exact(-1) - highest, highest);
+    if (nearest == value) return Bits::write(out, static_cast<std::uint64_t>(value) & Bits::kMask);
+    return out.fail({.kind = ErrorKind::does_not_fit, .found = value, .wanted = nearest},
+                    out.position() - Holder::kMinSize);
   }
 };
 
@@ -159,6 +182,27 @@ struct ClosedEnum : As<E, Base> {
     });
   }
 };
+
+// Writes one number into the word at `offset`, unless it breaks its own rule. The word's other bits stay.
+template <class Codec>
+Result<Done> set(std::span<std::byte> bytes, std::size_t offset, const char* name, typename Codec::Value value) {
+  using Word = typename Codec::Word;
+  constexpr std::size_t kBefore = Word::kMinSize - Codec::kMinSize;  // a bit field stands behind its word
+  Error error;
+  if (!Reader(Cursor::over(bytes), error).need(offset + Word::kMinSize)) return error;
+
+  std::array<std::byte, Word::kMinSize> alone{};
+  Writer out(alone, error);
+  out.zeros(kBefore);
+  if (!out.field<Codec>(name, value) ||
+      !Reader(Cursor::over(alone).after(kBefore), error).template field<Codec>(name)) {
+    error.move_by(offset);
+    return error;
+  }
+  std::byte* const at = bytes.data() + offset;
+  Word::store(at, static_cast<typename Word::Value>((Word::load(at) & ~Codec::kBits) | Word::load(alone.data())));
+  return Done{};
+}
 
 template <class Rows, class E>
 [[nodiscard]] constexpr bool has_row(const Rows& rows, E value) {

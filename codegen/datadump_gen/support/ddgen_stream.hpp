@@ -96,19 +96,20 @@ class Reader {
   }
 
   // A value that fills the next `length` bytes. The length itself was read at `source`.
-  template <class Codec>
-  [[nodiscard]] bool bounded(std::uint64_t length, Cursor source) {
+  // `count` is that of an earlier field, for a codec that needs one.
+  template <class Codec, class... Count>
+  [[nodiscard]] bool bounded(std::uint64_t length, Cursor source, Count... count) {
     if (length > remaining()) return fail({.kind = ErrorKind::overrun, .found = remaining(), .wanted = length}, source);
     const Cursor value = cursor_.first(length);
     cursor_.at = value.end;
-    return fills<Codec>(value);
+    return fills<Codec>(value, count...);
   }
 
   // A value that fills `container`. The reader does not move.
-  template <class Codec>
-  [[nodiscard]] bool fills(Cursor container) const {
+  template <class Codec, class... Count>
+  [[nodiscard]] bool fills(Cursor container, Count... count) const {
     Reader inner(container, *error_);
-    return Codec::validate(inner) &&
+    return Codec::validate(inner, count...) &&
            (inner.remaining() == 0 ||
             fail({.kind = ErrorKind::trailing_bytes, .found = inner.remaining()}, inner.cursor_));
   }
@@ -181,7 +182,9 @@ class Writer {
   template <class Int>
   [[nodiscard]] bool patch(std::size_t at, Exact value, unsigned shift = 0,
                            std::uint64_t limit = std::numeric_limits<typename Int::Value>::max()) {
-    if (value < 0 || value > limit) return fail({.kind = ErrorKind::does_not_fit, .found = value, .wanted = limit}, at);
+    if (value < 0 || value > limit) {
+      return fail({.kind = ErrorKind::does_not_fit, .found = value, .wanted = value < 0 ? 0 : limit}, at);
+    }
     if (holds(at + Int::kMinSize)) {
       const std::uint64_t bits = static_cast<std::uint64_t>(value) << shift;
       Int::store(buffer_ + at, static_cast<typename Int::Value>(Int::load(buffer_ + at) | bits));
@@ -201,12 +204,15 @@ class Writer {
            within(name);
   }
 
-  // Writes a body, then puts its length plus `bias` into the zeros at `length_at`, as patch() does.
-  template <class Int, class Body>
+  // Writes a body, then puts its length plus `bias`, in units, into the zeros at `length_at`, as patch() does.
+  template <class Int, std::uint64_t kUnit = 1, class Body>
   [[nodiscard]] bool measured(std::size_t length_at, std::uint64_t bias, const Body& body, unsigned shift = 0,
                               std::uint64_t limit = std::numeric_limits<typename Int::Value>::max()) {
     const std::size_t start = position_;
-    return body() && patch<Int>(length_at, exact(position_ - start) + bias, shift, limit);
+    if (!body()) return false;
+    const std::uint64_t total = position_ - start + bias;
+    if (total % kUnit == 0) return patch<Int>(length_at, total / kUnit, shift, limit);
+    return fail({.kind = ErrorKind::uneven_length, .found = total, .wanted = kUnit}, length_at);
   }
 
   template <class Int, class Body>

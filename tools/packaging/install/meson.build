@@ -1,5 +1,13 @@
 # libdatadump, for programs that are built elsewhere. It is static: its interface is C++, which has no stable ABI.
-product += static_library('datadump', link_whole: [runtime_libraries, schema_library, loader_library], install: true)
+library = static_library('datadump', link_whole: [runtime_libraries, schema_library, loader_library], install: true)
+
+meson.override_dependency('datadump', declare_dependency(
+  sources: generated_headers,
+  include_directories: [top, public_include],
+  compile_args: public_args,
+  link_with: library,
+  dependencies: library_deps + reader_deps,
+))
 
 import('pkgconfig').generate(
   name: 'datadump',

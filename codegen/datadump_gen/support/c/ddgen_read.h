@@ -27,6 +27,12 @@ static inline uint32_t ddgen_u32be(const uint8_t* at) {
 static inline uint64_t ddgen_u64le(const uint8_t* at) { return (uint64_t)ddgen_u32le(at + 4) << 32 | ddgen_u32le(at); }
 static inline uint64_t ddgen_u64be(const uint8_t* at) { return (uint64_t)ddgen_u32be(at) << 32 | ddgen_u32be(at + 4); }
 
+// The lowest `width` bits, in two's complement.
+static inline int64_t ddgen_with_sign(uint64_t bits, unsigned width) {
+  const uint64_t sign = (uint64_t)1 << (width - 1);
+  return bits & sign ? -(int64_t)(~bits & (sign - 1)) - 1 : (int64_t)(bits & (sign - 1));
+}
+
 typedef union {
   uint32_t bits;
   float number;
