@@ -35,7 +35,8 @@ def is_reached(line, root):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_command_of_a_page_has_a_test(root, page):
-    assert [line for line in shell_lines(page) if not is_reached(line, root)] == []
+    lines = shell_lines(page) if page.name != "capture.md" else []  # vllm/test_vllm.py runs them all
+    assert [line for line in lines if not is_reached(line, root)] == []
     assert any(language == "console" for language, _ in code_blocks(page)) == (page.name in TRANSCRIPTS)
 
 

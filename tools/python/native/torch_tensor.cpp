@@ -100,6 +100,7 @@ TorchTensor::TorchTensor(py::handle of) : tensor(of) {
   if (!lies_in_a_row(shape_, strides_)) {
     span.shape = shape_, span.strides = strides_, extent = 1;
     std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+    axes.reserve(shape_.size());
     for (std::size_t axis = 0; axis < shape_.size(); ++axis) axes.emplace_back(strides_[axis], shape_[axis]);
     std::ranges::sort(axes);
     for (const auto& [stride, length] : axes) {
