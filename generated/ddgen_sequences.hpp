@@ -201,9 +201,9 @@ struct CountedApart {
   using View = List<Item>;
   using Value = std::vector<typename Item::Value>;
 
-  static bool validate(Reader& in, Exact count) { return validate(in, count, in.cursor()); }
-  static bool validate(Reader& in, Exact count, Cursor blamed) {
-    if (count * Item::kMinSize > in.remaining()) {
+  static bool validate(Reader& in, Exact count) { return validate(in, static_cast<std::uint64_t>(count), in.cursor()); }
+  static bool validate(Reader& in, std::uint64_t count, Cursor blamed) {
+    if (exact(count) * Item::kMinSize > in.remaining()) {
       return in.fail({.kind = ErrorKind::count_too_large, .found = in.remaining(), .wanted = count}, blamed);
     }
     return validate_items<Item>(in, static_cast<std::size_t>(count));
