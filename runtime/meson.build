@@ -82,8 +82,8 @@ folders = {
     'scan', 'verdicts',
   ],
   'analysis/following': [
-    'accusing', 'answer', 'attempt', 'choices', 'confirming', 'culprit', 'effects', 'follower', 'ledger', 'matching',
-    'moves', 'placing', 'prospects', 'sheets', 'value', 'weights',
+    'accusing', 'answer', 'attempt', 'choices', 'confirming', 'culprit', 'damage', 'effects', 'follower', 'ledger',
+    'matching', 'moves', 'placing', 'prospects', 'sheets', 'value', 'weights',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'followed_report', 'histograms', 'html_report',

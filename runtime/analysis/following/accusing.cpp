@@ -42,6 +42,37 @@ std::set<Id> own_sheets(const Attempt& attempt) {
   return own;
 }
 
+// Those from which the run has made a sheet that is this value, and is sound. They lead up to it, and so are not it.
+std::set<Id> sheets_on_the_way(const Attempt& attempt) {
+  std::set<Id> sound, before;
+  for (const Taken& each : attempt.taken) {
+    if (!attempt.sheets[attempt.sheet_of(*each.prospect)].is_move()) sound.insert(attempt.sheet_of(*each.prospect));
+  }
+  std::vector<Id> open(sound.begin(), sound.end());
+  for (std::size_t depth = 0; depth < kLongestStretch; ++depth) {
+    for (const Id each : std::exchange(open, {})) {
+      for (const Id parent : attempt.sheets[each].parents) {
+        if (!sound.contains(parent) && before.insert(parent).second) open.push_back(parent);
+      }
+    }
+  }
+  return before;
+}
+
+// Some sheets can be like this value only by chance. A view of a sound one has no element that could be wrong.
+void drop_innocent(const Attempt& attempt, Chosen& doubtful) {
+  const std::set<Id> on_the_way = sheets_on_the_way(attempt);
+  const auto is_sound = [&](Id parent) { return attempt.ledger.is_sound(attempt.sheets[parent]); };
+  std::map<Id, bool> shows_sound;
+  std::erase_if(doubtful, [&](const Prospect* each) {
+    const Id number = attempt.sheet_of(*each);
+    const Sheet& sheet = attempt.sheets[number];
+    const auto [known, is_new] = shows_sound.try_emplace(number);
+    if (is_new) known->second = sheet.is_view && !sheet.parents.empty() && std::ranges::all_of(sheet.parents, is_sound);
+    return known->second || (!each->is_forced && on_the_way.contains(number));
+  });
+}
+
 // Short lines are often alike, and one that runs along the tokens may go on with another request's. If a few are
 // wrong and that matters, it shows further on.
 bool may_be_chance(const Attempt& attempt, const Sheet& sheet, const Chosen& chosen) {
@@ -82,9 +113,14 @@ std::map<Id, Chosen> accuse(Attempt& attempt, Chosen doubtful) {
   if (doubtful.empty()) return {};
   Served served(attempt);
   for (const Taken& each : attempt.taken) served.add(each.prospect->segment);
+  // The older rows of a cache are other tokens', and so were not taken. But they are the run's own, bit for bit.
+  for (const Prospect& each : attempt.prospects.all()) {
+    if (each.distances[kOwn] == 0 && is_another_tokens(attempt, each.segment)) served.add(each.segment);
+  }
 
   // Its place in a sheet of this value's says more for a line than any likeness.
   const std::set<Id> own = own_sheets(attempt);
+  drop_innocent(attempt, doubtful);
   const auto is_due = [&](const Prospect* each) { return each->is_forced && own.contains(attempt.sheet_of(*each)); };
   std::ranges::stable_sort(doubtful, {}, [&](const Prospect* each) {
     return std::tuple(attempt.sheets[attempt.sheet_of(*each)].is_view, !is_due(each), each->least_distance());

@@ -39,6 +39,17 @@ Owner Attempt::owner_of(Id line) const {
   return {sheet.group, line - sheet.first_line, sheet.place()};
 }
 
+const std::set<std::optional<std::uint64_t>>& Attempt::steps_of_call() const {
+  if (known_steps) return *known_steps;
+  known_steps.emplace();
+  for (Id row = 0; row < rows_of_tokens().height; ++row) {
+    for (const Owner& each : owners.of(rows_of_tokens(), row)) {
+      if (!each.is_kept) known_steps->insert(each.place->step);
+    }
+  }
+  return *known_steps;
+}
+
 const Match* Attempt::accusation_of(const Segment& segment) const {
   for (const Id match : ledger.windows_of(segment)) {
     if (match != LineIndex::kNone && ledger.matches[match].kind == Match::accused) return &ledger.matches[match];

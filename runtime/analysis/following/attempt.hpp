@@ -23,12 +23,15 @@ struct Attempt {
   std::vector<Taken> taken = {};
   const Sheets& sheets = ledger.sheets;
   Owners& owners = ledger.owners;
+  mutable std::optional<std::set<std::optional<std::uint64_t>>> known_steps = {};
 
   [[nodiscard]] Rows rows() const { return {lanes.batch.call, form->lines.size(), form->token_stride}; }
   // Those of a value that has one for each token.
   [[nodiscard]] Rows rows_of_tokens() const {
     return {lanes.batch.call, static_cast<std::size_t>(lanes.batch.sequences * lanes.batch.length)};
   }
+  // Those in which the run has computed tokens of this call of the reference.
+  [[nodiscard]] const std::set<std::optional<std::uint64_t>>& steps_of_call() const;
   [[nodiscard]] Id sheet_of(const Prospect& prospect) const { return sheets.lines.line(prospect.segment.line).sheet; }
   [[nodiscard]] Owner owner_of(Id line) const;
   // One that an earlier value has made, or null.

@@ -13,10 +13,14 @@ std::size_t tokens_in(const Match& match) {
   return tokens.empty() ? lines.size() : tokens.size();
 }
 
-// Whether its sheet is one that the led lane has taken already, and so is no witness.
+// Whether the led lane has taken its sheet already, or the one that it is a view of. Then it is no witness.
 bool is_retried(const Attempt& attempt, const Prospect& prospect, std::span<const Id> pending) {
-  return std::ranges::any_of(pending,
-                             [&](Id each) { return attempt.ledger.matches[each].sheet == attempt.sheet_of(prospect); });
+  const Id own = attempt.sheet_of(prospect);
+  const Sheet& sheet = attempt.sheets[own];
+  return std::ranges::any_of(pending, [&](Id each) {
+    const Id accused = attempt.ledger.matches[each].sheet;
+    return accused == own || (sheet.is_view && std::ranges::count(sheet.parents, accused) > 0);
+  });
 }
 
 // One token is little evidence. If the operator is as far off in steps with more, and those were false pairs, so is

@@ -2,6 +2,7 @@
 
 #include "runtime/analysis/blame/error_flow.hpp"
 #include "runtime/analysis/blame/order.hpp"
+#include "runtime/analysis/following/damage.hpp"
 #include "runtime/analysis/following/moves.hpp"
 
 namespace datadump::analysis::following {
@@ -69,16 +70,21 @@ class CulpritFinder {
   [[nodiscard]] std::set<std::string> families_shown_sound() const {
     enum Readers : std::uint8_t { none, all_sound, not_all_sound };
     std::vector<Readers> readers(sheets_.all.size());
-    std::set<std::string> families;
+    std::map<std::string, std::int64_t> lead;  // of such sheets over those that pair
     for (auto number = static_cast<Id>(sheets_.all.size()); number-- > 0;) {
       const Sheet& sheet = sheets_[number];
       const bool is_paired = !sheet.is_move() && ledger_.is_sound(sheet);
       const bool is_vouched = !is_paired && readers[number] == all_sound && !is_accused_[number];
-      if (is_vouched && !sheet.is_move() && !has_counterpart(sheet)) families.insert(family_of_sheet(sheet));
+      if (!sheet.is_view && (is_vouched || is_paired))
+        lead[family_of_sheet(sheet)] += is_paired || sheet.is_move() || has_counterpart(sheet) ? -1 : 1;
       for (const Id parent : sheet.parents) {
         if (is_paired || readers[number] != none || is_accused_[number])
           readers[parent] = std::max(readers[parent], is_paired || is_vouched ? all_sound : not_all_sound);
       }
+    }
+    std::set<std::string> families;
+    for (const auto& [family, count] : lead) {
+      if (count > 0) families.insert(family);
     }
     return families;
   }
@@ -144,6 +150,11 @@ class CulpritFinder {
     keep_likeliest(suspects, sign != nullptr);
     drop_later_ones(suspects, culprit.sheets);
     if (!suspects.empty()) culprit.sheet = suspects[first_among(suspects, std::identity())];
+    if (sign != nullptr) {
+      culprit.sheet = source_of_damage(ledger_, culprit.sheet);
+      if (!std::ranges::binary_search(culprit.sheets, culprit.sheet))
+        culprit.sheets.insert(std::ranges::lower_bound(culprit.sheets, culprit.sheet), culprit.sheet);
+    }
     culprit.is_on_any_device = !is_accused_[culprit.sheet] && std::ranges::any_of(suspects, [&](Id each) {
       return each != culprit.sheet && sheets_[each].name == sheets_[culprit.sheet].name;
     });
@@ -166,9 +177,11 @@ class CulpritFinder {
           !sheet.is_move())
         lasts[sheet.place()] = number;
     }
+    std::set<Id> ends;  // in run order, as first_among() wants them
+    for (const auto& [place, end] : lasts) ends.insert(end);
     std::vector<Culprit> culprits;
-    for (const auto& [place, end] : lasts) {
-      if (ledger_.is_sound(sheets_[end]) || (!culprits.empty() && step_of(culprits[0].sheet) < place->step)) continue;
+    for (const Id end : ends) {
+      if (ledger_.is_sound(sheets_[end]) || (!culprits.empty() && step_of(culprits[0].sheet) < step_of(end))) continue;
       if (Culprit each = behind(end, nullptr); !each.is_given && !each.values.empty())
         culprits.push_back(std::move(each));
     }

@@ -31,9 +31,10 @@ void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>
   }
 }
 
-// Whether the token was computed in that step, as far as is known.
+// Whether the token was computed in that step, as far as is known. A row of a cache may be any token of its call.
 bool may_be_at(const Attempt& attempt, const Segment& segment, const store::Place* place) {
-  if (attempt.form->tokens.empty()) return true;
+  if (attempt.form->tokens.empty())
+    return attempt.steps_of_call().empty() || attempt.steps_of_call().contains(place->step);
   const auto owners = attempt.owners.of(attempt.rows_of_tokens(), token_row_of(attempt, segment));
   return std::ranges::all_of(owners, &Owner::is_kept) || std::ranges::any_of(owners, [&](const Owner& each) {
            return !each.is_kept && each.place->step == place->step;

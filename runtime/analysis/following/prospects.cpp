@@ -38,8 +38,16 @@ std::vector<LineIndex::Hit> Prospects::hits_for(Id row) {
     std::ranges::set_union(own, ledger_.sheets.lines.find(led_), std::back_inserter(hits));
   }
   // Where so many lines are alike, only their places can tell which is meant.
-  if (hits.size() > kMostHits * windows_in(own_.size())) hits.clear();
+  const std::size_t most = kMostHits * windows_in(own_.size());
+  if (hits.size() > most) std::erase_if(hits, [&](const LineIndex::Hit& each) { return !is_owner(each.line, row); });
+  if (hits.size() > most) hits.clear();
   return hits;
+}
+
+bool Prospects::is_owner(Id line, Id row) const {
+  const Sheet& sheet = ledger_.sheets.of_line(line);
+  const auto owners = ledger_.owners.of({value_.batch.call, form_.lines.size(), form_.token_stride}, row);
+  return std::ranges::count(owners, Owner{sheet.group, line - sheet.first_line, sheet.place()}) > 0;
 }
 
 const Expectation& Prospects::expect(Id row) {

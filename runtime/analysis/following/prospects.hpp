@@ -37,6 +37,7 @@ class Prospects {
 
  private:
   std::vector<LineIndex::Hit> hits_for(Id row);
+  [[nodiscard]] bool is_owner(Id line, Id row) const;
   const Expectation& expect(Id row);
   void add(Id row, const LineIndex::Hit& hit, bool is_forced);
   void add_pieces(const Prospect& whole, Lane lane);

@@ -44,7 +44,7 @@ def main(arguments: Sequence[str]) -> int:
             for number, precision in itertools.product(options.inputs, options.precisions):
                 if job.trains and precision == "fp16":  # it needs a loss scale
                     continue
-                for result in _score(model, job, number, precision, options.bugs, Path(scratch, "run")):
+                for result in score(model, job, number, precision, options.bugs, Path(scratch, "run")):
                     results.append(result)
                     if result.went_wrong:
                         print(result, flush=True)
@@ -52,7 +52,7 @@ def main(arguments: Sequence[str]) -> int:
     return print_table("Method", {"`check_run`": figures_of(results, COMPARE.unfused_targets)})
 
 
-def _score(model: str, job: Job, number: int, precision: str, bugs: list[str], run: Path) -> Iterator[Result]:
+def score(model: str, job: Job, number: int, precision: str, bugs: list[str], run: Path) -> Iterator[Result]:
     port = job.in_precision(precision)
     switch_attention(port.model)
     for case in cases_of(port, number, job.run(number), bugs, model, precision):
