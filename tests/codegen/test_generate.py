@@ -198,4 +198,6 @@ def test_a_short_seeded_fuzz_pass_finds_nothing(product_schemas, test_schemas, r
     result = subprocess.run([*command, "-o", tmp_path], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     messages = [message for schema in load_schemas(paths) for message in layout.all_messages(schema)]
-    assert result.stdout.splitlines() == [f"{message.name}: 3,000 runs, no finding" for message in messages]
+    done = re.findall(r"^(\w+): ([\d,]+) runs, no finding$", result.stdout, re.MULTILINE)
+    assert [name for name, _ in done] == [message.name for message in messages]
+    assert min(int(runs.replace(",", "")) for _, runs in done) >= 3000

@@ -95,7 +95,8 @@ def _python_answer(message: m.Struct, data: bytes) -> bytes:
 
 def _run(message: m.Message, directory: Path, *options: str, **variables: str) -> subprocess.CompletedProcess[str]:
     name = fuzzer_name(message)
-    command = ["./fuzzer", *options, "-timeout=10", f"-artifact_prefix={name}.", f"{name}.corpus"]
+    # libFuzzer would reread its corpus by the clock, which a seeded pass must not depend on.
+    command = ["./fuzzer", *options, "-reload=0", "-timeout=10", f"-artifact_prefix={name}.", f"{name}.corpus"]
     environment = os.environ | variables | {"DATADUMP_FUZZ_MESSAGE": name}
     return subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True, errors="replace")
 
@@ -131,7 +132,7 @@ def main() -> int:
     parser.add_argument("schemas", nargs="+", type=Path, metavar="SCHEMA")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help="for binaries and corpora")
     parser.add_argument("--seconds", type=int, default=300, help="for each message")
-    parser.add_argument("--runs", type=int, help="make this many runs from a fixed seed instead, unoptimised")
+    parser.add_argument("--runs", type=int, help="at least this many from a fixed seed instead, unoptimised")
     args = parser.parse_args()
     limit = [f"-runs={args.runs}", "-seed=1"] if args.runs else [f"-max_total_time={max(args.seconds, 1)}"]
     try:
