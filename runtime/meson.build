@@ -83,7 +83,7 @@ folders = {
   ],
   'analysis/following': [
     'accusing', 'answer', 'attempt', 'choices', 'confirming', 'culprit', 'damage', 'effects', 'follower', 'ledger',
-    'matching', 'moves', 'placing', 'prospects', 'sheets', 'value', 'weights',
+    'leftovers', 'matching', 'moves', 'placing', 'prospects', 'sheets', 'value', 'weights',
   ],
   'analysis/report': [
     'comparison_text', 'csv_report', 'discretion', 'explain', 'followed_report', 'histograms', 'html_report',

@@ -132,9 +132,9 @@ class Answerer {
       if (!ledger_.tokens.contains(token)) return token;
     }
     const Owner& owner = first->second;
-    if (first->first.position == 0) return std::nullopt;
-    if (owner.line > 0 && !ledger_.owners.is_ours(owner.group, owner.line - 1))
-      return Token{wrong.sequence, first->first.position - 1};
+    const Token before{wrong.sequence, first->first.position - 1};
+    if (before.position < 0 || ledger_.prompt.is_padding(before)) return std::nullopt;
+    if (owner.line > 0 && !ledger_.owners.is_ours(owner.group, owner.line - 1)) return before;
     comparison_.notes.push_back(
         fmt::format("the run has nothing for the first {} of the reference; if it had other ones, that is the cause",
                     counted(first->first.position, "token")));

@@ -1,17 +1,12 @@
 #include "runtime/analysis/following/culprit.hpp"
 
-#include "runtime/analysis/blame/error_flow.hpp"
 #include "runtime/analysis/blame/order.hpp"
 #include "runtime/analysis/following/damage.hpp"
+#include "runtime/analysis/following/leftovers.hpp"
 #include "runtime/analysis/following/moves.hpp"
 
 namespace datadump::analysis::following {
 namespace {
-
-// The same for an operator in every layer.
-std::string family_of_sheet(const Sheet& sheet) {
-  return family_of({0, 0, nullptr, {.actual = sheet.operand, .golden = {}}});
-}
 
 class CulpritFinder {
  public:
@@ -24,6 +19,9 @@ class CulpritFinder {
       if (match.windows > 0 && match.judgement.deviation && assess_match(ledger_, match, rules).second.cause)
         faults.push_back(&match);
     }
+    if (const auto is_false = [&](const Match* each) { return comes_later(*each); };
+        !std::ranges::all_of(faults, is_false))
+      std::erase_if(faults, is_false);
     // Matches are in the reference's order, in which a cause comes first even if an earlier step has a later effect.
     // The values that lead up to a tensor's own may have kept a few of its lines, or those of a later step.
     const Match* first = faults.empty() ? nullptr : faults[0];
@@ -58,6 +56,26 @@ class CulpritFinder {
     return first_of(candidates)[0];
   }
 
+  // Whether the run made its sheet from something that the reference makes from its value. Then the two are only alike,
+  // as the residual stream of one layer is like the next one's.
+  [[nodiscard]] bool comes_later(const Match& match) const {
+    std::set<Id> values;
+    for (const Id number : ledger_.stretch_to(match.sheet, kLongestStretch)) {
+      for (const Id parent : sheets_[number].parents) {
+        const Sheet& sheet = sheets_[parent];
+        const Id best = ledger_.windows[sheets_.lines.original(sheet.first_line + sheet.height - 1).first_window];
+        if (sheet.place() == sheets_[match.sheet].place() && ledger_.is_settled(best) && ledger_.is_sound(sheet))
+          values.insert(ledger_.matches[best].value);
+      }
+    }
+    for (auto each = values.rbegin(); each != values.rend() && *each > match.value; ++each) {
+      const std::vector<Id>& parents = ledger_.values[*each].parents;
+      if (std::ranges::count(parents, match.value) > 0) return true;
+      values.insert(parents.begin(), parents.end());
+    }
+    return false;
+  }
+
   // Whether most of it has paired.
   [[nodiscard]] bool has_counterpart(const Sheet& sheet) const {
     Id paired = 0;
@@ -76,7 +94,7 @@ class CulpritFinder {
       const bool is_paired = !sheet.is_move() && ledger_.is_sound(sheet);
       const bool is_vouched = !is_paired && readers[number] == all_sound && !is_accused_[number];
       if (!sheet.is_view && (is_vouched || is_paired))
-        lead[family_of_sheet(sheet)] += is_paired || sheet.is_move() || has_counterpart(sheet) ? -1 : 1;
+        lead[sheet.family()] += is_paired || sheet.is_move() || has_counterpart(sheet) ? -1 : 1;
       for (const Id parent : sheet.parents) {
         if (is_paired || readers[number] != none || is_accused_[number])
           readers[parent] = std::max(readers[parent], is_paired || is_vouched ? all_sound : not_all_sound);
@@ -99,7 +117,7 @@ class CulpritFinder {
       // The search may have missed a few short lines of a sheet that is sound. And a few wrong ones would leave a sign.
       const bool mostly_pairs = !sheet.is_move() && has_counterpart(sheet);
       return std::tuple(mostly_pairs && !has_sign, mostly_pairs && !is_accused && !ledger_.stale.contains(&sheet),
-                        !is_accused && sound_elsewhere.contains(family_of_sheet(sheet)));
+                        !is_accused && sound_elsewhere.contains(sheet.family()));
     };
     const auto least = doubts_of(std::ranges::min(suspects, {}, doubts_of));
     std::erase_if(suspects, [&](Id each) { return doubts_of(each) != least; });
@@ -150,11 +168,10 @@ class CulpritFinder {
     keep_likeliest(suspects, sign != nullptr);
     drop_later_ones(suspects, culprit.sheets);
     if (!suspects.empty()) culprit.sheet = suspects[first_among(suspects, std::identity())];
-    if (sign != nullptr) {
-      culprit.sheet = source_of_damage(ledger_, culprit.sheet);
-      if (!std::ranges::binary_search(culprit.sheets, culprit.sheet))
-        culprit.sheets.insert(std::ranges::lower_bound(culprit.sheets, culprit.sheet), culprit.sheet);
-    }
+    if (sign != nullptr) culprit.sheet = source_of_damage(ledger_, culprit.sheet);
+    culprit.sheet = std::min(culprit.sheet, first_leftover(ledger_, end).value_or(culprit.sheet));
+    if (!std::ranges::binary_search(culprit.sheets, culprit.sheet))
+      culprit.sheets.insert(std::ranges::lower_bound(culprit.sheets, culprit.sheet), culprit.sheet);
     culprit.is_on_any_device = !is_accused_[culprit.sheet] && std::ranges::any_of(suspects, [&](Id each) {
       return each != culprit.sheet && sheets_[each].name == sheets_[culprit.sheet].name;
     });

@@ -31,6 +31,7 @@ Id Follower::offer(Value value, const Lanes& lanes, bool rounds) {
   value.pending.erase(std::unique(value.pending.begin(), value.pending.end()), value.pending.end());
   if (value.pending.size() > 2 * kMostPending)
     value.pending.erase(value.pending.begin() + kMostPending, value.pending.end() - kMostPending);
+  if (lanes.batch.length > 0 && lanes.batch.first_position == 0) ledger_.prompt = lanes.batch;
   value.shape = lanes.shape;
   value.width = line_width(lanes.shape);
   const auto number = static_cast<Id>(ledger_.values.size());

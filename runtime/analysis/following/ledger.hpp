@@ -124,6 +124,7 @@ struct Ledger {
   // For each window of the run, the best of its matches.
   std::vector<Id> windows = std::vector<Id>(sheets.lines.windows(), LineIndex::kNone);
   std::map<Token, Owner> tokens = {};  // where each was first found
+  Batch prompt = {};                   // the latest call that began its sequences
   std::set<Id> results = {};           // the sheets that pair with a result
   std::map<Id, Form> lost = {};        // the required results that pair with nothing
   std::set<const Sheet*> stale = {};   // a line of theirs is another value than the rest

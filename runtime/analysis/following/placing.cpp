@@ -14,14 +14,21 @@ Id token_row_of(const Attempt& attempt, const Segment& segment) {
 void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>& fitting) {
   const auto known = attempt.owners.of(rows, row);
   const std::vector before(known.begin(), known.end());
+  std::vector<const Sheet*> holders;  // with the operators that passed a line on as it was
+  for (const Id original : fitting) {
+    for (Id line = original; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
+      const Sheet& sheet = attempt.sheets.of_line(line);
+      if (sheet.place() == attempt.sheets.of_line(original).place()) holders.push_back(&sheet);
+    }
+  }
   std::set<const store::Place*> left;  // with all their groups
   for (const Owner& owner : before) {
-    const auto is_outdone_by = [&](Id line) {
-      const Sheet* own = attempt.sheets.find(owner.place, attempt.sheets.of_line(line).name);
-      return own != nullptr && own->group == owner.group && own->device == attempt.sheets.of_line(line).device &&
+    const auto is_outdone_by = [&](const Sheet* holder) {
+      const Sheet* own = attempt.sheets.find(owner.place, holder->name);
+      return own != nullptr && own->group == owner.group && own->device == holder->device &&
              !fitting.contains(attempt.sheets.lines.line(own->first_line + owner.line).original);
     };
-    if (std::ranges::none_of(fitting, is_outdone_by)) continue;
+    if (std::ranges::none_of(holders, is_outdone_by)) continue;
     attempt.owners.drop(rows, row, owner);
     if (std::ranges::none_of(fitting, [&](Id line) { return attempt.sheets.of_line(line).place() == owner.place; }))
       left.insert(owner.place);
@@ -68,6 +75,7 @@ bool is_in_place(const Attempt& attempt, const Prospect& prospect) {
 }
 
 void add_owners(Attempt& attempt, const Segment& segment) {
+  if (attempt.form->is_padding(segment.row)) return;
   for (Id line = segment.line; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
     Owner owner = attempt.owner_of(line);
     owner.width = attempt.sheets.of_line(line).width;

@@ -84,6 +84,7 @@ void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
 
   Prospect whole = measured(segment);
   whole.is_forced = is_forced;
+  if (form_.is_padding(row) && !whole.is_close()) return;
   // Where the noise is large anything is close, so only likeness or its place makes it a prospect.
   if (is_forced || whole.least_distance() <= kNear) {
     place->second = true;
@@ -194,7 +195,9 @@ void Prospects::add_by_owners() {
     const Sheet& sheet = sheets.of_line(segment.line);
     if (each.is_piece || each.least_distance() > kNear || !(each.is_close() || sheet.is_quantised)) continue;
     shifts[sheet.name].insert(shift);
-    if (each.is_close()) served.emplace(segment.row, sheet.name, sheet.device);
+    // An operator may leave a line as it is, as a rotation does the first token's.
+    for (Id line = segment.line; each.is_close() && line != LineIndex::kNone; line = sheets.lines.line(line).next_copy)
+      served.emplace(segment.row, sheets.of_line(line).name, sheets.of_line(line).device);
   }
   for (Id row = 0; row < form_.lines.size() && !shifts.empty(); ++row) {
     for (const Owner& owner : ledger_.owners.of({value_.batch.call, form_.lines.size(), form_.token_stride}, row)) {

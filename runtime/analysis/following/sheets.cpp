@@ -1,5 +1,6 @@
 #include "runtime/analysis/following/sheets.hpp"
 
+#include "runtime/analysis/blame/error_flow.hpp"
 #include "runtime/analysis/dataflow/collectives.hpp"
 #include "runtime/analysis/dataflow/contents.hpp"
 #include "runtime/analysis/measure/types.hpp"
@@ -174,6 +175,8 @@ class SheetMaker {
 };
 
 }  // namespace
+
+std::string Sheet::family() const { return family_of({0, 0, nullptr, {.actual = operand, .golden = {}}}); }
 
 Sheets Sheets::of(const store::Run& run, const Progress& progress) {
   std::vector<const Dump*> dumps;

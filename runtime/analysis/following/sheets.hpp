@@ -25,6 +25,8 @@ struct Sheet : LineIndex::Sheet {
 
   [[nodiscard]] const store::Place* place() const { return operand.dump->place; }
   [[nodiscard]] bool is_move() const { return is_view || (has_copies && !has_news); }
+  // The same for an operator in every layer.
+  [[nodiscard]] std::string family() const;
   // As a norm's mean is. It may well have no partner.
   [[nodiscard]] bool is_short() const { return width < kWindow || operand.tensor->geometry.shape.back() == 1; }
 };

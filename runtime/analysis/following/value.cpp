@@ -61,6 +61,7 @@ void Form::find_tokens(const Shape& axes, const Batch& batch) {
     const std::int64_t sequence =
         is_flat ? line / inner % all / batch.length : line * batch.sequences / std::ssize(lines);
     tokens.push_back({sequence, batch.first_position + line / inner % batch.length});
+    padding_.push_back(batch.is_padding(tokens.back()));
   }
 }
 

@@ -31,6 +31,13 @@ struct Token {
 struct Batch {
   std::int64_t sequences = 0, length = 0, first_position = 0;
   std::uint64_t call = 0;  // counts the calls
+  // How many tokens at the start of each sequence are padding, if the call says so. They attend to nothing, and so each
+  // implementation has its own values for them, or none.
+  std::vector<std::int64_t> padding = {};
+
+  [[nodiscard]] bool is_padding(const Token& token) const {
+    return token.sequence < std::ssize(padding) && token.position - first_position < padding[token.sequence];
+  }
 };
 
 // The caller's memory. A stride counts elements.
@@ -53,6 +60,7 @@ struct Form {
   Form(const Lanes& value, std::size_t last_axis);
   // The axes to try, the value's own last one first.
   static std::vector<std::size_t> axes_of(const Shape& shape);
+  [[nodiscard]] bool is_padding(std::size_t line) const { return line < padding_.size() && padding_[line]; }
   void read(const float* lane, std::size_t line, std::vector<float>& values) const;
   // With the offset of each element.
   template <class Visit>
@@ -64,6 +72,8 @@ struct Form {
 
  private:
   void find_tokens(const Shape& axes, const Batch& batch);
+
+  std::vector<bool> padding_;  // beside `tokens`
 };
 
 // Moves values by about one rounding, and the same way in each run of the program.

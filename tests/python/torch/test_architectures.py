@@ -13,6 +13,10 @@ CASES = {
     "an operator that pairs elsewhere is not excused for lacking a partner": "olmo2 2 fp16 swapped_axes",
     "a NaN is traced to its source": "gemma2 2 bf16 softmax_no_max",
     "and so are lines that pair with nothing": "glm4 1 fp16 stale_tail",
+    "an output that was never written is not excused by what it holds": "gemma 1 fp16 stale_tail",
+    "a later layer that is only alike is not accused": "olmo 1 bf16 wrong_epsilon",
+    "padding that differs puts no operator in doubt": "apertus 1 fp16 one_channel",
+    "nor does it put a copy out of order": "qwen3 3 fp32 swapped_axes",
 }
 
 

@@ -23,13 +23,42 @@ def llama():
     return models.untrained("llama").model
 
 
+def served(captured, llama, style, bug, layer, prompt):
+    """The answer, and the names that would be right."""
+    engine, fed = Engine(llama, style).half(), []
+    right = engine.plant(bug, layer)
+    run = captured(engine, work=lambda: fed.append(engine.generate(prompt, 3)[1]), store="pack")
+    return datadump.torch.check_run(run, llama, fed[0][None], use_cache=False), right
+
+
 @pytest.mark.parametrize(("style", "bug"), [*((each, "") for each in STYLES), ("lax", "neighbours_page")])
 def test_an_engine_with_fused_kernels_and_a_paged_cache(captured, llama, style, bug):
-    engine, fed = Engine(llama, style).half(), []
-    right = engine.plant(bug, 1)
-    run = captured(engine, work=lambda: fed.append(engine.generate(TOKENS, 3)[1]), store="pack")
-    result = datadump.torch.check_run(run, llama, fed[0][None], use_cache=False)
+    result, right = served(captured, llama, style, bug, 1, TOKENS)
     assert result.culprit.op_name.startswith(right) if bug else result.ok
+
+
+@pytest.mark.parametrize("bug", ["norm_gain", "padding_is_stored"])
+def test_what_an_operator_passes_on_unchanged_does_not_mislead(captured, llama, bug):
+    """The first norm has no residual to add. The first token is not rotated, and another request has it later on."""
+    result, right = served(captured, llama, "lax", bug, None, torch.cat([torch.tensor([403]), TOKENS[1:]]))
+    assert result.culprit.op_name.startswith(right)
+
+
+@pytest.mark.parametrize("gain", [1, 1.1])
+def test_a_run_need_not_have_the_padding_of_the_reference(captured, llama, gain):
+    """The engine has packed another request right before ours."""
+    model, mask = copy.deepcopy(llama).half(), torch.arange(20)[None] >= 6
+    packed = torch.cat([TOKENS[:3] + 1, TOKENS[6:]])[None]
+    positions = torch.cat([torch.arange(3), torch.arange(14)])[None]
+    with Faulty("silu", 1, lambda y: y.mul_(gain)):
+        run = captured(model, work=lambda: model(packed, position_ids=positions, use_cache=False))
+    positions = (mask.cumsum(1) - 1).clamp(min=0)
+    result = datadump.torch.check_run(run, llama, TOKENS[None] * mask, attention_mask=mask, position_ids=positions)
+    if gain == 1:
+        assert result, result
+    else:
+        assert (result.cause, result.followed.token) == ("made", 6), result
+        assert result.culprit.op_name == "model.layers.1.mlp.act_fn.silu.0"
 
 
 @pytest.mark.parametrize("gain", [1, 1.1])

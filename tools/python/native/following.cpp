@@ -58,8 +58,8 @@ class Following {
   Following(const std::filesystem::path& path, const Untyped& untyped)
       : follower_(follower_of(path, untyped, progress_)) {}
 
-  void begin_batch(std::int64_t sequences, std::int64_t length, std::int64_t first) {
-    batch_ = {sequences, length, first, batch_.call + 1};
+  void begin_batch(std::int64_t sequences, std::int64_t length, std::int64_t first, std::vector<std::int64_t> padding) {
+    batch_ = {sequences, length, first, batch_.call + 1, std::move(padding)};
   }
 
   std::pair<following::Id, bool> offer(std::string name, std::string type, std::string source,

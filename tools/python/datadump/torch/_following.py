@@ -25,6 +25,7 @@ from datadump.torch._paths import encoded, module_of
 from datadump.torch._quiet import quietly, unobserved
 from datadump.torch._sites import Sites
 from datadump.torch._tape import Part
+from datadump.torch._tokens import padding_of_call
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -88,7 +89,8 @@ class Following:
 
         def enter(module: torch.nn.Module, _args: object) -> None:
             if threading.get_ident() in sites.callers and sites.is_outermost(module):
-                self._lanes.begin_call()
+                with unobserved(), quietly():
+                    self._lanes.begin_call(padding_of_call(module))
             sites.enter_module(module)
 
         hooks = on_module_calls(enter, lambda module, _args, output: sites.leave_module(module, output))

@@ -73,10 +73,12 @@ class Lanes(Mode):
         self._run_has_scores = follower.has_attention_in_parts()  # they cost the square of the tokens
         self._table: Any = None  # the storage of the tokens' embeddings
         self._tokens_so_far = 0
+        self._padding: list[int] = []
 
-    def begin_call(self) -> None:
+    def begin_call(self, padding: list[int]) -> None:
         self._counts.clear()
-        self._follower.begin_batch(0, 0, 0)
+        self._padding = padding
+        self._follower.begin_batch(0, 0, 0, [])
 
     def value_of(self, tensor: Any) -> int | None:
         shadow = self._shadow_of(tensor) if plain_region_of(tensor) else None
@@ -308,7 +310,7 @@ class Lanes(Mode):
             return
         length = tokens.shape[-1] if tokens.dim() else 1
         first = self._tokens_so_far if length == 1 else 0
-        self._follower.begin_batch(tokens.numel() // length, length, first)
+        self._follower.begin_batch(tokens.numel() // length, length, first, self._padding)
         self._tokens_so_far = first + length
 
 

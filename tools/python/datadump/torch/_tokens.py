@@ -37,6 +37,12 @@ def tokens_of_call(model: torch.nn.Module) -> torch.Tensor | None:
     return torch.stack([ids, positions])
 
 
+def padding_of_call(model: torch.nn.Module) -> list[int]:
+    """For the model's hook. How many tokens at the start of each row are padding."""
+    tokens = tokens_of_call(model)
+    return [] if tokens is None else (tokens[1] == _PADDING).cumprod(1).sum(1).tolist()
+
+
 def spelled(tokens: torch.Tensor) -> str:
     return ";".join(
         " ".join(f"{token}@{at}" if at >= 0 else str(token) for token, at in zip(*row, strict=True) if at != _PADDING)
