@@ -10,15 +10,18 @@ Id token_row_of(const Attempt& attempt, const Segment& segment) {
                          attempt.lanes.batch.first_position);
 }
 
-// An owner whose line of the same operator does not fit, while another's does, only had the same token.
-void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>& fitting) {
+// An owner whose line of the same operator does not fit, while another's does, only had the same token. `names` are
+// those of the sheets that have this value. One may hold a fitting line as a copy, as a rotation does the first
+// token's.
+void drop_outdone_owners(Attempt& attempt, Rows rows, Id row, const std::set<Id>& fitting, const std::set<Id>& names) {
   const auto known = attempt.owners.of(rows, row);
   const std::vector before(known.begin(), known.end());
-  std::vector<const Sheet*> holders;  // with the operators that passed a line on as it was
+  std::vector<const Sheet*> holders;
   for (const Id original : fitting) {
     for (Id line = original; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
       const Sheet& sheet = attempt.sheets.of_line(line);
-      if (sheet.place() == attempt.sheets.of_line(original).place()) holders.push_back(&sheet);
+      if (sheet.place() == attempt.sheets.of_line(original).place() && names.contains(sheet.name))
+        holders.push_back(&sheet);
     }
   }
   std::set<const store::Place*> left;  // with all their groups
@@ -90,14 +93,17 @@ void add_owners(Attempt& attempt, const Segment& segment) {
 
 void note_owners(Attempt& attempt) {
   std::map<Id, std::set<Id>> by_row, by_token;
+  std::set<Id> names;
   for (const Taken& each : attempt.taken) {
     const Segment& segment = each.prospect->segment;
     by_row[segment.row].insert(segment.line);
+    names.insert(attempt.sheets.of_line(segment.line).name);
     if (!attempt.form->tokens.empty() && attempt.rows() != attempt.rows_of_tokens())
       by_token[token_row_of(attempt, segment)].insert(segment.line);
   }
-  for (const auto& [row, fitting] : by_row) drop_outdone_owners(attempt, attempt.rows(), row, fitting);
-  for (const auto& [row, fitting] : by_token) drop_outdone_owners(attempt, attempt.rows_of_tokens(), row, fitting);
+  for (const auto& [row, fitting] : by_row) drop_outdone_owners(attempt, attempt.rows(), row, fitting, names);
+  for (const auto& [row, fitting] : by_token)
+    drop_outdone_owners(attempt, attempt.rows_of_tokens(), row, fitting, names);
   std::ranges::stable_sort(attempt.taken, {}, &Taken::is_in_usual_place);
   for (const Taken& each : attempt.taken) {
     if (!each.prospect->is_forced) add_owners(attempt, each.prospect->segment);
