@@ -37,11 +37,10 @@ def test_an_engine_with_fused_kernels_and_a_paged_cache(captured, llama, style, 
     assert result.culprit.op_name.startswith(right) if bug else result.ok
 
 
-@pytest.mark.parametrize("bug", ["norm_gain", "padding_is_stored", "chunk_forgets_prefix"])
-@pytest.mark.parametrize("first", [403, int(TOKENS[16])], ids=["in another request", "in the next chunk"])
-def test_what_an_operator_passes_on_unchanged_does_not_mislead(captured, llama, first, bug):
-    """The first norm has no residual to add. The first token is not rotated, but it comes again at a position that is."""
-    result, right = served(captured, llama, "lax", bug, None, torch.cat([torch.tensor([first]), TOKENS[1:]]))
+@pytest.mark.parametrize("bug", ["norm_gain", "padding_is_stored"])
+def test_what_an_operator_passes_on_unchanged_does_not_mislead(captured, llama, bug):
+    """The first norm has no residual to add. The first token is not rotated, and another request has it later on."""
+    result, right = served(captured, llama, "lax", bug, None, torch.cat([torch.tensor([403]), TOKENS[1:]]))
     assert result.culprit.op_name.startswith(right)
 
 

@@ -9,12 +9,13 @@ hub = pytest.importorskip("huggingface_hub")
 transformers = pytest.importorskip("transformers")
 benchmark = pytest.importorskip("accuracy.pytorch.main")
 cases = pytest.importorskip("accuracy.pytorch.cases")
+ports = pytest.importorskip("accuracy.ports.main")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _models():
     try:
-        for name in "distilbert/distilgpt2", "timm/resnet18.a1_in1k":
+        for name in "distilbert/distilgpt2", "timm/resnet18.a1_in1k", ports.LLAMA:
             hub.hf_hub_download(name, "model.safetensors")
     except Exception as error:
         pytest.skip(f"a model cannot be had: {error}")
@@ -27,6 +28,12 @@ def test_sound_runs_pass_and_a_gross_bug_is_named(model, capsys):
     )
     printed = capsys.readouterr().out
     assert printed.startswith("\nPlanted") and printed.count("| 0 of 2 | 0 of 2 |") == 2
+
+
+def test_a_port_whose_prompt_repeats_its_first_token(capsys):
+    """The rotation leaves the first as it is, which says nothing against the second."""
+    assert ports.main("--inputs 0 --precisions fp16 --bugs sound chunk_forgets_prefix".split()) == 0
+    assert "| 0 of 1 | 0 of 5 |" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("moved_by", "change", "is_a_case"), [(1e-5, 1e-6, True), (1e-6, 1e-3, False), (1, 0, False)])
