@@ -10,10 +10,12 @@ std::span<const Owner> Owners::of(Rows rows, Id row) const {
 void Owners::add(Rows rows, Id row, const Owner& owner, Id sheet) {
   std::vector<Owner>& known = rows_.try_emplace(rows, rows.height).first->second[row];
   if (const auto found = std::ranges::find(known, owner); found != known.end()) {
-    *found = owner;
+    const bool was_padding = found->is_padding;  // it was counted so
+    (*found = owner).is_padding = was_padding;
     return;
   }
   known.push_back(owner);
+  if (owner.is_padding) return;
   std::vector<Tenure>& lines = owned_[owner.group];
   lines.resize(std::max<std::size_t>(lines.size(), owner.line + 1));
   Tenure& tenure = lines[owner.line];
@@ -23,7 +25,8 @@ void Owners::add(Rows rows, Id row, const Owner& owner, Id sheet) {
 }
 
 void Owners::drop(Rows rows, Id row, const Owner& owner) {
-  if (std::erase(rows_.at(rows)[row], owner) > 0) --owned_[owner.group][owner.line].rows, --by_place_[owner.place];
+  if (std::erase(rows_.at(rows)[row], owner) > 0 && !owner.is_padding)
+    --owned_[owner.group][owner.line].rows, --by_place_[owner.place];
 }
 
 bool Ledger::is_sound(const Sheet& sheet) const {

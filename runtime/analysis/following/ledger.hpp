@@ -68,7 +68,8 @@ struct Owner {
   // Where the row began in the line when they last paired, and how long that was. Heads lie side by side in one.
   std::int64_t shift = 0;
   Id width = 0;
-  bool is_kept = false;  // it is a copy from another step, as in a cache
+  bool is_kept = false;     // it is a copy from another step, as in a cache
+  bool is_padding = false;  // so is its row; the line pairs where it fits, and is not judged
 
   bool operator==(const Owner& other) const { return group == other.group && line == other.line; }
 };

@@ -64,6 +64,22 @@ void drop_uncertain(Attempt& attempt) {
   });
 }
 
+void set_lanes(const Attempt& attempt, std::int64_t at, float actual, Jitter* jitter) {
+  attempt.lanes.lane(kOwn)[at] = attempt.lanes.lane(kLed)[at] = actual;
+  for (std::size_t twin = kTwin; twin < kLanes; ++twin)
+    attempt.lanes.lane(twin)[at] = jitter != nullptr ? (*jitter)(actual) : actual;
+}
+
+// Any numbers are right there, but they go into masked scores and choose experts. A NaN would pass a mask.
+void take_over_padding(const Attempt& attempt, Jitter* jitter) {
+  for (const Segment& segment : attempt.prospects.other_padding()) {
+    for (std::size_t i = segment.from; const float actual : attempt.ledger.values_of(segment)) {
+      const std::int64_t at = attempt.form->lines[segment.row] + attempt.form->elements[i++];
+      if (std::isfinite(actual)) set_lanes(attempt, at, actual, jitter);
+    }
+  }
+}
+
 // The best comes last. The led lane prefers what only it explains, since another device may have made no fault.
 void hand_over(Attempt& attempt, Jitter* jitter) {
   std::ranges::stable_sort(attempt.taken, {}, [](const Taken& each) {
@@ -76,10 +92,7 @@ void hand_over(Attempt& attempt, Jitter* jitter) {
       const std::int64_t at = attempt.form->lines[segment.row] + attempt.form->elements[i++];
       if (are_masks(actual, attempt.lanes.lane(kOwn)[at])) continue;
       attempt.lanes.lane(kLed)[at] = actual;
-      if (kind != Match::sound && kind != Match::lossy) continue;
-      attempt.lanes.lane(kOwn)[at] = actual;
-      for (std::size_t twin = kTwin; twin < kLanes; ++twin)
-        attempt.lanes.lane(twin)[at] = jitter != nullptr ? (*jitter)(actual) : actual;
+      if (kind == Match::sound || kind == Match::lossy) set_lanes(attempt, at, actual, jitter);
     }
   }
 }
@@ -101,6 +114,7 @@ void match(Attempt attempt, Jitter* jitter) {
   note_stale_sheets(attempt);
   test_accusations(attempt);
   drop_uncertain(attempt);
+  take_over_padding(attempt, jitter);
   hand_over(attempt, jitter);
   // No lane takes these, so nothing confirms them. They stand only in a result.
   for (auto& [sheet, chosen] : faint) {

@@ -78,16 +78,16 @@ bool is_in_place(const Attempt& attempt, const Prospect& prospect) {
 }
 
 void add_owners(Attempt& attempt, const Segment& segment) {
-  if (attempt.form->is_padding(segment.row)) return;
   for (Id line = segment.line; line != LineIndex::kNone; line = attempt.sheets.lines.line(line).next_copy) {
     Owner owner = attempt.owner_of(line);
     owner.width = attempt.sheets.of_line(line).width;
     const Sheet& first = attempt.sheets.of_line(segment.line);
     owner.is_kept = owner.place != first.place() && attempt.sheets.of_line(line).name != first.name;
     owner.shift = std::int64_t{segment.start} - segment.from;
+    owner.is_padding = attempt.form->is_padding(segment.row);
     attempt.owners.add(attempt.rows(), segment.row, owner, attempt.sheets.lines.line(line).sheet);
   }
-  if (!attempt.form->tokens.empty())
+  if (!attempt.form->tokens.empty() && !attempt.form->is_padding(segment.row))
     attempt.ledger.tokens.try_emplace(attempt.form->tokens[segment.row], attempt.owner_of(segment.line));
 }
 

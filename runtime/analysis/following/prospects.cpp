@@ -84,7 +84,10 @@ void Prospects::add(Id row, const LineIndex::Hit& hit, bool is_forced) {
 
   Prospect whole = measured(segment);
   whole.is_forced = is_forced;
-  if (form_.is_padding(row) && !whole.is_close()) return;
+  if (form_.is_padding(row) && !whole.is_close()) {
+    if (is_forced) other_padding_.push_back(segment);
+    return;
+  }
   // Where the noise is large anything is close, so only likeness or its place makes it a prospect.
   if (is_forced || whole.least_distance() <= kNear) {
     place->second = true;
@@ -210,7 +213,7 @@ void Prospects::add_by_owners() {
         for (const std::int64_t shift : is_placed ? std::set{owner.shift} : known) {
           const LineIndex::Hit hit{sheets.lines.line(sheet->first_line + owner.line).original, shift};
           add(row, hit, /*is_forced=*/true);
-          due_.push_back({sheets.lines.line(sheet->first_line).sheet, row});
+          if (!form_.is_padding(row)) due_.push_back({sheets.lines.line(sheet->first_line).sheet, row});
         }
       }
     }

@@ -32,6 +32,8 @@ class Prospects {
 
   [[nodiscard]] const std::vector<Prospect>& all() const { return all_; }
   [[nodiscard]] const std::vector<Due>& due() const { return due_; }
+  // What the run has in the place of padding, where that does not fit.
+  [[nodiscard]] const std::vector<Segment>& other_padding() const { return other_padding_; }
   // Of a row that has a prospect.
   [[nodiscard]] const Expectation& expectation(Id row) const { return *expectations_[row]; }
 
@@ -53,6 +55,7 @@ class Prospects {
   const Form& form_;
   std::vector<Prospect> all_;
   std::vector<Due> due_;
+  std::vector<Segment> other_padding_;
   std::vector<std::optional<Expectation>> expectations_;
   std::map<std::pair<Id, LineIndex::Hit>, bool> is_listed_;  // for each row and hit that was tried
   std::vector<float> own_, led_;

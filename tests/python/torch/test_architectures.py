@@ -17,6 +17,7 @@ CASES = {
     "a later layer that is only alike is not accused": "olmo 1 bf16 wrong_epsilon",
     "padding that differs puts no operator in doubt": "apertus 1 fp16 one_channel",
     "nor does it put a copy out of order": "qwen3 3 fp32 swapped_axes",
+    "padding goes to the experts that it has in the run": "granitemoe 2 bf16 swapped_axes",
 }
 
 
