@@ -29,19 +29,6 @@ class Served {
   std::map<std::pair<Id, Id>, std::vector<bool>> rows_;  // by device and row
 };
 
-// Those that this value is the first to explain, for the most part.
-std::set<Id> own_sheets(const Attempt& attempt) {
-  std::map<Id, std::uint64_t> windows;
-  std::set<Id> own;
-  for (const Id number : attempt.ledger.values[attempt.value].matches) {
-    const Match& match = attempt.ledger.matches[number];
-    const Sheet& sheet = attempt.sheets[match.sheet];
-    if (2 * (windows[match.sheet] += match.windows) > std::uint64_t{sheet.height} * windows_in(sheet.width))
-      own.insert(match.sheet);
-  }
-  return own;
-}
-
 // Those from which the run has made a sheet that is this value, and is sound. They lead up to it, and so are not it.
 std::set<Id> sheets_on_the_way(const Attempt& attempt) {
   std::set<Id> sound, before;

@@ -100,6 +100,18 @@ void Attempt::add_match(Match::Kind kind, Id sheet, Chosen chosen) {
   }
 }
 
+std::set<Id> own_sheets(const Attempt& attempt) {
+  std::map<Id, std::uint64_t> windows;
+  std::set<Id> own;
+  for (const Id number : attempt.ledger.values[attempt.value].matches) {
+    const Match& match = attempt.ledger.matches[number];
+    const Sheet& sheet = attempt.sheets[match.sheet];
+    if (2 * (windows[match.sheet] += match.windows) > std::uint64_t{sheet.height} * windows_in(sheet.width))
+      own.insert(match.sheet);
+  }
+  return own;
+}
+
 std::array<store::Tensor, 2> as_tensors(const Ledger& ledger, const Match& match, Floats expected) {
   std::vector<float> actual;
   actual.reserve(expected.size());

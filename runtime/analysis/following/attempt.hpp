@@ -44,5 +44,7 @@ struct Attempt {
 
 // Of what the run has in the place of a match's segments, and of `expected`: a row for each, if they have one length.
 std::array<store::Tensor, 2> as_tensors(const Ledger& ledger, const Match& match, Floats expected);
+// The sheets that this value is the first to explain, for the most part.
+std::set<Id> own_sheets(const Attempt& attempt);
 
 }  // namespace datadump::analysis::following

@@ -71,8 +71,14 @@ void set_lanes(const Attempt& attempt, std::int64_t at, float actual, Jitter* ji
 }
 
 // Any numbers are right there, but they go into masked scores and choose experts. A NaN would pass a mask.
+// Only a sheet that is surely this value can give them, and only to a row that fits nothing.
 void take_over_padding(const Attempt& attempt, Jitter* jitter) {
+  if (attempt.prospects.other_padding().empty()) return;
+  const std::set<Id> own = own_sheets(attempt);
+  std::set<Id> fitting;
+  for (const Prospect& each : attempt.prospects.all()) fitting.insert(each.segment.row);
   for (const Segment& segment : attempt.prospects.other_padding()) {
+    if (fitting.contains(segment.row) || !own.contains(attempt.sheets.lines.line(segment.line).sheet)) continue;
     for (std::size_t i = segment.from; const float actual : attempt.ledger.values_of(segment)) {
       const std::int64_t at = attempt.form->lines[segment.row] + attempt.form->elements[i++];
       if (std::isfinite(actual)) set_lanes(attempt, at, actual, jitter);
