@@ -171,6 +171,21 @@ class Experts(nn.Module):
         return (weights[:, None] @ (self.matrices[chosen] @ x[:, None, :, None])[..., 0])[:, 0].tanh()
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("own_threshold", [0.3, 0.33])
+def test_a_value_may_lie_on_a_rounded_threshold(captured, dtype, own_threshold):
+    """0.3 is rounded up in both types, so in float32 the same value is above it."""
+
+    def model(threshold):
+        torch.manual_seed(0)
+        return nn.Sequential(Calls(lambda x: x * (x > threshold)), nn.Linear(WIDTH, WIDTH))
+
+    x = torch.randn(12, WIDTH, generator=torch.Generator().manual_seed(1)).to(dtype)
+    x[:, 5], x[:, 6] = 0.3, 0.32
+    run = captured(model(own_threshold).to(dtype), x)
+    assert check_run(run, model(0.3), x.float()).ok == (own_threshold == 0.3)
+
+
 @pytest.mark.parametrize("skipped", [0, 2])
 def test_a_tie_between_experts_may_be_broken_either_way(captured, skipped):
     @torch.library.custom_op(f"ties::choose{skipped}", mutates_args=())

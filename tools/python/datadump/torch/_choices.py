@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -10,6 +11,17 @@ from datadump.torch._operators import Arguments, Operator
 
 # With the place of the indices among their outputs.
 CHOOSERS = {"argmax": 0, "multinomial": 0, "topk": 1}
+_COMPARISONS = {"eq", "ge", "gt", "le", "lt", "ne"}
+
+
+def with_runs_threshold(operator: Operator, arguments: Arguments, unit: float) -> Arguments:
+    """A comparison rounds a number to the type of its tensor. That shows where the run's values hit it exactly."""
+    if operator.type not in _COMPARISONS or not isinstance(threshold := arguments.args[-1], float):
+        return arguments
+    fraction, exponent = math.frexp(threshold if math.isfinite(threshold) else 0)
+    rounded = math.ldexp(round(fraction / unit) * unit, exponent)
+    is_hit = rounded != 0 and (arguments.args[0] == rounded).any()
+    return Arguments((arguments.args[0], rounded), arguments.kwargs) if is_hit else arguments
 
 
 def runs_choice(

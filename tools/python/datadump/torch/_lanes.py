@@ -17,7 +17,7 @@ import torch
 
 from datadump import _native
 from datadump.torch._attention import attention_in_parts, is_fused_attention
-from datadump.torch._choices import CHOOSERS, runs_choice
+from datadump.torch._choices import CHOOSERS, runs_choice, with_runs_threshold
 from datadump.torch._memory import plain_region_of
 from datadump.torch._mode import Mode
 from datadump.torch._names import Names
@@ -203,7 +203,8 @@ class Lanes(Mode):
                     return value.tensor_in(read[value.storage].lanes[lane])
                 return self._twins.constant(value) if is_twin else value
 
-            return self._twins.run(step, mapped(wide, filled)) if is_twin else step.run(mapped(wide, filled))
+            given = with_runs_threshold(step.operator, mapped(wide, filled), self._follower.unit())
+            return self._twins.run(step, given) if is_twin else step.run(given)
 
         try:
             if not is_in_place and not any(each is not None and _has_reals(each) for each in outputs):
