@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import operator
 import os
+import weakref
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -120,7 +121,8 @@ class Capture:
         is_left_out = not weights and not self._takes_statistics
         self._tracer = Tracer(model, self, reach, follows_weights=is_left_out)
         self._weights = Weights(recording, is_left_out, self._name_of) if recording.takes_weights() else None
-        self._tracer.add_shortcut(recording, lambda tensor: self._weights and self._weights.reading_of(tensor)[0])
+        weakly = weakref.proxy(self)
+        self._tracer.add_shortcut(recording, lambda tensor: weakly._weights and weakly._weights.reading_of(tensor)[0])
         self._waiting: list[_Launch] = []  # for statistics that are still on a device
         self._waiting_tokens: list[torch.Tensor] = []
         self._step = self._failures = 0

@@ -7,6 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -81,9 +82,13 @@ class Tracer(Mode):
             yield
 
     def add_shortcut(self, recording: _native.CallRecording, weight_of: Callable[[torch.Tensor], Any]) -> None:
-        """Plain operators on the host then go straight into `recording`, and not to the observer."""
+        """Plain operators on the host then go straight into `recording`, and not to the observer.
+
+        The collector cannot see a cycle through the library, so `weight_of` must not keep this tracer alive.
+        """
+        record = partial(Tracer._record_late, weakref.proxy(self))
         self._shortcut = _native.Shortcut(
-            self._calls, self.sites.sources, recording, plan_for, self._record_late, weight_of, self.lock
+            self._calls, self.sites.sources, recording, plan_for, record, weight_of, self.lock
         )
 
     def enter_module(self, module: torch.nn.Module, _args: object) -> None:
