@@ -86,7 +86,8 @@ class Tracer(Mode):
 
         The collector cannot see a cycle through the library, so `weight_of` must not keep this tracer alive.
         """
-        record = partial(Tracer._record_late, weakref.proxy(self))
+        weakly: Any = weakref.proxy(self)
+        record = partial(Tracer._record_late, weakly)
         self._shortcut = _native.Shortcut(
             self._calls, self.sites.sources, recording, plan_for, record, weight_of, self.lock
         )
