@@ -12,13 +12,17 @@ cases = pytest.importorskip("accuracy.pytorch.cases")
 ports = pytest.importorskip("accuracy.ports.main")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _models():
+def download(*names):
     try:
-        for name in "distilbert/distilgpt2", "timm/resnet18.a1_in1k", ports.LLAMA:
+        for name in names:
             hub.hf_hub_download(name, "model.safetensors")
     except Exception as error:
         pytest.skip(f"a model cannot be had: {error}")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _models():
+    download("distilbert/distilgpt2", "timm/resnet18.a1_in1k")
 
 
 @pytest.mark.parametrize("model", ["gpt2", "resnet", "gpt2_training"])
@@ -32,6 +36,7 @@ def test_sound_runs_pass_and_a_gross_bug_is_named(model, capsys):
 
 def test_a_port_whose_prompt_repeats_its_first_token(capsys):
     """The rotation leaves the first as it is, which says nothing against the second."""
+    download(ports.LLAMA)
     assert ports.main("--inputs 0 --precisions fp16 --bugs sound chunk_forgets_prefix".split()) == 0
     assert "| 0 of 1 | 0 of 5 |" in capsys.readouterr().out
 
